@@ -1,0 +1,1 @@
+"""The fixed-depth baseline. People cite it, so its choice of moves never changes."""

@@ -1,0 +1,122 @@
+"""Running kernels across threads, in a way that Ctrl-C and time limits can stop.
+
+Compiled code does not see signals. So the calling thread only runs short slices itself, and
+leaves long ones to the pool, where they watch a halt flag. The pool is plain Python threads over
+kernels that release the GIL: unlike OpenMP's, it can be replaced after a fork.
+"""
+
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from oware_env._checks import whole_number
+
+HALT = np.dtype([("requested", np.int64)])
+Halt = Any  # An array of one HALT record. Kernels pass `halt[0]` down: a record is one pointer.
+
+MOST_THREADS = 256
+_WORTH_A_THREAD = 4e-4  # Seconds of work below which waking a thread costs more than it saves.
+_SHORT = 0.02  # Seconds for which the calling thread may go without looking at signals.
+_NEVER_HALT = np.zeros(1, HALT)
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
+
+
+def checked_threads(threads: int | None) -> int | None:
+    return None if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Set how many threads `spread` may use in this block. None leaves it as it is: all cores."""
+    token = _threads.set(threads or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Make searches in this block raise TimeoutError once `seconds` have passed."""
+    token = _deadline.set(time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float) -> None:
+    """Call `work(part, halt)` on slices that cover range(count), on as many threads as pay.
+
+    `seconds_each` is a rough cost of one item. Work that can run long must return soon after
+    `halt[0]["requested"]` is set; its results are then thrown away.
+    """
+    total = count * seconds_each
+    if total < _WORTH_A_THREAD:
+        work(slice(0, count), _NEVER_HALT)
+        return
+    threads = min(_threads.get() or core_count(), count)
+    slice_seconds = min(_SHORT, max(total / threads / 4, _WORTH_A_THREAD / 2))
+    size = max(1, int((slice_seconds if threads > 1 else _SHORT) / seconds_each))
+    starts = iter(range(0, count, size))
+    halt, deadline = np.zeros(1, HALT), _deadline.get()
+
+    def take_slices() -> None:
+        for start in starts:
+            if halt[0]["requested"]:
+                return
+            _seconds_left(deadline)
+            work(slice(start, start + size), halt)
+
+    joins_in = seconds_each <= _SHORT
+    jobs: list[futures.Future[None]] = []
+    try:
+        jobs.extend(_pool().submit(take_slices) for _ in range(threads - joins_in))
+        if joins_in:
+            take_slices()
+        _wait_for(jobs, deadline)
+    except BaseException:
+        halt[0]["requested"] = 1
+        futures.wait(jobs)
+        raise
+
+
+def _wait_for(jobs: list[futures.Future[None]], deadline: float | None) -> None:
+    while jobs:
+        # Waking now and then lets Ctrl-C through where a wait cannot be interrupted.
+        timeout = min(0.1, _seconds_left(deadline))
+        done, waiting = futures.wait(jobs, timeout, futures.FIRST_EXCEPTION)
+        for job in done:
+            job.result()
+        jobs = list(waiting)
+
+
+def _seconds_left(deadline: float | None) -> float:
+    left = float("inf") if deadline is None else deadline - time.monotonic()
+    if left <= 0:
+        raise TimeoutError("the search ran past its time limit")
+    return left
+
+
+@functools.cache
+def _pool() -> futures.ThreadPoolExecutor:
+    return futures.ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="oware")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)

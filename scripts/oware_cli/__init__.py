@@ -1,0 +1,1 @@
+"""The `oware` and `awari` commands. Nothing here is a Python API."""

@@ -1,0 +1,140 @@
+"""The rules again, slowly and a seed at a time, for the kernels to be compared with."""
+
+import random
+from typing import NamedTuple
+
+from oware_env import Awari, Kalah, Oware
+
+VARIANTS = [
+    Oware(),
+    Oware(quiet_limit=5),
+    Oware(quiet_limit=None),
+    Awari(),
+    Awari(seeds=1),
+    Awari(seeds=6),
+    Kalah(),
+    Kalah(seeds=2, capture_empty=True),
+    Kalah(seeds=6),
+]
+
+
+class Plain(NamedTuple):
+    board: tuple
+    stores: tuple
+    turn: int
+    quiet: int
+    over: bool
+
+
+def plain(state):
+    return Plain(state.board, state.stores, state.turn, state.quiet, state.over)
+
+
+def row(player):
+    return range(6 * player, 6 * player + 6)
+
+
+def seeds_of(board, player):
+    return sum(board[pit] for pit in row(player))
+
+
+def legal_moves(game, state):
+    if state.over:
+        return ()
+    own = [state.board[pit] for pit in row(state.turn)]
+    must_feed = game.name == "oware" and seeds_of(state.board, 1 - state.turn) == 0
+    return tuple(a for a in range(6) if own[a] > 0 and (not must_feed or a + own[a] >= 6))
+
+
+def play(game, state, action):
+    return (play_oware if game.name == "oware" else play_kalah)(game, state, action)
+
+
+def swept(state):
+    stores = tuple(state.stores[p] + seeds_of(state.board, p) for p in (0, 1))
+    return state._replace(board=(0,) * 12, stores=stores, over=True)
+
+
+def play_oware(game, state, action):
+    board, stores, me = list(state.board), list(state.stores), state.turn
+    origin = pit = 6 * me + action
+    hand, board[origin] = board[origin], 0
+    while hand:
+        pit = (pit + 1) % 12
+        if pit != origin:
+            board[pit] += 1
+            hand -= 1
+    chain = []
+    while pit in row(1 - me) and board[pit] in (2, 3):
+        chain.append(pit)
+        pit -= 1
+    if sum(board[pit] for pit in chain) == seeds_of(board, 1 - me):
+        chain = []
+    for pit in chain:
+        stores[me] += board[pit]
+        board[pit] = 0
+    after = Plain(tuple(board), tuple(stores), 1 - me, 0 if chain else state.quiet + 1, False)
+    if max(stores) > 24:
+        return after._replace(over=True)
+    if after.quiet == game.quiet_limit or not legal_moves(game, after):
+        return swept(after)
+    return after
+
+
+def play_kalah(game, state, action):
+    me = state.turn
+    ring = [*state.board[:6], state.stores[0], *state.board[6:], state.stores[1]]
+    my_store, their_store = (6, 13) if me == 0 else (13, 6)
+    place = 7 * me + action
+    hand, ring[place] = ring[place], 0
+    while hand:
+        place = (place + 1) % 14
+        if game.name == "awari" or place != their_store:
+            ring[place] += 1
+            hand -= 1
+    landed_alone = 7 * me <= place < my_store and ring[place] == 1
+    if landed_alone and (ring[12 - place] or getattr(game, "capture_empty", False)):
+        ring[my_store] += 1 + ring[12 - place]
+        ring[place] = ring[12 - place] = 0
+    board, stores = (*ring[:6], *ring[7:13]), (ring[6], ring[13])
+    after = Plain(board, stores, me if place == my_store else 1 - me, 0, False)
+    empty_row = 0 in (seeds_of(board, 0), seeds_of(board, 1))
+    if game.name == "awari":
+        return after._replace(over=empty_row or max(stores) > 6 * game.seeds)
+    return swept(after) if empty_row else after
+
+
+def move_values(game, state, depth):
+    """Unpruned minimax: each move's store difference for the mover, `depth` moves ahead."""
+    values = {}
+    for action in legal_moves(game, state):
+        after = play(game, state, action)
+        if depth == 1 or after.over:
+            values[action] = after.stores[state.turn] - after.stores[1 - state.turn]
+        else:
+            best = max(move_values(game, after, depth - 1).values())
+            values[action] = best if after.turn == state.turn else -best
+    return values
+
+
+def random_states(game, count, seed=0):
+    """Live states: from random games, and from scattering seeds, which reaches odd corners."""
+    rng, states, state = random.Random(seed), [], game.initial_state()
+    while len(states) < count:
+        if state.over:
+            state = game.initial_state() if rng.random() < 0.2 else scattered(game, rng)
+            continue
+        states.append(state)
+        for _ in range(rng.randint(1, 12)):
+            if not state.over:
+                state = game.play(state, rng.choice(game.legal_moves(state)))
+    return states
+
+
+def scattered(game, rng):
+    stores = [rng.randint(0, game.total_seeds // 2) for _ in range(2)]
+    board, weights = [0] * 12, [rng.random() ** 3 for _ in range(12)]
+    for pit in rng.choices(range(12), weights, k=game.total_seeds - sum(stores)):
+        board[pit] += 1
+    quiet = rng.randrange(game.quiet_limit or 300) if game.name == "oware" else 0
+    return game.position(board, stores, rng.randrange(2), quiet)
