@@ -1,0 +1,64 @@
+"""Plain sentences about a game, for the terminal and the browser.
+
+`names` are the names of players 0 and 1. A name always opens its sentence, and verbs are in the
+past tense, so that "You" reads as well as "Ruthless".
+"""
+
+from collections.abc import Sequence
+
+from oware_cli.tracing import trace
+from oware_env import State, Termination
+from oware_env._kernels.bits import PITS
+
+_KEPT = "so each side kept its own row"
+
+
+def narrate(state: State, action: int, names: Sequence[str]) -> list[str]:
+    """What is worth saying about a move: nothing, for one that only sows."""
+    move, mover = trace(state, action), names[state.turn]
+    sentences = []
+    if move.captured:
+        sentences.append(f"{mover} captured {seeds(sum(move.captured.values()))}.")
+    if move.spared:
+        sentences.append(
+            "Grand slam: that move would take every seed in the other row, so it takes none."
+        )
+    if move.after.turn == state.turn and not move.after.over:
+        sentences.append(f"{mover} earned an extra move: the last seed fell in the store.")
+    return sentences + situation(move.after, names)
+
+
+def situation(state: State, names: Sequence[str]) -> list[str]:
+    """How the game ended and who won, or that the player to move must feed the other."""
+    if outcome := state.game.outcome(state):
+        high, low = max(outcome.scores), min(outcome.scores)
+        if outcome.winner is None:
+            verdict = f"The game is a draw, {high} to {low}."
+        else:
+            verdict = f"{names[outcome.winner]} won, {high} to {low}."
+        return [_why_it_ended(state, outcome.reason, names), verdict]
+    waiting = 1 - state.turn
+    if not any(state.board[PITS * waiting : PITS * (waiting + 1)]):
+        return [f"{names[state.turn]} must feed the empty row: only moves that reach it are legal."]
+    return []
+
+
+def seeds(count: int) -> str:
+    return f"{count} seed" if count == 1 else f"{count} seeds"
+
+
+def _why_it_ended(state: State, reason: Termination, names: Sequence[str]) -> str:
+    match reason:
+        case Termination.MAJORITY:
+            return f"A store holds more than half of the {state.game.total_seeds} seeds."
+        case Termination.QUIET_LIMIT:
+            moves = "A move" if state.quiet == 1 else f"{state.quiet} moves in a row"
+            return f"{moves} captured nothing, {_KEPT}."
+        case Termination.NO_LEGAL_MOVE:
+            return f"{names[state.turn]} had no move that could feed the empty row, {_KEPT}."
+        case Termination.REPETITION:
+            return f"The position repeated, {_KEPT}."
+        case Termination.EMPTY_ROW if any(state.board):
+            return "A row is empty, and the seeds left on the board count for nobody."
+        case Termination.EMPTY_ROW:
+            return f"A row is empty, {_KEPT}."
