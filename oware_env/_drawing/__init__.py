@@ -1,0 +1,1 @@
+"""The board as text, SVG, pixels and a window."""

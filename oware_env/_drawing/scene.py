@@ -1,0 +1,104 @@
+"""The picture of a state as a list of shapes, which the SVG and the pixels both follow."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from oware_env._drawing.text import printable, status
+from oware_env._kernels.bits import PITS
+from oware_env._notation import SIDES, move_letter
+from oware_env._state import State
+
+WIDTH, HEIGHT = 640, 336  # Multiples of 16, which video encoders want.
+
+_PAPER, _INK, _FAINT_INK = "#faf5ea", "#33261a", "#7a6a58"
+_WOOD, _WOOD_EDGE, _HOLLOW, _HOLLOW_SHADE = "#a5693a", "#74451f", "#5d361a", "#452711"
+_ON_WOOD, _LEGAL, _CHOSEN = "#fff8e8", "#e6bd7a", "#5fe0d0"
+_SEEDS = ("#e9e2c6", "#c5d1a2", "#dbc796", "#b2c2a4")
+
+_PIT_RADIUS, _PIT_SPACING = 32, 74
+_ROW_Y, _COUNT_Y, _LETTER_Y, _NAME_Y = (200, 124), (249, 76), (284, 42), (314, 18)
+_STORE_X, _MIDDLE_Y = (583, 57), 162
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_LONGEST_NAME = 24
+
+
+class Box(NamedTuple):
+    """A rectangle about a centre, with corners so round that it may be a circle."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    radius: float
+    colour: str
+
+
+class Label(NamedTuple):
+    """Text about a centre line. `align` is "start", "middle" or "end"."""
+
+    x: float
+    y: float
+    text: str
+    size: int
+    colour: str
+    align: str = "middle"
+
+
+def scene(
+    state: State, names: Sequence[str] = SIDES, chosen: int | None = None, caption: str = ""
+) -> Iterator[Box | Label]:
+    """The shapes from back to front. `chosen` marks the action about to be played."""
+    yield Box(WIDTH / 2, HEIGHT / 2, WIDTH, HEIGHT, 0, _PAPER)
+    yield Box(WIDTH / 2, _MIDDLE_Y + 4, 620, 212, 46, _WOOD_EDGE)
+    yield Box(WIDTH / 2, _MIDDLE_Y, 620, 212, 46, _WOOD)
+    rings = dict.fromkeys(state.game.legal_moves(state), _LEGAL)
+    if chosen is not None:
+        rings = {chosen: _CHOSEN}
+    for player in (0, 1):
+        yield from _store(player, state.stores[player])
+        for action in range(PITS):
+            ring = rings.get(action) if player == state.turn else None
+            yield from _pit(player, action, state.board[PITS * player + action], ring)
+    yield Label(WIDTH - 16, _NAME_Y[0], _shortened(names[0]), 15, _INK, "end")
+    yield Label(16, _NAME_Y[1], _shortened(names[1]), 15, _INK, "start")
+    yield Label(16, _NAME_Y[0], caption or status(state), 15, _INK, "start")
+    yield Label(WIDTH - 16, _NAME_Y[1], str(state.game), 13, _FAINT_INK, "end")
+
+
+def _pit(player: int, action: int, seeds: int, ring: str | None) -> Iterator[Box | Label]:
+    column = PITS - 1 - action if player else action
+    x, y = WIDTH / 2 + (column - (PITS - 1) / 2) * _PIT_SPACING, _ROW_Y[player]
+    if ring:
+        yield _circle(x, y, _PIT_RADIUS + (4 if ring == _CHOSEN else 2), ring)
+    yield from _hollow(x, y, 2 * _PIT_RADIUS, seeds)
+    yield Label(x, _COUNT_Y[player], str(seeds), 18, _ON_WOOD)
+    yield Label(x, _LETTER_Y[player], move_letter(player, action), 14, _FAINT_INK)
+
+
+def _store(player: int, seeds: int) -> Iterator[Box | Label]:
+    yield from _hollow(_STORE_X[player], _MIDDLE_Y, 140, seeds)
+    yield Label(_STORE_X[player], _COUNT_Y[player], str(seeds), 22, _ON_WOOD)
+
+
+def _hollow(x: float, y: float, height: float, seeds: int) -> Iterator[Box]:
+    width = 2 * _PIT_RADIUS
+    yield Box(x, y, width, height, _PIT_RADIUS, _HOLLOW_SHADE)
+    yield Box(x, y + 2, width - 3, height - 4, _PIT_RADIUS - 2, _HOLLOW)
+    # A sunflower's spiral keeps each seed in its place as more arrive, until they must shrink.
+    stretch = math.sqrt(height / width)
+    step = min(6.6, 24 * stretch / math.sqrt(max(seeds, 1)))
+    for seed in range(seeds):
+        distance, angle = step * math.sqrt(seed + 0.5), seed * _GOLDEN_ANGLE + x + y
+        across, down = distance * math.cos(angle) / stretch, distance * math.sin(angle) * stretch
+        yield _circle(x + across, y + down + 1, 0.8 * step + 0.6, _HOLLOW_SHADE)
+        yield _circle(x + across, y + down, 0.8 * step, _SEEDS[seed % len(_SEEDS)])
+
+
+def _circle(x: float, y: float, radius: float, colour: str) -> Box:
+    return Box(x, y, 2 * radius, 2 * radius, radius, colour)
+
+
+def _shortened(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."

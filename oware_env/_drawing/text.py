@@ -1,0 +1,54 @@
+"""The board in plain ASCII."""
+
+from collections.abc import Iterable, Sequence
+
+from oware_env._kernels.bits import PITS
+from oware_env._notation import LETTERS, SIDES
+from oware_env._state import State, Termination
+
+_ENDINGS = {
+    Termination.MAJORITY: "more than half of the seeds",
+    Termination.QUIET_LIMIT: "too long without a capture",
+    Termination.NO_LEGAL_MOVE: "no legal move",
+    Termination.EMPTY_ROW: "an empty row",
+    Termination.REPETITION: "a repeated position",
+}
+
+
+def board_text(state: State, names: Sequence[str] = SIDES) -> str:
+    """South's row below and North's above, each with its store on its owner's right."""
+    south, north = state.stores
+    edge = "+----" * (PITS + 2) + "+"
+    lines = [
+        _letters(reversed(LETTERS[1])),
+        edge,
+        f"|  N {_pits(reversed(state.board[PITS:]))}|    |  {printable(names[1])}",
+        f"|{north:>3} {'+----' * PITS}+{south:>3} |",
+        f"|    {_pits(state.board[:PITS])}|  S |  {printable(names[0])}",
+        edge,
+        _letters(LETTERS[0]),
+        status(state),
+    ]
+    return "\n".join(lines)
+
+
+def status(state: State) -> str:
+    """Who is to move, or how the game ended."""
+    outcome = state.game.outcome(state)
+    if outcome is None:
+        return f"{SIDES[state.turn]} to move"
+    verdict = "A draw," if outcome.winner is None else f"{SIDES[outcome.winner]} wins"
+    return f"{verdict} {max(outcome.scores)}-{min(outcome.scores)} ({_ENDINGS[outcome.reason]})"
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelled out, so that it cannot act."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.split()))
+
+
+def _pits(counts: Iterable[int]) -> str:
+    return "".join(f"|{count:>3} " for count in counts)
+
+
+def _letters(letters: Iterable[str]) -> str:
+    return "    " + "".join(f"{letter:>5}" for letter in letters)
