@@ -322,3 +322,22 @@ def proof_move(proof: int) -> int:
 @inline
 def proof_effort(proof: int) -> int:
     return (proof >> 24) & 0xFF
+
+
+# Sets of pits, laid out as move sets
+
+
+@inline
+def empty_pits(side: int) -> int:
+    return occupied_pits(side) ^ 0x3F
+
+
+@inline
+def thin_pits(side: int) -> int:
+    """The pits that hold one seed or two."""
+    return occupied_pits(side) ^ _pits_holding(side, 3 * _ONE_IN_EACH_PIT)
+
+
+@inline
+def in_both(pits: int, others: int) -> int:
+    return pits & others
