@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from oware_env._checks import InputTypeError, shown, whole_number
 from oware_env._game import Game, make_game
 from oware_env._kernels.bits import Position, Positions, pack_positions
-from oware_env._kernels.chance import Words, draw_one, new_streams
+from oware_env._kernels.chance import Words, draw_many, draw_one, new_streams
 from oware_env._state import State
 from oware_env._threads import checked_threads, using_threads
 
@@ -40,12 +40,16 @@ class Agent:
         return self._choose_one(self._live(state), draw_one(self._stream, 0))
 
     def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Actions:
-        """An action for each state, the same as `act` on each in turn, across `threads`."""
+        """An action for each state or each game of a Batch: what `act` gives on each in turn."""
         if not isinstance(states, Iterable):
             raise InputTypeError(f"act_batch takes a sequence of states, not {shown(states)}")
-        positions = pack_positions([self._live(state) for state in states])
+        if hasattr(states, "_live_positions"):  # A Batch hands over its array whole.
+            positions = states._live_positions(self.game)
+        else:
+            positions = pack_positions([self._live(state) for state in states])
         with using_threads(checked_threads(threads)):
-            noise = np.array([draw_one(self._stream, 0) for _ in positions], np.int64)
+            noise = np.empty(len(positions), np.int64)
+            draw_many(self._stream, noise)
             return self._choose(positions, noise) if len(noise) else np.empty(0, np.int64)
 
     def close(self) -> None:

@@ -41,6 +41,13 @@ def draw_one(streams: Words, index: int) -> int:
 
 
 @kernel
+def draw_many(stream: Words, noise: Words) -> None:
+    """Fill `noise` from a single stream."""
+    for index in range(len(noise)):
+        noise[index] = draw(stream, 0)
+
+
+@kernel
 def _draw_each(streams: Words, noise: Words) -> None:
     for index in range(len(streams)):
         noise[index] = draw(streams, index)

@@ -1,0 +1,1 @@
+"""The environments, and the parts that they share."""

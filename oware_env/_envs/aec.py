@@ -1,0 +1,176 @@
+"""The PettingZoo environment."""
+
+import difflib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from oware_env._agent import checked_seed
+from oware_env._checks import one_of, whole_number
+from oware_env._envs.episode import Episode
+from oware_env._envs.setup import Setup
+from oware_env._game import Game
+from oware_env._kernels.bits import NO_MOVES, PITS
+from oware_env._kernels.chance import new_streams
+from oware_env._kernels.observe import Floats
+from oware_env._observations import observation_space
+from oware_env._rendering import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._state import State
+
+AGENTS = SOUTH, NORTH = "player_0", "player_1"
+_SEATS = {SOUTH: 0, NORTH: 1}
+
+
+class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
+    """Oware, Awari or Kalah for two agents, `player_0` and `player_1`.
+
+    Action space: Discrete(6), a pit of the mover's own row in sowing order.
+    Observation space: {"observation": float32 vector, "action_mask": int8[6]}, as the observer
+        sees the board. The mask is all zero off turn.
+    Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. They always sum to zero.
+    Start: the game's first position, `position`, or `options["position"]` of `reset`.
+    End: both agents terminate together, by the rules or on an illegal move. `max_cycles`
+        truncates after that many pairs of moves. After an extra move the same agent acts again.
+    Arguments: those below, the game's rule options, and those in docs/environments.md.
+    Versions: v0.
+
+    The checks that PettingZoo leaves to wrappers are built in, at a fraction of their cost.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": list(RENDER_MODES),
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        game: Game | str,
+        *,
+        render_mode: str | None = None,
+        max_cycles: int | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        self._setup = Setup(game, GameAECEnv, **options)
+        self._renderer = Renderer(render_mode)
+        self.game = self._setup.game
+        self.render_mode = render_mode
+        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
+        self.metadata = self.metadata | {"name": f"{self.game.name}_v0"}
+        self.possible_agents = list(AGENTS)
+        self.agents = []
+        self.action_spaces = {agent: spaces.Discrete(PITS) for agent in AGENTS}
+        self.observation_spaces = {agent: _observation_space(self._setup.size) for agent in AGENTS}
+        self.state_space = observation_space(self._setup.size)
+        self._stream = new_streams(None, 1)
+        self._episode: Episode | None = None
+        self._steps = 0
+
+    @property
+    def position(self) -> State:
+        """The current state."""
+        return self._started("position").state
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[one_of("agent", agent, AGENTS)]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[one_of("agent", agent, AGENTS)]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        stream = self._stream if seed is None else new_streams(checked_seed(seed), 1)
+        self._episode = episode = Episode(self._setup, stream, _start_position(options or {}))
+        self._stream, self._steps = stream, 0
+        self.agents = list(AGENTS)
+        self.agent_selection = AGENTS[episode.turn]
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        episode = self._episode or self._started("step()")
+        if episode.moves == NO_MOVES:
+            self._retire(action)
+            return
+        mover, waiter = AGENTS[episode.turn], AGENTS[1 - episode.turn]
+        reward = episode.move(action)
+        self._steps += 1
+        self.rewards[mover], self.rewards[waiter] = reward, 0.0 - reward
+        self._cumulative_rewards[mover] = reward
+        self._cumulative_rewards[waiter] -= reward
+        if episode.moves == NO_MOVES:
+            self.terminations = dict.fromkeys(AGENTS, True)
+        elif self.max_cycles and self._steps == 2 * self.max_cycles:
+            self.truncations = dict.fromkeys(AGENTS, True)
+            episode.moves = NO_MOVES
+        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+        self.agent_selection = AGENTS[episode.turn]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        episode = self._episode or self._started("observe()")
+        seat = _SEATS[agent if agent in AGENTS else one_of("agent", agent, AGENTS)]
+        return {"observation": episode.observation(seat), "action_mask": episode.mask(seat)}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise RuntimeError("call reset() before last(): no game is in progress")
+        return super().last(observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        self._started("agent_iter()")
+        return self._turns(max_iter)
+
+    def state(self) -> Floats:
+        """The whole position, as `player_0` sees it."""
+        return self._started("state()").observation(0)
+
+    def render(self) -> Any:
+        return self._renderer.render(self._started("render()").state)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _turns(self, remaining: int) -> Iterator[str]:
+        while self.agents and remaining > 0:
+            remaining -= 1
+            episode, steps = self._episode, self._steps
+            yield self.agent_selection
+            if self._steps == steps and self._episode is episode:
+                raise RuntimeError("call step() or reset() on each turn of agent_iter()")
+
+    def _retire(self, action: Any) -> None:
+        if not self.agents:
+            raise RuntimeError("the game is over and both agents have left: call reset()")
+        if action is not None:
+            raise ValueError(f"the game is over, so the only action is None, not {action!r}")
+        self._was_dead_step(None)
+        self._steps += 1
+
+    def _started(self, what: str) -> Episode:
+        if self._episode is None:
+            raise RuntimeError(f"call reset() before {what}")
+        return self._episode
+
+
+def _observation_space(size: int) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (PITS,), np.int8)
+    return spaces.Dict({"observation": observation_space(size), "action_mask": mask})
+
+
+def _start_position(options: dict[str, Any]) -> State | str | None:
+    # PettingZoo's API has reset ignore unknown options, so a slip can only be warned about.
+    for key in options:
+        if key != "position" and difflib.get_close_matches(str(key), ["position"], cutoff=0.75):
+            warnings.warn(f"ignoring the option {key!r}: did you mean 'position'?", stacklevel=3)
+    return options.get("position")

@@ -1,0 +1,137 @@
+"""The Gymnasium environment, with the opponent inside."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from oware_env._agent import Agent, checked_seed
+from oware_env._envs.episode import Episode
+from oware_env._envs.opponents import (
+    DEFAULT_OPPONENT,
+    START_ATTEMPTS,
+    Opponents,
+    checked_seat,
+    draw_seat,
+    no_move_left,
+)
+from oware_env._envs.setup import Setup, checked_options
+from oware_env._game import Game
+from oware_env._kernels.bits import NO_MOVES, PITS
+from oware_env._kernels.chance import Words, draw_one, new_streams
+from oware_env._kernels.observe import Floats
+from oware_env._observations import observation_space
+from oware_env._rendering import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._state import State
+
+
+class GameEnv(gymnasium.Env[Floats, Any]):
+    """Oware, Awari or Kalah against `opponent`.
+
+    Action space: Discrete(6), a pit of the learner's own row in sowing order. The legal ones are
+        in `info["action_mask"]` and `action_masks()`.
+    Observation space: a float32 vector in [0, 1], as the learner sees the board.
+    Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. A step covers the learner's move
+        and every move of the opponent up to the learner's next turn.
+    Start: the game's first position, `position`, or `options["position"]` of `reset`. If it is
+        the opponent's turn there, the opponent has moved by the time that `reset` returns.
+    End: terminated by the rules or by an illegal move; never truncated.
+    Arguments: those below, the game's rule options, and those in docs/environments.md.
+    Versions: v0.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: Game | str,
+        *,
+        opponent: Any = DEFAULT_OPPONENT,
+        seat: int | str = "random",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._setup = Setup(game, GameEnv, **options)
+        self._chosen_seat = checked_seat(seat)
+        self._renderer = Renderer(render_mode)
+        self._opponents = Opponents(opponent, self._setup)
+        self.game = self._setup.game
+        self.render_mode = render_mode
+        self.action_space = gymnasium.spaces.Discrete(PITS)
+        self.observation_space = observation_space(self._setup.size)
+        self._episode: Episode | None = None
+        self._stream = new_streams(None, 1)
+        self._seat = self._facing = 0
+
+    @property
+    def position(self) -> State:
+        """The current state."""
+        return self._started("position").state
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The learner's legal actions, where MaskablePPO looks for them."""
+        return self._started("action_masks()").mask(self._seat).view(np.bool_)
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Change the opponent or the mix, for the game in progress too."""
+        replaced, self._opponents = self._opponents, Opponents(opponent, self._setup)
+        self._facing = int(self._opponents.draw(draw_one(self._stream, 0)))
+        replaced.close()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        position, seed = checked_options(options, "position").get("position"), checked_seed(seed)
+        stream = self._stream.copy() if seed is None else new_streams(seed, 1)
+        for _ in range(START_ATTEMPTS):
+            episode = Episode(self._setup, stream, position)
+            seat = draw_seat(self._chosen_seat, draw_one(stream, 0))
+            facing = int(self._opponents.draw(draw_one(stream, 0)))
+            _let_reply(self._opponents.agents[facing], episode, seat, stream)
+            if episode.moves != NO_MOVES:
+                break
+        else:
+            raise no_move_left(position or self._setup.start)
+        super().reset(seed=seed)
+        self._seat, self._facing = seat, facing
+        return self._adopt(episode, stream)
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        # Working on copies leaves the game as it was if the opponent fails or is interrupted.
+        episode, stream = self._started("step()").copy(), self._stream.copy()
+        if episode.moves == NO_MOVES:
+            raise ResetNeeded("the game is over: call reset() before step()")
+        reward = episode.move(action)
+        reward -= _let_reply(self._opponents.agents[self._facing], episode, self._seat, stream)
+        observation, info = self._adopt(episode, stream)
+        return observation, reward, episode.moves == NO_MOVES, False, info
+
+    def render(self) -> Any:
+        return self._renderer.render(self._started("render()").state)
+
+    def close(self) -> None:
+        self._renderer.close()
+        self._opponents.close()
+
+    def _adopt(self, episode: Episode, stream: Words) -> tuple[Floats, dict[str, Any]]:
+        info = episode.info(self._seat)
+        info.update(action_mask=episode.mask(self._seat), seat=self._seat, opponent=self._facing)
+        self._episode, self._stream = episode, stream
+        if self.render_mode == "human":
+            self.render()
+        return episode.observation(self._seat), info
+
+    def _started(self, what: str) -> Episode:
+        if self._episode is None:
+            raise ResetNeeded(f"call reset() before {what}")
+        return self._episode
+
+
+def _let_reply(opponent: Agent, episode: Episode, seat: int, stream: Words) -> float:
+    """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
+    earned = 0.0
+    while episode.turn != seat and episode.moves != NO_MOVES:
+        earned += episode.move(opponent._choose_one(episode.position, draw_one(stream, 0)))
+    return earned

@@ -1,0 +1,84 @@
+"""Whom the learner plays, and from which seat: drawn afresh for each episode."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from oware_env._agent import Actions
+from oware_env._checks import InputTypeError, real_number, shown
+from oware_env._envs.setup import Setup
+from oware_env._kernels.bits import Positions, below, fraction
+from oware_env._kernels.chance import Words
+from oware_env._kernels.episodes import Indices
+from oware_env._names import make_agent
+
+DEFAULT_OPPONENT = "minimax:2"
+# How often a start is drawn again when the opponent ends the game before the learner has moved.
+START_ATTEMPTS = 100
+
+
+class Opponents:
+    """One opponent, a list of them, or a weighted mix: {opponent: weight} or (opponent, weight)s."""
+
+    def __init__(self, opponent: Any, setup: Setup) -> None:
+        mix = _weighted(opponent)
+        weights = np.array([real_number("an opponent's weight", weight, 0) for _, weight in mix])
+        if weights.sum() <= 0:
+            raise ValueError(f"a mix needs an opponent with a weight above 0: {shown(opponent)}")
+        self._cumulative = np.cumsum(weights) / np.cumsum(weights)[-1]
+        self.agents = [make_agent(player, setup.game, encoding=setup.encoding) for player, _ in mix]
+        self._named = [isinstance(player, str) for player, _ in mix]
+
+    def draw(self, noise: Any) -> Any:
+        """The index of an opponent for a word of noise, or for each of an array of words."""
+        return np.searchsorted(self._cumulative, fraction(noise), side="right")
+
+    def choose(self, drawn: Indices, games: Indices, positions: Positions, noise: Words) -> Actions:
+        """The moves in `games`, each by the opponent that was `drawn` for its game."""
+        if len(self.agents) == 1:
+            return self.agents[0]._choose(positions, noise)
+        actions, facing = np.empty(len(games), np.int64), drawn[games]
+        for index, agent in enumerate(self.agents):
+            if len(own := np.flatnonzero(facing == index)):
+                actions[own] = agent._choose(positions[own], noise[own])
+        return actions
+
+    def close(self) -> None:
+        """Close the agents that were made here from names. The others are their owners' to close."""
+        for agent, named in zip(self.agents, self._named, strict=True):
+            if named:
+                agent.close()
+
+
+def checked_seat(seat: Any) -> int | None:
+    """The learner's seat, or None for a random one."""
+    if isinstance(seat, str) and seat == "random":
+        return None
+    if isinstance(seat, int | np.integer) and not isinstance(seat, bool) and seat in (0, 1):
+        return int(seat)
+    raise ValueError(f"seat must be 0, 1 or 'random', not {shown(seat)}")
+
+
+def draw_seat(seat: int | None, noise: Any) -> Any:
+    return below(noise, 2) if seat is None else seat
+
+
+def no_move_left(start: object) -> ValueError:
+    return ValueError(
+        f"from {start} the opponent ends the game before the learner can move: "
+        "choose another position or seat"
+    )
+
+
+def _weighted(opponent: Any) -> list[tuple[Any, Any]]:
+    if isinstance(opponent, Mapping):
+        return list(opponent.items())
+    if not isinstance(opponent, list | tuple):
+        return [(opponent, 1)]
+    mix = [tuple(entry) if isinstance(entry, list | tuple) else (entry, 1) for entry in opponent]
+    if any(len(entry) != 2 for entry in mix):
+        raise InputTypeError(
+            f"a mix lists opponents or (opponent, weight) pairs: {shown(opponent)}"
+        )
+    return mix

@@ -1,0 +1,90 @@
+"""The keyword arguments that every environment takes, checked once."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from oware_env._checks import (
+    InputTypeError,
+    flag,
+    one_of,
+    real_number,
+    shown,
+    unknown,
+    whole_number,
+)
+from oware_env._game import Game, make_game, rule_options
+from oware_env._kernels.bits import PITS, Positions, columns, ending_of, LIVE
+from oware_env._kernels.observe import Floats
+from oware_env._names import make_agent
+from oware_env._observations import observation_size
+from oware_env._state import State
+
+MOST_OPENING_MOVES = 100
+
+
+class Setup:
+    """A game with the options of an environment. docs/environments.md describes each."""
+
+    def __init__(
+        self,
+        game: Game | str,
+        owner: Callable[..., Any],
+        /,
+        *,
+        encoding: str = "onehot",
+        capture_reward: float = 0.0,
+        on_illegal: str = "forfeit",
+        position: State | str | None = None,
+        opening_moves: int = 0,
+        end_on_repetition: bool = False,
+        exact_values: bool = False,
+        **rules: Any,
+    ) -> None:
+        game = make_game(game)
+        for option in rules:
+            if option not in rule_options(game):
+                allowed = [*_keywords(owner), *_keywords(Setup), *rule_options(game)]
+                raise InputTypeError(unknown("option", option, allowed))
+        self.game = make_game(game, **rules)
+        self.encoding = encoding
+        self.size = observation_size(encoding)
+        self.capture_reward = real_number("capture_reward", capture_reward)
+        self.raises = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "raise"
+        self.start = self.game.initial_state() if position is None else self.live_state(position)
+        self.opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
+        self.end_on_repetition = flag("end_on_repetition", end_on_repetition)
+        self.exact_values = flag("exact_values", exact_values)
+        self._solver: Any = make_agent("perfect", self.game) if self.exact_values else None
+
+    def live_state(self, position: State | str) -> State:
+        """A start position, given as a state or as text."""
+        state = self.game.position(position) if isinstance(position, str) else position
+        state = self.game._own(state)
+        if state.over:
+            raise ValueError(f"cannot start from {position}: the game is over in that position")
+        return state
+
+    def values_of(self, positions: Positions) -> Floats:
+        """Each move's exact result for the mover: NaN where illegal or out of reach."""
+        values = np.full((len(positions), PITS), np.nan, np.float32)
+        live = ending_of(columns(positions)) == LIVE
+        if np.any(live):
+            values[live] = self._solver._exact_values(positions[live])
+        return values
+
+
+def checked_options(options: Mapping[str, Any] | None, *allowed: str) -> Mapping[str, Any]:
+    """The `options` of a reset, which may hold only the keys in `allowed`."""
+    if options is not None and not isinstance(options, Mapping):
+        raise InputTypeError(f"reset options must be a dict, not {shown(options)}")
+    for key in options or {}:
+        one_of("reset option", key, allowed)
+    return options or {}
+
+
+def _keywords(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]

@@ -1,0 +1,89 @@
+"""A batch in which one seat of each game is played by an opponent."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_env._envs.boards import Boards
+from oware_env._envs.opponents import (
+    START_ATTEMPTS,
+    Opponents,
+    checked_seat,
+    draw_seat,
+    no_move_left,
+)
+from oware_env._envs.setup import Setup
+from oware_env._kernels import episodes
+from oware_env._kernels.bits import Positions, columns, is_over, new_positions, unpack_position
+from oware_env._kernels.chance import Words
+from oware_env._kernels.episodes import Flags, Indices
+from oware_env._kernels.observe import Floats
+
+
+class Versus(Boards):
+    """`seats` holds each learner's seat, and `facing` the index of its opponent in the mix."""
+
+    _CHANGING = (*Boards._CHANGING, "seats", "facing")
+
+    def __init__(
+        self, setup: Setup, count: int, threads: int | None, opponent: Any, seat: int | str
+    ) -> None:
+        super().__init__(setup, count, threads)
+        self._chosen_seat = checked_seat(seat)
+        self.opponents = Opponents(opponent, setup)
+        self.seats = np.zeros(self.count, np.int64)
+        self.facing = np.zeros(self.count, np.int64)
+
+    def set_opponent(self, opponent: Any) -> None:
+        replaced, self.opponents = self.opponents, Opponents(opponent, self.setup)
+        self.facing = self.opponents.draw(self._noise(self.everyone))
+        replaced.close()
+
+    def restart(self, games: Indices, starts: Positions | None = None) -> None:
+        for _ in range(START_ATTEMPTS):
+            super().restart(games, starts)
+            self.seats[games] = draw_seat(self._chosen_seat, self._noise(games))
+            self.facing[games] = self.opponents.draw(self._noise(games))
+            self._let_reply(games)
+            games = games[is_over(columns(self.positions[games]))]
+            if not len(games):
+                return
+        start = self.setup.start._position if starts is None else unpack_position(starts[games[0]])
+        raise no_move_left(self.setup.game._state(start))
+
+    def exchange(self, actions: Any) -> tuple[NDArray[np.float32], Flags]:
+        """Play the learners' moves and the replies. Returns the rewards and the illegal moves."""
+        before = self.positions.copy()
+        illegal = self.move(actions)
+        self._let_reply(self.everyone)
+        return self.reward(before, self.seats, illegal), illegal
+
+    def look(self, illegal: Flags, games: Any = slice(None)) -> tuple[Floats, dict[str, Any]]:
+        """The learners' observations in `games`, and their infos as arrays."""
+        observations, masks = self.observe(self.seats, games)
+        infos = {
+            "action_mask": masks,
+            "illegal_move": illegal[games],
+            "seat": self.seats[games].copy(),
+            "opponent": self.facing[games].copy(),
+        }
+        if self.setup.exact_values:
+            values = self.setup.values_of(self.positions[games])
+            infos["exact_values"] = np.where(masks, values, np.float32(np.nan))
+        return observations, infos
+
+    def _let_reply(self, games: Indices) -> None:
+        waiting, noise = np.empty_like(games), np.empty_like(games)
+        gathered, ignored = new_positions(len(games)), np.empty(self.count, np.bool_)
+        while count := episodes.gather_waiting(
+            games, self.positions, self.seats, self.streams, waiting, gathered, noise
+        ):
+            games = waiting[:count]
+            actions = self.opponents.choose(self.facing, games, gathered[:count], noise[:count])
+            episodes.play_each(games, actions, self.setup.game._rules, self.positions, ignored)
+
+    def _noise(self, games: Indices) -> Words:
+        noise = np.empty_like(games)
+        episodes.draw_for(games, self.streams, noise)
+        return noise

@@ -1,0 +1,146 @@
+"""The native batch as a Stable-Baselines3 VecEnv, with masks for MaskablePPO."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_env._checks import require
+from oware_env._envs.setup import checked_options
+from oware_env._envs.vector import GameVectorEnv
+from oware_env._game import Game
+from oware_env._kernels.observe import Floats
+
+require("stable_baselines3", "train")
+
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
+
+__all__ = ["make_vec_env"]
+
+
+def make_vec_env(
+    env_id: Game | str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    env_kwargs: dict[str, Any] | None = None,
+    **options: Any,
+) -> VecEnv:
+    """A VecEnv of `n_envs` games, for an environment ID or a game such as "oware".
+
+    The environment's options go in `env_kwargs`, as in SB3's function of this name, or directly.
+    """
+    named: dict[str, Any] = {"game": env_id}
+    if isinstance(env_id, str) and "/" in env_id:
+        named = gymnasium.spec(env_id.removeprefix("oware_env:")).kwargs
+    options = named | (env_kwargs or {}) | options
+    env = _BatchVecEnv(GameVectorEnv(num_envs=n_envs, autoreset_mode="SameStep", **options))
+    if seed is not None:
+        env.seed(seed)
+    return env
+
+
+class _BatchVecEnv(VecEnv):
+    def __init__(self, batch: GameVectorEnv) -> None:
+        self._batch = batch
+        super().__init__(batch.num_envs, batch.single_observation_space, batch.single_action_space)
+        self.metadata = {key: batch.metadata[key] for key in ("render_modes", "render_fps")}
+        self._masks: NDArray[np.bool_] | None = None
+        self._actions: Any = None
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._began = time.time()
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return self._batch.action_masks() if self._masks is None else self._masks.copy()
+
+    def set_opponent(self, opponent: Any) -> None:
+        self._batch.set_opponent(opponent)
+
+    def reset(self) -> Floats:
+        starts = [checked_options(given, "position").get("position") for given in self._options]
+        options = {"position": starts} if any(starts) else None
+        observations, infos = self._batch.reset(seed=self._seeds, options=options)
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._lengths[:] = 0, 0
+        self.reset_infos = self._split(infos)
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Floats, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, dones, _, batched = self._batch.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        infos, seconds = self._split(batched), round(time.time() - self._began, 6)
+        for game in np.flatnonzero(dones).tolist():
+            final = batched["final_info"]
+            self.reset_infos[game] = infos[game]
+            infos[game] = {key: final[key][game] for key in infos[game]} | {
+                "terminal_observation": batched["final_obs"][game],
+                "TimeLimit.truncated": False,
+                "episode": {
+                    "r": round(float(self._returns[game]), 6),
+                    "l": int(self._lengths[game]),
+                    "t": seconds,
+                },
+            }
+        self._returns[dones], self._lengths[dones] = 0, 0
+        return observations, rewards, dones, infos
+
+    def close(self) -> None:
+        self._batch.close()
+
+    def get_images(self) -> Sequence[np.ndarray | None]:
+        return self._batch.render() or ()
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return self._batch.render()
+        return super().render(mode)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name == "position":
+            return [self._batch._games.state(game) for game in self._get_indices(indices)]
+        name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
+        return [getattr(self._batch, name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(
+            f"cannot set {attr_name!r}: the games of a native batch share their options. "
+            "To change the opponent, call env_method('set_opponent', ...)"
+        )
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        games = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[games])
+        if method_name not in ("set_opponent", "render") or len(games) != self.num_envs:
+            raise AttributeError(
+                f"cannot call {method_name!r} on these environments: a native batch offers "
+                "action_masks, and set_opponent and render for all its games at once"
+            )
+        result = getattr(self._batch, method_name)(*args, **kwargs)
+        return [None] * self.num_envs if result is None else list(result)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        # `info["episode"]` is Monitor's work, and evaluate_policy asks whether it is being done.
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+
+    def _split(self, batched: dict[str, Any]) -> list[dict[str, Any]]:
+        """A dict for each game. The masks are kept apart, so that no caller can change them."""
+        self._masks = batched["action_mask"].astype(np.bool_)
+        scalars = (batched[key].tolist() for key in ("illegal_move", "seat", "opponent"))
+        infos = [
+            {"action_mask": mask, "illegal_move": illegal, "seat": seat, "opponent": opponent}
+            for mask, illegal, seat, opponent in zip(batched["action_mask"], *scalars, strict=True)
+        ]
+        for info, values in zip(infos, batched.get("exact_values", ()), strict=False):
+            info["exact_values"] = values
+        return infos
