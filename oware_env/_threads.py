@@ -6,13 +6,15 @@ kernels that release the GIL: unlike OpenMP's, it can be replaced after a fork.
 """
 
 import functools
+import math
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +28,19 @@ _WORTH_A_THREAD = 4e-4  # Seconds of work below which waking a thread costs more
 _SHORT = 0.02  # Seconds for which the calling thread may go without looking at signals.
 _NEVER_HALT = np.zeros(1, HALT)
 
+
+class _Limit(NamedTuple):
+    deadline: float = math.inf
+    stop: threading.Event | None = None
+
+    def enforce(self) -> None:
+        if time.monotonic() >= self.deadline or (self.stop and self.stop.is_set()):
+            raise TimeoutError("the search ran past its time limit")
+
+
+_NO_LIMIT = _Limit()
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
-_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+_limit: ContextVar[_Limit] = ContextVar("limit", default=_NO_LIMIT)
 
 
 def core_count() -> int:
@@ -51,13 +64,13 @@ def using_threads(threads: int | None) -> Iterator[None]:
 
 
 @contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    """Make searches in this block raise TimeoutError once `seconds` have passed."""
-    token = _deadline.set(time.monotonic() + seconds)
+def time_limit(seconds: float, stop: threading.Event | None = None) -> Iterator[None]:
+    """Make searches in this block raise TimeoutError after `seconds`, or once `stop` is set."""
+    token = _limit.set(_Limit(time.monotonic() + seconds, stop))
     try:
         yield
     finally:
-        _deadline.reset(token)
+        _limit.reset(token)
 
 
 def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float) -> None:
@@ -74,13 +87,13 @@ def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float)
     slice_seconds = min(_SHORT, max(total / threads / 4, _WORTH_A_THREAD / 2))
     size = max(1, int((slice_seconds if threads > 1 else _SHORT) / seconds_each))
     starts = iter(range(0, count, size))
-    halt, deadline = np.zeros(1, HALT), _deadline.get()
+    halt, limit = np.zeros(1, HALT), _limit.get()
 
     def take_slices() -> None:
         for start in starts:
             if halt[0]["requested"]:
                 return
-            _seconds_left(deadline)
+            limit.enforce()
             work(slice(start, start + size), halt)
 
     joins_in = seconds_each <= _SHORT
@@ -89,28 +102,21 @@ def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float)
         jobs.extend(_pool().submit(take_slices) for _ in range(threads - joins_in))
         if joins_in:
             take_slices()
-        _wait_for(jobs, deadline)
+        _wait_for(jobs, limit)
     except BaseException:
         halt[0]["requested"] = 1
         futures.wait(jobs)
         raise
 
 
-def _wait_for(jobs: list[futures.Future[None]], deadline: float | None) -> None:
+def _wait_for(jobs: list[futures.Future[None]], limit: _Limit) -> None:
     while jobs:
-        # Waking now and then lets Ctrl-C through where a wait cannot be interrupted.
-        timeout = min(0.1, _seconds_left(deadline))
-        done, waiting = futures.wait(jobs, timeout, futures.FIRST_EXCEPTION)
+        limit.enforce()
+        # Waking now and then also lets Ctrl-C through where a wait cannot be interrupted.
+        done, waiting = futures.wait(jobs, _SHORT, futures.FIRST_EXCEPTION)
         for job in done:
             job.result()
         jobs = list(waiting)
-
-
-def _seconds_left(deadline: float | None) -> float:
-    left = float("inf") if deadline is None else deadline - time.monotonic()
-    if left <= 0:
-        raise TimeoutError("the search ran past its time limit")
-    return left
 
 
 @functools.cache

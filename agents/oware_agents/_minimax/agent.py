@@ -47,11 +47,11 @@ class Minimax(Agent):
 
     def _search(self, position: Position, noise: int, all_values: bool) -> tuple[int, Search]:
         search_one = importlib.import_module(_KERNELS).search_one
-        search, table = new_search(self.game._rules, self.pruning, self.depth)
+        search, table = new_search(self.game._rules, self.depth, self.pruning, all_values)
         found = []
 
         def work(_part: slice, halt: Halt) -> None:
-            found.append(search_one(position, noise, self.depth, all_values, search, table, halt))
+            found.append(search_one(position, noise, self.depth, search, table, halt))
 
         spread(work, 1, self._seconds_a_move())
         return found[0], search
@@ -61,7 +61,7 @@ class Minimax(Agent):
         actions, nodes = np.empty(len(positions), np.int64), []
 
         def work(part: slice, halt: Halt) -> None:
-            search, table = new_search(self.game._rules, self.pruning, self.depth)
+            search, table = new_search(self.game._rules, self.depth, self.pruning, False)
             choose_each(
                 positions[part], noise[part], self.depth, search, table, halt, actions[part]
             )
@@ -72,7 +72,7 @@ class Minimax(Agent):
         return actions
 
     def _seconds_a_move(self) -> float:
-        return 1.5e-7 * 2.2**self.depth if self.pruning else 3e-8 * 5.0**self.depth
+        return 1.5e-7 * 2.1**self.depth if self.pruning else 3e-8 * 5.0**self.depth
 
 
 def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:

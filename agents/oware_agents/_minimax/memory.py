@@ -19,10 +19,17 @@ from oware_env._kernels.jit import inline
 
 INFINITY = 100
 NO_HINT = -1
-SHALLOW = 3  # Searches this deep or less are over sooner than a table lookup could repay.
+SHALLOW = 5  # Searches this deep or less are over sooner than a table lookup could repay.
 
 SEARCH = np.dtype(
-    [("rules", np.int64), ("pruning", np.int64), ("nodes", np.int64), ("values", np.int64, PITS)]
+    [
+        ("rules", np.int64),
+        ("nodes", np.int64),
+        ("values", np.int64, PITS),
+        ("pruning", np.bool_),
+        ("all_values", np.bool_),
+    ],
+    align=True,
 )
 # Entries hold the whole position, not a hash of it, so no collision can change a value.
 ENTRY = np.dtype(
@@ -42,10 +49,10 @@ Table = Any
 Entry = Any
 
 
-def new_search(rules: int, pruning: bool, depth: int) -> tuple[Search, Table]:
+def new_search(rules: int, depth: int, pruning: bool, all_values: bool) -> tuple[Search, Table]:
     search = np.zeros(1, SEARCH)
-    search[0] = rules, pruning, 0, 0
-    return search, np.zeros(2 ** min(depth + 1, 22), ENTRY)
+    search["rules"], search["pruning"], search["all_values"] = rules, pruning, all_values
+    return search, np.zeros(2 ** min(depth - 1, 22), ENTRY)
 
 
 @inline

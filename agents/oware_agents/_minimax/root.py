@@ -1,29 +1,35 @@
-"""The top of the search: finding every best move, or every move's exact value."""
+"""The top of the search: choosing among the best moves, or valuing every move."""
+
+import itertools
 
 import numpy as np
 
-from oware_agents._minimax.memory import INFINITY, Search, Table
-from oware_agents._minimax.search import alpha_beta, ranked_by_gain
+from oware_agents._minimax.memory import INFINITY, NO_HINT, Search, Table
+from oware_agents._minimax.search import alpha_beta
 from oware_env._agent import Actions
 from oware_env._kernels.bits import (
     EMPTY_RANKING,
     NO_MOVES,
+    PITS,
     TOP_PRIORITY,
     Position,
     Positions,
+    below,
+    first_move,
     move_count,
     position_at,
     ranked,
     take_best,
     turn_of,
-    with_move,
+    without_move,
 )
-from oware_env._kernels.chance import Words, any_move
+from oware_env._kernels.chance import Words
 from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import legal_moves, margin, play
+from oware_env._kernels.rules import legal_moves, margin, margin_for, play
 from oware_env._threads import Halt
 
 _DEEP = 8  # From here on, deepening by steps and null windows save more than they repeat.
+_SHUFFLES = np.array(list(itertools.permutations(range(PITS))), np.int8)
 
 
 @inline
@@ -56,38 +62,45 @@ def _move_value(
     return value
 
 
+@inline
+def _ranked_for_search(position: Position, shuffle: int, leader: int, rules: int) -> int:
+    """The last iteration's choice first, then captures, then the order that breaks ties."""
+    ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
+    while moves != NO_MOVES:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        child = play(position, action, rules)
+        gain = margin_for(child, turn_of(position)) - margin(position)
+        priority = min(1 + PITS * gain + _SHUFFLES[shuffle, action], TOP_PRIORITY - 1)
+        ranking = ranked(ranking, action, TOP_PRIORITY if action == leader else priority)
+    return ranking
+
+
 @kernel
-def _best_moves(
-    position: Position, depth: int, all_values: bool, search: Search, table: Table, halt: Halt
+def _best_move(
+    position: Position, noise: int, depth: int, search: Search, table: Table, halt: Halt
 ) -> int:
-    """The set of best moves. With `all_values`, `search.values` is exact for the others too."""
-    ranking, guess, best_moves = ranked_by_gain(position, search.rules), margin(position), NO_MOVES
+    """Of the best moves, the one that a random shuffle puts highest: a uniform choice.
+
+    A move that would lose the tie only has to be shown no better, which is far cheaper than
+    finding every tie. With `search.all_values`, `search.values` gets each move's exact value.
+    """
+    shuffle, best, choice = below(noise, len(_SHUFFLES)), margin(position), NO_HINT
     first = depth if depth <= _DEEP or not search.pruning else _DEEP - 2 + depth % 2
     for horizon in range(first, depth + 1, 2):
-        best, waiting, ranking = -INFINITY, ranking, EMPTY_RANKING
-        while waiting != EMPTY_RANKING:
-            action, waiting = take_best(waiting)
-            floor = -INFINITY if all_values else best
+        ranking = _ranked_for_search(position, shuffle, choice, search.rules)
+        guess, best = best, -INFINITY
+        while ranking != EMPTY_RANKING:
+            action, ranking = take_best(ranking)
+            wins_tie = best == -INFINITY or _SHUFFLES[shuffle, action] > _SHUFFLES[shuffle, choice]
+            needed = best if wins_tie else best + 1
+            floor = -INFINITY if search.all_values else needed
             start = guess if floor == -INFINITY else floor
             value = _move_value(position, action, horizon, floor, start, search, table, halt)
             search.values[action] = value
-            ranking = ranked(ranking, action, TOP_PRIORITY // 2 + value)
-            if value > best:
-                best, best_moves = value, NO_MOVES
-            if value == best:
-                best_moves = with_move(best_moves, action)
-        guess = best
-    return best_moves
-
-
-@inline
-def _choose(
-    position: Position, noise: int, depth: int, search: Search, table: Table, halt: Halt
-) -> int:
-    moves = legal_moves(position, search.rules)
-    if move_count(moves) > 1:
-        moves = _best_moves(position, depth, np.bool_(False), search, table, halt)  # type: ignore[arg-type]
-    return any_move(moves, noise)
+            if value >= needed:
+                best, choice = value, action
+    return choice
 
 
 @kernel
@@ -102,18 +115,16 @@ def choose_each(
 ) -> None:
     for index in range(len(positions)):
         position = position_at(positions, index)
-        actions[index] = _choose(position, noise[index], depth, search[0], table, halt[0])
+        moves = legal_moves(position, search[0].rules)
+        if move_count(moves) == 1:
+            actions[index] = first_move(moves)
+        else:
+            actions[index] = _best_move(position, noise[index], depth, search[0], table, halt[0])
 
 
 @kernel
 def search_one(
-    position: Position,
-    noise: int,
-    depth: int,
-    all_values: bool,
-    search: Search,
-    table: Table,
-    halt: Halt,
+    position: Position, noise: int, depth: int, search: Search, table: Table, halt: Halt
 ) -> int:
     """A best move, searched for even when it is forced, so that the counters mean something."""
-    return any_move(_best_moves(position, depth, all_values, search[0], table, halt[0]), noise)
+    return _best_move(position, noise, depth, search[0], table, halt[0])

@@ -50,7 +50,24 @@ def _best_margin(position: Position, beta: int, rules: int) -> tuple[int, int]:
 
 
 @inline
-def ranked_by_gain(position: Position, rules: int) -> int:
+def _two_ahead(position: Position, alpha: int, beta: int, search: Search) -> int:
+    """The value of a live position at depth 2, where ordering would cost more than it saves."""
+    best, moves = -INFINITY, legal_moves(position, search.rules)
+    while moves != NO_MOVES and best < beta:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        child = play(position, action, search.rules)
+        again = turn_of(child) == turn_of(position)
+        value, leaves = margin(child), 0
+        if not is_over(child):
+            value, leaves = _best_margin(child, beta if again else -max(alpha, best), search.rules)
+        search.nodes += 1 + leaves
+        best = max(best, value if again else -value)
+    return best
+
+
+@inline
+def _ranked_by_gain(position: Position, rules: int) -> int:
     """Captures and extra moves first, then moves that leave the fewest replies to search."""
     ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
     while moves != NO_MOVES:
@@ -97,7 +114,9 @@ def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Sear
         best, leaves = _best_margin(position, beta, rules)
         search.nodes += leaves
         return best
-    best, ranking = -INFINITY, ranked_by_gain(position, rules)
+    if depth == 2 and search.pruning:
+        return _two_ahead(position, alpha, beta, search)
+    best, ranking = -INFINITY, _ranked_by_gain(position, rules)
     while ranking != EMPTY_RANKING and best < beta:
         action, ranking = take_best(ranking)
         child, floor = play(position, action, rules), max(alpha, best)
