@@ -15,6 +15,11 @@ _KEPT = "so each side kept its own row"
 
 def narrate(state: State, action: int, names: Sequence[str]) -> list[str]:
     """What is worth saying about a move: nothing, for one that only sows."""
+    return events(state, action, names) + situation(state.game.play(state, action), names)
+
+
+def events(state: State, action: int, names: Sequence[str]) -> list[str]:
+    """A move's capture, grand slam or extra move."""
     move, mover = trace(state, action), names[state.turn]
     sentences = []
     if move.captured:
@@ -25,7 +30,7 @@ def narrate(state: State, action: int, names: Sequence[str]) -> list[str]:
         )
     if move.after.turn == state.turn and not move.after.over:
         sentences.append(f"{mover} earned an extra move: the last seed fell in the store.")
-    return sentences + situation(move.after, names)
+    return sentences
 
 
 def situation(state: State, names: Sequence[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""`oware serve`: a stateless JSON API, and the page that plays through it."""

@@ -1,0 +1,141 @@
+"""The routes."""
+
+import dataclasses
+import mimetypes
+from collections.abc import Awaitable, Callable, Collection
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from oware_agents._hints import hint
+from oware_cli.server import files, replies
+from oware_cli.server.guard import Guard, read_body
+from oware_cli.server.messages import (
+    MOST_BYTES,
+    GameSoFar,
+    RecordRequest,
+    ReplyRequest,
+    ViewRequest,
+)
+from oware_cli.server.roster import Roster
+from oware_cli.server.thinking import NotYetError, Thinker, rehearse
+from oware_cli.server.views import Json, game_view, hint_view, title
+from oware_env import Game
+
+M = TypeVar("M", bound=BaseModel)
+
+_HINT_SECONDS = 1.5
+
+
+def build_app(
+    roster: Roster, thinker: Thinker, hosts: Collection[str] = (), any_address: bool = False
+) -> Starlette:
+    # Windows may call scripts plain text, and browsers then refuse to run them.
+    mimetypes.add_type("text/javascript", ".js")
+    api = _Api(roster, thinker)
+    routes = [
+        _route("GET", "/games", api.games),
+        _route("POST", "/view", api.view),
+        _route("POST", "/reply", api.reply),
+        _route("POST", "/hint", api.hint),
+        _route("POST", "/write-record", api.write_record),
+        _route("POST", "/read-records", api.read_records),
+    ]
+    page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    return Starlette(
+        routes=[Mount("/api", routes=routes), Mount("/", page)],
+        middleware=[Middleware(Guard, hosts, any_address)],
+        exception_handlers=dict.fromkeys(
+            (HTTPException, ValueError, NotYetError, replies.AgentError, Exception), _explain
+        ),
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Api:
+    roster: Roster
+    thinker: Thinker
+
+    async def games(self, _request: Request) -> Json:
+        games = [
+            {"game": str(game), "title": title(game), "opponents": self._opponents(game)}
+            for game in self.roster.games
+        ]
+        return {"games": games, "most_bytes": MOST_BYTES}
+
+    async def view(self, request: Request) -> Json:
+        asked = await _read(request, ViewRequest)
+        view = await run_in_threadpool(lambda: game_view(asked.record(), asked.names))
+        return view | {"opponents": self._opponents(asked.rules())}
+
+    async def reply(self, request: Request) -> Json:
+        asked = await _read(request, ReplyRequest)
+        opponent = self.roster.opponent(asked.rules(), asked.opponent)
+        state = await run_in_threadpool(asked.live_state)
+        reply = await replies.reply(opponent, state, self.thinker, request.is_disconnected)
+        return dataclasses.asdict(reply)
+
+    async def hint(self, request: Request) -> Json:
+        state = await run_in_threadpool((await _read(request, GameSoFar)).live_state)
+        await self.thinker.prepared(
+            (hint, state.game),
+            lambda: rehearse(lambda seconds: hint(state, seconds)),
+            "Hints are getting ready. The first time, this can take a minute.",
+        )
+        seconds = min(_HINT_SECONDS, self.thinker.seconds)
+        try:
+            found = await self.thinker.think(lambda: hint(state, seconds), request.is_disconnected)
+        except TimeoutError:
+            raise HTTPException(503, "The hint took too long. Ask again.") from None
+        return hint_view(state, found)
+
+    async def write_record(self, request: Request) -> Json:
+        return await run_in_threadpool(files.write, await _read(request, RecordRequest))
+
+    async def read_records(self, request: Request) -> Json:
+        body = await read_body(request, "application/octet-stream")
+        return await run_in_threadpool(files.read, body)
+
+    def _opponents(self, game: Game) -> list[Json]:
+        return [
+            {"name": opponent.name, "label": opponent.label, "group": opponent.group}
+            for opponent in self.roster.opponents(game)
+        ]
+
+
+def _route(method: str, path: str, handler: Callable[[Request], Awaitable[Json]]) -> Route:
+    async def endpoint(request: Request) -> JSONResponse:
+        return JSONResponse(await handler(request))
+
+    return Route(path, endpoint, methods=[method])
+
+
+async def _read(request: Request, model: type[M]) -> M:
+    try:
+        return model.model_validate_json(await read_body(request, "application/json"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))[:100] or "the request"
+        raise ValueError(f"{where}: {first['msg']}") from None
+
+
+async def _explain(_request: Request, error: Exception) -> JSONResponse:
+    match error:
+        case NotYetError():
+            return JSONResponse({"waiting": str(error)}, 202)
+        case HTTPException():
+            return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+        case ValueError():
+            return JSONResponse({"error": str(error)}, 422)
+        case replies.AgentError():
+            return JSONResponse({"error": str(error)}, 502)
+    return JSONResponse({"error": f"The server failed: {error!r}"}, 500)

@@ -1,0 +1,73 @@
+"""The computer's move. Running out of time still gives one, with a comment that says whose."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from oware_agents._minimax.agent import Minimax
+from oware_cli.server.roster import Opponent
+from oware_cli.server.thinking import NotYetError, Thinker, rehearse
+from oware_env import Game, State
+from oware_env._adapters import Adapter
+from oware_env._agent import Agent
+from oware_env._names import make_agent
+
+_INSTANT_DEPTH = 6  # Over in microseconds. It is also the depth of `ruthless`.
+
+
+class AgentError(Exception):
+    """An agent could not be made, or failed to choose a move."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    action: int
+    comment: str | None = None
+
+
+async def reply(
+    opponent: Opponent, state: State, thinker: Thinker, abandoned: Callable[[], Awaitable[bool]]
+) -> Reply:
+    game = state.game
+    excuse = f"{opponent.label} is getting ready. The first time, this can take a minute or two."
+    key = opponent.name if opponent.disposable else (opponent.name, game)
+    # Plain minimax moves, each deeper than the last, to fall back on.
+    found: list[tuple[int, int]] = []
+
+    def search() -> int:
+        found.append((_INSTANT_DEPTH, Minimax(game, _INSTANT_DEPTH).act(state)))
+        agent = kept or make_agent(opponent.name, game)
+        if isinstance(agent, Minimax):
+            for depth in reversed(range(agent.depth - 2, 2 * _INSTANT_DEPTH, -2)):
+                found.append((depth, Minimax(game, depth).act(state)))
+        if not kept:
+            return agent.act(state)
+        if not opponent.turn_to_think.acquire(timeout=thinker.seconds):
+            raise TimeoutError
+        try:
+            return agent.act(state)
+        finally:
+            opponent.turn_to_think.release()
+
+    try:
+        kept = await thinker.prepared(key, lambda: _prepare(opponent, game), excuse)
+        return Reply(await thinker.think(search, abandoned))
+    except NotYetError:
+        raise
+    except Exception as error:
+        if not (isinstance(error, TimeoutError) and found):
+            reason = str(error) or type(error).__name__
+            raise AgentError(f"{opponent.label} could not move: {reason}") from error
+        depth, action = found[-1]
+        late = f"{opponent.label} ran out of time ({thinker.seconds:g} s)"
+        return Reply(action, f"{late}, so this is the move of minimax at depth {depth}.")
+
+
+def _prepare(opponent: Opponent, game: Game) -> Agent | None:
+    """Compile what the opponent needs, and return the agent if it is one to keep."""
+    start = game.initial_state()
+    Minimax(game, _INSTANT_DEPTH).act(start)
+    agent = opponent.made or make_agent(opponent.name, game)
+    # Users' own code is only ever asked about real positions: it may keep state, or never return.
+    if not isinstance(agent, Minimax | Adapter):
+        rehearse(lambda _seconds: agent.act(start))
+    return None if opponent.disposable else agent

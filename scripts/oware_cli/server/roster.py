@@ -1,0 +1,122 @@
+"""Who can be played. It is settled at start-up, and a request can only pick from it."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from oware_agents._minimax.agent import MAX_DEPTH
+from oware_env import Awari, Game, Kalah
+from oware_env._agent import Agent
+from oware_env._checks import shown
+from oware_env._names import make_agent
+
+_MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
+_MOST_SOLVED_SEEDS = 4
+
+
+@dataclass(frozen=True)
+class Opponent:
+    """An entry on the page's menu. Those without a group are the headline levels.
+
+    A `disposable` one plays under any rule options, and is made afresh for each move. The others
+    are made once, `made` at start-up or else on first use, and play one move at a time.
+    """
+
+    name: str
+    label: str
+    group: str | None
+    disposable: bool = False
+    made: Agent | None = None
+    turn_to_think: threading.Lock = field(default_factory=threading.Lock)
+
+
+_BASELINES = [
+    Opponent("easy", "Easy", None, disposable=True),
+    Opponent("ruthless", "Ruthless", None, disposable=True),
+    Opponent("random", "Random", "Chance", disposable=True),
+]
+_SEARCHERS = {
+    "engine:100ms": "Engine, 0.1 s",
+    "engine:1000ms": "Engine, 1 s",
+    "mcts:1000": "MCTS, 1,000",
+    "mcts:10000": "MCTS, 10,000",
+    "mcts:100000": "MCTS, 100,000",
+}
+_LEARNERS = {"ppo": "PPO", "zero": "Zero", "zero:100ms": "Zero, 0.1 s"}
+_DEPTHS = [
+    Opponent(f"minimax:{depth}", f"Minimax {depth}", _MINIMAX, disposable=True)
+    for depth in range(1, MAX_DEPTH + 1)
+]
+
+
+class Roster:
+    """The built-in agents that work for each of `games`, after the user's `own`."""
+
+    def __init__(self, games: Sequence[Game], own: Sequence[str] = ()) -> None:
+        self.games = list(dict.fromkeys(games))
+        self._for_any_rules = [*_BASELINES, *_searchers(self.games[0])]
+        self._own: dict[Game, list[Opponent]] = {game: [] for game in self.games}
+        self._built_in = {game: [*_perfect(game), *_learners(game)] for game in self.games}
+        try:
+            for name in dict.fromkeys(own):
+                self._add_own(name)
+        except BaseException:
+            self.close()
+            raise
+
+    def opponents(self, game: Game) -> list[Opponent]:
+        """For any game: a record may bring rule options that were not offered."""
+        own, built_in = self._own.get(game, []), self._built_in.get(game, [])
+        taken = {opponent.name for opponent in own}
+        rest = [*self._for_any_rules, *built_in, *_DEPTHS]
+        return [*own, *(opponent for opponent in rest if opponent.name not in taken)]
+
+    def opponent(self, game: Game, name: str) -> Opponent:
+        offered = {opponent.name: opponent for opponent in self.opponents(game)}
+        if name not in offered:
+            raise ValueError(
+                f"{shown(name)} is not offered for {game}: start the server with --agent to add it"
+            )
+        return offered[name]
+
+    def close(self) -> None:
+        for opponents in self._own.values():
+            for opponent in opponents:
+                if opponent.made:
+                    opponent.made.close()
+
+    def _add_own(self, name: str) -> None:
+        """Offer it for the games that it can be made for: a policy usually knows only one."""
+        failures = []
+        for game, opponents in self._own.items():
+            try:
+                opponents.append(Opponent(name, name, _OWN, made=make_agent(name, game)))
+            except ValueError as error:
+                failures.append(error)
+        if len(failures) == len(self.games):
+            raise failures[0]
+
+
+def _searchers(game: Game) -> Iterator[Opponent]:
+    for name, label in _SEARCHERS.items():
+        if _made(name, game):
+            yield Opponent(name, label, _SEARCH, disposable=True)
+
+
+def _perfect(game: Game) -> Iterator[Opponent]:
+    # Not made here, because that would build its table for people who never choose it.
+    if isinstance(game, Awari | Kalah) and game.seeds <= _MOST_SOLVED_SEEDS:
+        yield Opponent("perfect", "Perfect", _SEARCH)
+
+
+def _learners(game: Game) -> Iterator[Opponent]:
+    for name, label in _LEARNERS.items():
+        if agent := _made(name, game):
+            yield Opponent(name, label, _LEARNED, made=agent)
+
+
+def _made(name: str, game: Game) -> Agent | None:
+    with suppress(Exception):  # Such as having no weights for these rules.
+        return make_agent(name, game)
+    return None

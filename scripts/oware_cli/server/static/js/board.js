@@ -1,0 +1,125 @@
+// The board's elements. The server numbers pits 0-11 and stores 12 and 13 from South's side;
+// here they are turned so that the person's row is always the near one.
+
+import { counted, element, setEnabled } from "./dom.js";
+import { addSeed, newSeed, restingPlaces } from "./seeds.js";
+
+export const PITS = 6;
+export const storeOf = (player) => 2 * PITS + player;
+export const ownerOf = (pit) => Math.floor(pit / PITS);
+const MARKS = ["legal", "origin", "landing", "taken", "spared"];
+
+function newHole(index, tag, className, halfLength) {
+  const [bowl, letter, count, value] = ["bowl", "letter", "count", "value"].map((part) =>
+    element("span", part),
+  );
+  const node = element(tag, className, bowl, element("span", "label", letter, count), value);
+  if (tag !== "button") node.setAttribute("role", "img");
+  return { node, bowl, letter, count, value, places: restingPlaces(index, halfLength) };
+}
+
+function newRow(side, holes, label) {
+  const row = element("div", `row ${side}`, ...holes.map((hole) => hole.node));
+  row.setAttribute("role", "group");
+  row.setAttribute("aria-label", label);
+  return row;
+}
+
+export class Board {
+  #seat = 0;
+  #legal = [];
+
+  constructor(node, onChoose) {
+    const row = (first, tag) =>
+      Array.from({ length: PITS }, (_, n) => newHole(first + n, tag, "hole"));
+    this.node = node;
+    this.near = row(0, "button");
+    this.far = row(PITS, "div");
+    this.stores = ["near", "far"].map((side, n) => newHole(n, "div", `hole store ${side}`, 3.4));
+    this.hand = { bowl: element("span", "hand"), places: restingPlaces(0) };
+    node.append(
+      newRow("near", this.near, "Your row"),
+      this.stores[0].node,
+      element("div", "ridge"),
+      newRow("far", this.far, "Opponent's row"),
+      this.stores[1].node,
+      this.hand.bowl,
+    );
+    this.near.forEach(({ node: button }, action) => {
+      button.addEventListener("click", () => onChoose(action));
+      for (const type of ["pointerenter", "focus"]) {
+        button.addEventListener(type, () => this.#preview(action));
+      }
+      for (const type of ["pointerleave", "blur"]) {
+        button.addEventListener(type, () => this.#preview(null));
+      }
+    });
+  }
+
+  hole(index) {
+    if (index >= storeOf(0)) return this.stores[index === storeOf(this.#seat) ? 0 : 1];
+    return (ownerOf(index) === this.#seat ? this.near : this.far)[index % PITS];
+  }
+
+  /** Show a position at once. Seeds that are already in the right hole stay where they lie. */
+  show(view, seat) {
+    this.#seat = seat;
+    this.hand.bowl.replaceChildren();
+    this.clearMarks();
+    [...view.board, ...view.stores].forEach((seeds, index) => {
+      const hole = this.hole(index);
+      while (hole.bowl.childElementCount > seeds) hole.bowl.lastChild.remove();
+      while (hole.bowl.childElementCount < seeds) addSeed(hole, newSeed());
+      hole.letter.textContent = view.letters[index] ?? "";
+      this.recount(hole);
+    });
+    if (view.last) this.hole(view.last.origin).node.classList.add("origin");
+  }
+
+  recount(hole) {
+    const seeds = hole.bowl.childElementCount;
+    const owner = this.near.includes(hole) || hole === this.stores[0] ? "Your" : "Opponent's";
+    const name = this.stores.includes(hole) ? "store" : `pit ${hole.letter.textContent}`;
+    hole.count.textContent = seeds;
+    hole.node.setAttribute("aria-label", `${owner} ${name}, ${counted(seeds, "seed")}`);
+  }
+
+  /** Mark the moves that the person may make: `[{action, lands}]`. */
+  offer(legal) {
+    this.#legal = legal;
+    for (const { action } of legal) {
+      this.near[action].node.classList.add("legal");
+      setEnabled(this.near[action].node, true);
+    }
+  }
+
+  /** Put a hint's values, `[{action, text, best}]`, on the pits. */
+  showValues(values) {
+    for (const { action, text, best } of values) {
+      const { node, value } = this.near[action];
+      value.textContent = text;
+      value.classList.toggle("best", best);
+      node.setAttribute("aria-description", best ? `${text}, best` : text);
+    }
+  }
+
+  clearMarks() {
+    this.#legal = [];
+    for (const { node, value } of this.#holes()) {
+      node.classList.remove(...MARKS);
+      node.removeAttribute("aria-description");
+      value.textContent = "";
+    }
+    for (const { node } of this.near) setEnabled(node, false);
+  }
+
+  #holes() {
+    return [...this.near, ...this.far, ...this.stores];
+  }
+
+  #preview(action) {
+    const move = this.#legal.find((legal) => legal.action === action);
+    const target = move && this.hole(move.lands);
+    for (const hole of this.#holes()) hole.node.classList.toggle("landing", hole === target);
+  }
+}

@@ -1,0 +1,28 @@
+// Text reaches the page only through textContent, so nothing in a record can become markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, className = "", ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+/** Unlike `disabled`, this leaves the keyboard's focus where it is. */
+export const setEnabled = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
+
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Resolves after `milliseconds`, or rejects as soon as `signal` is aborted. */
+export function pause(milliseconds, signal) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const stop = () => reject(signal.reason);
+    signal?.addEventListener("abort", stop, { once: true });
+    setTimeout(() => {
+      signal?.removeEventListener("abort", stop);
+      resolve();
+    }, milliseconds);
+  });
+}

@@ -1,0 +1,72 @@
+// The form that chooses a game, an opponent and a seat.
+
+import { byId, element } from "./dom.js";
+
+export const STAND_IN = "ruthless";
+
+export class Setup {
+  #form = byId("setup");
+  #others = byId("others");
+  #offered;
+  #games = [];
+  #current = null;
+
+  /** `offered` is `[{game, title, opponents}]`. */
+  constructor(offered, onStart, onApply) {
+    this.#offered = offered;
+    this.#form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      if (this.#current) onStart(this.#choices());
+    });
+    byId("apply").addEventListener("click", () => onApply(this.#choices()));
+    this.#form.addEventListener("change", ({ target }) => {
+      const chosen = target.name === "level" || target === this.#others;
+      this.#showOpponent(chosen ? target.value : this.#choices().opponent);
+    });
+  }
+
+  /** Set the form to the game in play, unless it is the same one and the person may be choosing. */
+  follow({ opponent, seat }, view) {
+    const current = { game: view.game, opponent, seat };
+    if (JSON.stringify(current) === JSON.stringify(this.#current)) return;
+    this.#current = current;
+    const known = this.#offered.some(({ game }) => game === view.game);
+    this.#games = known ? this.#offered : [...this.#offered, view];
+    byId("games").replaceChildren(...this.#games.map((game) => radio(game, view.game)));
+    this.#form.elements.seat.value = seat;
+    this.#showOpponent(opponent);
+  }
+
+  #choices() {
+    const fields = new FormData(this.#form);
+    const opponent = fields.get("level") ?? this.#others.value;
+    return { game: fields.get("game"), opponent, seat: Number(fields.get("seat")) };
+  }
+
+  #showOpponent(wanted) {
+    const { opponents } = this.#games.find(({ game }) => game === this.#choices().game);
+    const name = opponents.some((opponent) => opponent.name === wanted) ? wanted : STAND_IN;
+    const listed = opponents.filter((opponent) => opponent.group);
+    const prompt = Object.assign(new Option("More…", ""), { disabled: true });
+    const groups = [...new Set(listed.map((opponent) => opponent.group))];
+    this.#others.replaceChildren(prompt, ...groups.map((group) => optionGroup(group, listed)));
+    this.#others.value = listed.some((opponent) => opponent.name === name) ? name : "";
+    this.#others.classList.toggle("chosen", this.#others.value !== "");
+    for (const level of this.#form.elements.level) level.checked = level.value === name;
+    const [choices, current] = [this.#choices(), this.#current];
+    const changed = choices.opponent !== current.opponent || choices.seat !== current.seat;
+    byId("apply").hidden = !(changed && choices.game === current.game);
+  }
+}
+
+function radio({ game, title }, current) {
+  const input = element("input");
+  Object.assign(input, { type: "radio", name: "game", value: game, checked: game === current });
+  return element("label", "", input, element("span", "", title));
+}
+
+function optionGroup(label, opponents) {
+  const members = opponents.filter((opponent) => opponent.group === label);
+  const options = members.map((opponent) => new Option(opponent.label, opponent.name));
+  return Object.assign(element("optgroup", "", ...options), { label });
+}

@@ -1,0 +1,88 @@
+"""Games and hints, worked out in full so that the page needs to know no rule."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from oware_agents._hints import Hint
+from oware_cli.narration import events, situation
+from oware_cli.tracing import trace
+from oware_env import Game, State
+from oware_env._game import why_illegal
+from oware_env._kernels.bits import PITS
+from oware_env._notation import LETTERS, move_letter
+from oware_env.records import Record
+
+Json = dict[str, Any]
+
+_RESULTS = {1: "win", 0: "draw", -1: "loss"}
+
+
+def title(game: Game) -> str:
+    name, _, options = str(game).partition(":")
+    return f"{name.title()} ({options.replace(',', ', ')})" if options else name.title()
+
+
+def game_view(record: Record, names: Sequence[str]) -> Json:
+    game, state, states, moves = record.game, record.final, record.states(), record.moves
+    legal, outcome = game.legal_moves(state), game.outcome(state)
+    return {
+        "game": str(game),
+        "family": game.name,
+        "title": title(game),
+        "position": str(state),
+        "board": state.board,
+        "stores": state.stores,
+        "letters": list("".join(LETTERS)),
+        "turn": state.turn,
+        "over": state.over,
+        "winner": outcome and outcome.winner,
+        "legal": [{"action": action, "lands": trace(state, action).path[-1]} for action in legal],
+        "illegal": {a: _refusal(state, a) for a in range(PITS) if a not in legal},
+        "situation": situation(state, names),
+        "moves": [_move(*move, names) for move in zip(states, moves, states[1:], strict=False)],
+        "last": _animation(states[-2], moves[-1]) if moves else None,
+    }
+
+
+def hint_view(state: State, hint: Hint) -> Json:
+    top = max(hint.values.values())
+    values = [
+        {"action": action, "text": _value_text(value, hint), "best": bool(value == top)}
+        for action, value in sorted(hint.values.items())
+    ]
+    letters = {action: move_letter(state.turn, action) for action in sorted(hint.values)}
+    best = " or ".join(letter for a, letter in letters.items() if hint.values[a] == top)
+    listed = ", ".join(f"{letters[a]} {_value_text(hint.values[a], hint)}" for a in letters)
+    basis = "Exact, with perfect play" if hint.exact else f"An estimate, in {hint.unit}"
+    return {"values": values, "exact": hint.exact, "summary": f"Try {best}. {basis}: {listed}."}
+
+
+def _value_text(value: float, hint: Hint) -> str:
+    if hint.exact:
+        return _RESULTS[int(value)]
+    rounded = round(value, 2)
+    return f"{rounded:+g}".replace("-", "\N{MINUS SIGN}") if rounded else "0"
+
+
+def _refusal(state: State, action: int) -> str:
+    return f"{move_letter(state.turn, action)} cannot be played: {why_illegal(state, action)}."
+
+
+def _move(state: State, action: int, after: State, names: Sequence[str]) -> Json:
+    return {
+        "player": state.turn,
+        "letter": move_letter(state.turn, action),
+        "events": events(state, action, names),
+        "situation": situation(after, names),
+    }
+
+
+def _animation(state: State, action: int) -> Json:
+    move = trace(state, action)
+    return {
+        "origin": move.origin,
+        "path": move.path,
+        "captured": sorted(move.captured, reverse=True),
+        "spared": sorted(move.spared),
+        "swept": sorted(move.swept),
+    }

@@ -1,0 +1,152 @@
+"""One server and one Chromium for all of these tests, and a fresh profile for each."""
+
+import json
+import os
+import shutil
+import threading
+import time
+
+import pytest
+
+KEY = "oware-env.game"
+PATIENCE = 120  # Seconds. A cold kernel cache on a loaded machine needs many of them.
+NO_BACKGROUND_NETWORKING = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+class Server:
+    """The real application on a loopback port, which it keeps across restarts."""
+
+    def __init__(self, roster, seconds):
+        self.roster, self.seconds, self.port = roster, seconds, 0
+
+    def start(self):
+        import uvicorn
+
+        from oware_cli.server.app import build_app
+        from oware_cli.server.running import listen
+        from oware_cli.server.thinking import Thinker
+
+        listener = listen("127.0.0.1", self.port)
+        self.port = listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/"
+        app = build_app(self.roster, Thinker(self.seconds))
+        config = uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=1)
+        self._server = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
+        self._thread.start()
+        while not self._server.started and self._thread.is_alive():
+            time.sleep(0.01)
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join()
+
+
+@pytest.fixture(scope="session")
+def puppet():
+    """A user's agent, offered as "puppet:play", which tests can hold up or break."""
+    import sys
+    from types import ModuleType
+
+    def play(_observation, mask):
+        module.asked.set()
+        module.released.wait(PATIENCE)
+        if module.error:
+            raise module.error
+        return int(mask.argmax())
+
+    module = sys.modules["puppet"] = ModuleType("puppet")
+    vars(module).update(play=play, asked=threading.Event(), released=threading.Event(), error=None)
+    yield module
+    del sys.modules["puppet"]
+
+
+@pytest.fixture(autouse=True)
+def _obedient_puppet(puppet):
+    puppet.asked.clear()
+    puppet.released.set()
+    puppet.error = None
+    yield
+    puppet.released.set()
+
+
+@pytest.fixture(scope="session")
+def roster(puppet):
+    from oware_cli.server.roster import Roster
+    from oware_env import Awari, Kalah, Oware
+
+    return Roster([Oware(), Awari(), Kalah(), Kalah(seeds=2)], ["puppet:play"])
+
+
+@pytest.fixture(scope="session")
+def server(roster):
+    running = Server(roster, PATIENCE)
+    running.start()
+    yield running
+    running.stop()
+
+
+@pytest.fixture(scope="session")
+def hasty_server(roster):
+    running = Server(roster, 0.3)
+    running.start()
+    yield running
+    running.stop()
+
+
+def _without_a_browser(reason):
+    if os.environ.get("OWARE_REQUIRE_BROWSER") == "1":
+        pytest.fail(f"OWARE_REQUIRE_BROWSER is set, but {reason}")
+    pytest.skip(reason)
+
+
+# Not for the session: Playwright's event loop would outlive these tests and upset later ones.
+@pytest.fixture(scope="module")
+def chromium():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
+    if path is None:
+        _without_a_browser("chromium is not on PATH")
+    try:
+        from playwright.sync_api import expect, sync_playwright
+    except ImportError:
+        _without_a_browser("playwright is not installed")
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=NO_BACKGROUND_NETWORKING)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(chromium, server):
+    """Open the page with `saved` in storage: text as it is, or changes to a new Oware game."""
+    contexts, problems = [], []
+
+    def open_page(saved=None, **options):
+        if isinstance(saved, dict):
+            new = {"version": 1, "game": "oware", "start": None, "moves": [], "seat": 0}
+            new |= {"end_on_repetition": False, "comments": {}, "tags": {}, "opponent": "easy"}
+            saved = json.dumps(new | saved)
+        context = chromium.new_context(**{"reduced_motion": "reduce"} | options)
+        context.set_default_timeout(PATIENCE * 1000)
+        if saved is not None:
+            context.add_init_script(f"localStorage[{KEY!r}] ??= {json.dumps(saved)}")
+        contexts.append(context)
+        page = context.new_page()
+        page.on("pageerror", problems.append)
+        page.on("request", lambda r: server.url in r.url or problems.append(f"loaded {r.url}"))
+        page.on("console", lambda m: "Content Security" in m.text and problems.append(m.text))
+        page.goto(server.url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not problems

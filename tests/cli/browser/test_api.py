@@ -1,0 +1,245 @@
+"""The JSON API, over real HTTP."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from oware_agents import make_agent
+from oware_agents._hints import Hint
+from oware_cli.server.app import build_app
+from oware_cli.server.messages import MOST_BYTES, MOST_MOVES
+from oware_cli.server.roster import Roster
+from oware_cli.server.thinking import MOST_SEARCHES, NotYetError, Thinker
+from oware_cli.server.views import hint_view
+from oware_env import Kalah, Oware, make_game
+from oware_env.records import Record
+
+CLIENT = httpx.Client(
+    timeout=300, trust_env=False, limits=httpx.Limits(max_keepalive_connections=0)
+)
+
+
+def ask(server, route, **body):
+    while (answer := CLIENT.post(f"{server.url}api/{route}", json=body)).status_code == 202:
+        time.sleep(0.05)
+    return answer
+
+
+def upload(server, content):
+    headers = {"Content-Type": "application/octet-stream"}
+    return CLIENT.post(f"{server.url}api/read-records", content=content, headers=headers)
+
+
+def names(roster, game):
+    return {opponent.name for opponent in roster.opponents(make_game(game))}
+
+
+def test_a_view_tells_the_page_how_to_act_out_the_last_move(server):
+    start = "4-0-0-0-0-2-1-2-5-0-0-0-17-17-S"
+    view = ask(server, "view", game="oware", start=start, moves=[5]).json()
+    assert view["position"] == "4-0-0-0-0-0-0-0-5-0-0-0-22-17-N"
+    assert view["last"] == dict(origin=5, path=[6, 7], captured=[7, 6], spared=[], swept=[])  # noqa: C408
+    assert view["legal"] == [{"action": 2, "lands": 1}]
+    assert view["moves"][0]["events"] == ["South captured 5 seeds."]
+
+
+def test_every_depth_is_offered_and_perfect_only_where_it_plays_whole_games(roster):
+    assert {"easy", "ruthless", "random", "minimax:1", "minimax:25"} <= names(
+        roster, "awari:seeds=6"
+    )
+    assert "perfect" in names(roster, "awari") & names(roster, "kalah")
+    assert "perfect" not in names(roster, "oware")
+    assert "perfect" not in names(Roster([Kalah(seeds=5)]), "kalah:seeds=5")
+
+
+@pytest.mark.parametrize(
+    ("game", "opponent"),
+    [("oware", name) for name in ("random", "minimax:15", "engine:100ms", "mcts:1000")]
+    + [("kalah:seeds=2", "perfect")],
+)
+def test_an_offered_agent_answers_with_its_own_legal_move(server, game, opponent):
+    reply = ask(server, "reply", game=game, moves=[0], opponent=opponent).json()
+    assert reply["action"] in make_game(game).legal_moves(Record(game, [0]).final)
+    assert reply["comment"] is None
+
+
+def test_an_agent_that_cannot_be_made_is_not_offered(monkeypatch):
+    def only_mcts(name, game):
+        if not name.startswith("mcts"):
+            raise ValueError("no weights")
+        return make_agent("random", game)
+
+    monkeypatch.setattr("oware_cli.server.roster.make_agent", only_mcts)
+    offered = names(Roster([Oware()]), "oware")
+    assert "mcts:1000" in offered
+    assert not offered & {"ppo", "zero", "zero:100ms", "engine:100ms"}
+
+
+def test_ones_own_agent_is_offered_for_the_games_that_it_knows(monkeypatch, puppet):
+    monkeypatch.setattr(puppet, "kalah", make_agent("easy", "kalah"), raising=False)
+    roster = Roster([Oware(), Kalah()], ["puppet:kalah"])
+    assert "puppet:kalah" in names(roster, "kalah") - names(roster, "oware")
+
+
+@pytest.mark.parametrize("name", ["ppo:model.zip", "uci:engine", "puppet:other", "minimax:26"])
+def test_a_request_cannot_name_an_agent_that_was_not_offered(server, name):
+    answer = ask(server, "reply", game="oware", opponent=name)
+    assert answer.status_code == 422
+    assert "is not offered" in answer.json()["error"]
+
+
+def test_depth_25_out_of_time_plays_the_deepest_finished_search_and_says_so(hasty_server):
+    reply = ask(hasty_server, "reply", game="oware", moves=[5], opponent="minimax:25").json()
+    assert "Minimax 25 ran out of time (0.3 s)" in reply["comment"]
+    depth = int(reply["comment"].rstrip(".").split()[-1])
+    analysis = make_agent(f"minimax:{depth}", "oware").analyse(Record("oware", [5]).final)
+    assert reply["action"] in analysis.best_moves
+
+
+def test_an_agent_that_hangs_gets_a_stand_in_and_holds_up_nobody(hasty_server, server, puppet):
+    puppet.released.clear()
+    with ThreadPoolExecutor() as pool:
+        stuck = pool.submit(ask, server, "reply", game="awari", opponent="puppet:play")
+        assert puppet.asked.wait(300)
+        assert ask(server, "reply", game="oware", opponent="easy").json()["comment"] is None
+        late = ask(hasty_server, "reply", game="oware", opponent="puppet:play").json()
+        assert "puppet:play ran out of time" in late["comment"]
+        assert not stuck.done()
+        puppet.released.set()
+        assert stuck.result().json() == {"action": 0, "comment": None}
+
+
+def test_a_slow_preparation_runs_once_and_says_not_yet_meanwhile(monkeypatch):
+    monkeypatch.setattr("oware_cli.server.thinking._PATIENCE", 0.02)
+    thinker, finish, runs = Thinker(1), threading.Event(), []
+
+    def build():
+        runs.append(1)
+        return finish.wait(300)
+
+    for _ in range(2):
+        with pytest.raises(NotYetError, match="building"):
+            in_new_loop(thinker.prepared("table", build, "building"))
+    finish.set()
+    monkeypatch.undo()
+    assert in_new_loop(thinker.prepared("table", build, "building")) is True
+    assert runs == [1]
+
+
+def test_a_search_that_nobody_waits_for_is_stopped():
+    agent, ended = make_agent("minimax:25", "oware:quiet_limit=none"), threading.Event()
+    outcomes = []
+
+    def search():
+        try:
+            agent.analyse(agent.game.initial_state())
+        except TimeoutError as error:
+            outcomes.append(error)
+        ended.set()
+
+    async def gone():
+        return True
+
+    with pytest.raises(NotYetError):
+        in_new_loop(Thinker(600).think(search, gone))
+    assert ended.wait(300)
+    assert outcomes
+
+
+def test_searches_past_the_limit_are_asked_to_wait():
+    thinker, finish = Thinker(300), threading.Event()
+
+    async def still_there():
+        return False
+
+    async def one_too_many():
+        searches = [thinker.think(finish.wait, still_there) for _ in range(MOST_SEARCHES + 1)]
+        tasks = [asyncio.create_task(search) for search in searches]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finish.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    *answered, refused = in_new_loop(one_too_many())
+    assert answered == [True] * MOST_SEARCHES
+    assert isinstance(refused, NotYetError)
+
+
+def test_a_hint_says_whether_it_is_exact():
+    state = Oware().initial_state()
+    exact = hint_view(state, Hint({0: -1, 1: 1, 2: 0}, exact=True, unit="result"))
+    assert exact["summary"] == "Try B. Exact, with perfect play: A loss, B win, C draw."
+    guess = hint_view(state, Hint({0: 2, 1: 0, 2: 2}, exact=False, unit="seeds"))
+    assert guess["summary"] == "Try A or C. An estimate, in seeds: A +2, B 0, C +2."
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "reason"),
+    [
+        ("view", {}, "game: Field required"),
+        ("view", {"game": "chess"}, "unknown game 'chess'"),
+        ("view", {"game": "oware", "moves": [0, 0, 0]}, "that pit is empty"),
+        ("view", {"game": "oware", "moves": [6]}, "6"),
+        ("view", {"game": "oware", "moves": [1.0]}, "moves.0"),
+        ("view", {"game": "oware", "moves": [True]}, "moves.0"),
+        ("view", {"game": "oware", "moves": [0] * (MOST_MOVES + 1)}, "at most 5000"),
+        ("view", {"game": "oware", "start": "4-4"}, "cannot read the position"),
+        ("view", {"game": "oware", "depth": 3}, "depth"),
+        ("hint", {"game": "oware", "start": "1-0-0-0-0-0-1-0-0-0-0-0-25-21-S"}, "game is over"),
+        ("write-record", {"game": "oware", "tags": {"a b": "c"}}, "'a b'"),
+    ],
+)
+def test_a_bad_request_is_refused_with_the_reason(server, route, body, reason):
+    answer = ask(server, route, **body)
+    assert answer.status_code == 422
+    assert reason in answer.json()["error"]
+
+
+def test_a_body_must_be_small_and_of_our_type(server):
+    assert CLIENT.post(f"{server.url}api/view", content='{"game": "oware"}').status_code == 415
+    assert upload(server, b" " * (MOST_BYTES + 1)).status_code == 413
+    assert upload(server, iter([b" " * MOST_BYTES, b" "])).status_code == 413
+    assert upload(server, b"").json() == {"error": "it holds no game"}
+
+
+def test_a_record_that_ends_by_repetition_is_shown_as_finished(server):
+    fen = '[FEN "1-0-0-0-0-0-1-0-0-0-0-0-23-23-S"]'
+    [record] = upload(server, f"{fen} AaBbCcDdEeFf".encode()).json()["records"]
+    game = {key: record[key] for key in ("game", "start", "moves", "end_on_repetition")}
+    view = ask(server, "view", **game).json()
+    assert view["over"]
+    assert view["moves"][-1]["situation"][0].startswith("The position repeated")
+
+
+@pytest.mark.parametrize(
+    ("host", "options", "status"),
+    [
+        ("localhost:8000", {}, 200),
+        ("[::1]:8000", {}, 200),
+        ("other.test", {}, 400),
+        ("localhost.other.test", {}, 400),
+        ("", {}, 400),
+        ("192.0.2.1", {}, 400),
+        ("192.0.2.1", {"any_address": True}, 200),
+        ("other.test", {"any_address": True}, 400),
+        ("Other.test:80", {"hosts": ["other.test"]}, 200),
+    ],
+)
+def test_only_known_hosts_are_answered(roster, host, options, status):
+    async def get():
+        transport = httpx.ASGITransport(build_app(roster, Thinker(1), **options))
+        async with httpx.AsyncClient(transport=transport) as client:
+            return await client.get("http://localhost/", headers={"Host": host})
+
+    answer = in_new_loop(get())
+    assert answer.status_code == status
+    assert "default-src 'self'" in answer.headers["Content-Security-Policy"]
+
+
+def in_new_loop(coroutine):
+    """On another thread, because Playwright may have left a loop running on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, coroutine).result()

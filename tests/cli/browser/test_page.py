@@ -1,0 +1,297 @@
+"""The page, as a person meets it in Chromium."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from oware_env import Oware, make_game, records
+
+try:
+    from playwright.sync_api import expect
+except ImportError:  # The `chromium` fixture reports it.
+    expect = None
+
+KEY = "oware-env.game"
+SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "browser-game-v1.json"
+ENDED = re.compile("won|draw")
+
+
+def saved(page):
+    return json.loads(page.evaluate("key => localStorage[key]", KEY))
+
+
+def pit(page, letter):
+    return page.get_by_role("button", name=f"Your pit {letter},")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def await_turn(page, moves):
+    expect(page.locator("#moves li")).to_have_count(moves)
+    expect(page.locator("#status")).to_have_text("Your move.")
+
+
+def upload(page, text):
+    with page.expect_file_chooser() as chooser:
+        button(page, "Upload").click()
+    chooser.value.set_files({"name": "a.ogn", "mimeType": "text/plain", "buffer": text.encode()})
+
+
+def assert_shows_the_saved_game(page):
+    game = saved(page)
+    rules = make_game(game["game"])
+    state = records.Record(
+        rules, game["moves"], game["start"] and rules.position(game["start"])
+    ).final
+    sides = [[*state.board[:6], state.stores[0]], [*state.board[6:], state.stores[1]]]
+    expected = sides[game["seat"]] + sides[1 - game["seat"]]
+    drawn = page.locator(".hole").evaluate_all(
+        """holes => holes.map(hole => [
+            hole.querySelectorAll('.seed').length, Number(hole.querySelector('.count').textContent)
+        ])"""
+    )
+    assert drawn == [[seeds, seeds] for seeds in expected]
+    return state
+
+
+@pytest.mark.parametrize(
+    ("game", "level", "seat"),
+    [("Oware", "Ruthless", "First"), ("Awari", "Easy", "Second"), ("Kalah", "Ruthless", "Second")],
+)
+def test_a_whole_game_ends_with_the_right_verdict_and_record(visit, game, level, seat):
+    page = visit()
+    for choice in (game, level, seat):
+        page.get_by_role("radio", name=choice, exact=True).check()
+    button(page, "Start new game").click()
+    status = page.locator("#status")
+    while True:
+        page.locator(".legal, #again:visible").first.wait_for()
+        if ENDED.search(status.inner_text()):
+            break
+        page.locator(".legal").first.dispatch_event("click")
+    state = assert_shows_the_saved_game(page)
+    winner, you = state.game.outcome(state).winner, int(seat == "Second")
+    verdict = {you: "You won", 1 - you: f"{level} won", None: "The game is a draw"}[winner]
+    assert status.inner_text() == f"{verdict}, {max(state.stores)} to {min(state.stores)}."
+    assert state.game == make_game(game)
+
+    with page.expect_download() as download:
+        button(page, "Download").click()
+    [record] = records.read(download.value.path())
+    assert record.final == state
+    assert record.tags["South" if you else "North"] == level.lower()
+
+    button(page, "Play again").click()
+    expect(status).to_have_text("Your move.")
+    assert len(saved(page)["moves"]) < len(record.moves)
+
+
+def test_a_reload_on_the_computers_turn_resumes_the_game(visit, puppet):
+    page = visit({"opponent": "puppet:play"})
+    await_turn(page, 0)
+    puppet.released.clear()
+    pit(page, "C").click()
+    assert puppet.asked.wait(120)
+    page.reload()
+    expect(page.locator("#status")).to_have_text("puppet:play is thinking…")
+    puppet.released.set()
+    await_turn(page, 2)
+    page.reload()
+    await_turn(page, 2)
+    assert saved(page)["moves"] == [2, 0]
+    assert_shows_the_saved_game(page)
+
+
+def test_a_move_made_while_the_server_is_lost_is_played_when_it_returns(visit, server):
+    page = visit({})
+    await_turn(page, 0)
+    server.stop()
+    try:
+        pit(page, "A").click()
+        expect(page.get_by_text("The server is not answering")).to_be_visible()
+        assert saved(page)["moves"] == [0]
+    finally:
+        server.start()
+    await_turn(page, 2)
+    expect(page.get_by_text("The server is not answering")).to_be_hidden()
+    assert_shows_the_saved_game(page)
+
+
+def test_damaged_storage_starts_a_new_game_with_a_notice(visit):
+    page = visit({})
+    await_turn(page, 0)
+    good = saved(page)
+    changes = [{"moves": [0, 0, 0]}, {"game": "chess"}, {"seat": 2}, {"comments": {"9": "x"}}]
+    for damaged in ["{not json", "null", *(json.dumps(good | change) for change in changes)]:
+        page.evaluate("([key, text]) => localStorage[key] = text", [KEY, damaged])
+        page.reload()
+        expect(page.locator("#notice")).to_contain_text("The saved game was damaged")
+        await_turn(page, 0)
+        assert saved(page)["moves"] == []
+
+
+def test_a_game_saved_by_a_newer_version_is_refused_and_left_alone(visit):
+    page = visit({"version": 2, "moves": "FfBe"})
+    expect(page.locator("#notice")).to_contain_text("newer version")
+    await_turn(page, 0)
+    assert saved(page)["moves"] == "FfBe"
+
+
+def test_a_game_saved_in_format_1_opens(visit):
+    page = visit(SAMPLE.read_text())
+    await_turn(page, 4)
+    expect(page.locator("#moves li").last).to_have_text("Kofi played e. a comment")
+    assert_shows_the_saved_game(page)
+
+
+def test_an_opponent_that_is_no_longer_offered_is_replaced_and_the_game_kept(visit):
+    page = visit({"opponent": "ppo:gone", "moves": [3]})
+    expect(page.locator("#notice")).to_contain_text("does not offer ppo:gone")
+    await_turn(page, 2)
+    assert saved(page)["opponent"] == "ruthless"
+
+
+def test_a_failing_agent_can_be_retried_or_replaced(visit, puppet):
+    puppet.error = RuntimeError("<b>no</b> weights")
+    page = visit({"opponent": "puppet:play", "seat": 1})
+    expect(page.locator("#notice")).to_contain_text("could not move: <b>no</b> weights")
+    puppet.error = None
+    button(page, "Try again").click()
+    await_turn(page, 1)
+    puppet.error = RuntimeError("again")
+    pit(page, "a").click()
+    expect(page.locator("#notice")).to_contain_text("could not move: again")
+    page.get_by_label("Other opponents").select_option("minimax:3")
+    button(page, "Apply to this game").click()
+    await_turn(page, 3)
+
+
+def test_undo_takes_back_the_persons_move_even_while_the_computer_thinks(visit, puppet):
+    page = visit({"opponent": "puppet:play", "moves": [5, 5]})
+    await_turn(page, 2)
+    puppet.released.clear()
+    pit(page, "A").click()
+    assert puppet.asked.wait(120)
+    button(page, "Undo").click()
+    puppet.released.set()
+    await_turn(page, 2)
+    button(page, "Undo").click()
+    await_turn(page, 0)
+    expect(button(page, "Undo")).to_be_disabled()
+    button(page, "Redo").click()
+    await_turn(page, 2)
+    assert saved(page)["moves"] == [5, 5]
+
+
+def test_only_legal_pits_are_marked_and_the_others_say_why(visit):
+    page = visit({"start": "1-0-0-0-3-4-0-0-0-0-0-0-20-20-S"})
+    await_turn(page, 0)
+    expect(page.locator("#story")).to_contain_text("You must feed the empty row")
+    expect(page.locator(".legal .letter")).to_have_text(["E", "F"])
+    expect(pit(page, "A")).to_be_disabled()
+    page.keyboard.press("1")
+    expect(page.locator("#story")).to_contain_text("A cannot be played: the opponent has no seeds")
+    assert saved(page)["moves"] == []
+
+
+def test_a_grand_slam_is_still_explained_after_the_reply(visit):
+    page = visit({"start": "4-0-0-0-0-2-1-2-0-0-0-0-20-19-S"})
+    await_turn(page, 0)
+    pit(page, "F").click()
+    await_turn(page, 2)
+    expect(page.locator("#story")).to_contain_text("Grand slam")
+
+
+def test_the_keyboard_plays_and_a_screen_reader_is_told(visit):
+    page = visit({"game": "kalah"})
+    await_turn(page, 0)
+    for key in ("Tab", "ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    await_turn(page, 1)
+    expect(page.get_by_role("button", name="Your pit C, 0 seeds")).to_be_focused()
+    expect(page.get_by_role("img", name="Your store, 1 seed")).to_be_visible()
+    spoken = page.get_by_role("log").locator("p").last
+    expect(spoken).to_have_text(re.compile("You played C, sowing 4 seeds.* extra move.* Your move"))
+    page.keyboard.press("b")
+    expect(spoken).to_contain_text("Your row: 4, 4, 0, 5, 5, 5; store 1.")
+    page.keyboard.press("u")
+    await_turn(page, 0)
+
+
+def test_a_hint_puts_a_value_on_each_legal_pit(visit):
+    page = visit({"start": "1-0-0-0-0-1-1-0-1-0-0-0-23-21-S"})
+    await_turn(page, 0)
+    button(page, "Hint").click()
+    expect(page.locator(".legal .value:visible")).to_have_count(2)
+    expect(pit(page, "F").locator(".value.best")).to_be_visible()
+    expect(page.locator("#story")).to_contain_text(re.compile("Exact|estimate"))
+
+
+def test_text_from_a_record_stays_text(visit):
+    markup = "<img src=x onerror=alert(1)>"
+    chosen = records.Record(Oware(), [5, 5, 1], None, {"South": markup}, {0: markup})
+    page = visit({})
+    await_turn(page, 0)
+    upload(page, records.dumps([records.Record("kalah", [0]), chosen]))
+    page.get_by_label("Games in the file").select_option(
+        label=f"2. {markup} against North, 3 moves"
+    )
+    button(page, "Open").click()
+    await_turn(page, 3)
+    expect(page.locator("#moves li").first).to_have_text(f"{markup} played F. {markup}")
+    assert page.locator("img").count() == 0
+    assert assert_shows_the_saved_game(page) == chosen.final
+
+
+def test_a_bad_file_is_refused_with_the_reason_and_the_game_is_kept(visit):
+    page = visit({"moves": [5, 5]})
+    await_turn(page, 2)
+    for text, reason in [("1. A a 2. A", "that pit is empty"), (" " * 2_000_000, "too large")]:
+        upload(page, text)
+        expect(page.locator("#notice")).to_contain_text(reason)
+    assert saved(page)["moves"] == [5, 5]
+
+
+def test_a_second_tab_follows_the_first(visit, server):
+    first = visit({})
+    second = first.context.new_page()
+    second.goto(server.url)
+    await_turn(second, 0)
+    pit(second, "B").click()
+    await_turn(first, 2)
+    assert_shows_the_saved_game(first)
+
+
+@pytest.mark.parametrize(("motion", "animated"), [("no-preference", True), ("reduce", False)])
+def test_seeds_move_unless_motion_is_reduced(visit, motion, animated):
+    page = visit({"start": "4-0-0-0-0-2-1-2-5-0-0-0-20-14-S"}, reduced_motion=motion)
+    await_turn(page, 0)
+    page.evaluate(
+        """() => {
+            const animate = Element.prototype.animate;
+            Element.prototype.animate = function (...given) {
+                window.animated = true;
+                return animate.apply(this, given);
+            };
+        }"""
+    )
+    pit(page, "F").click()
+    expect(page.locator("#status")).to_have_text("You won, 25 to 14.")
+    assert page.evaluate("Boolean(window.animated)") == animated
+    assert_shows_the_saved_game(page)
+
+
+def test_a_small_phone_shows_the_whole_board_with_pits_big_enough_to_tap(visit):
+    phone = {"viewport": {"width": 320, "height": 568}, "is_mobile": True, "has_touch": True}
+    page = visit({"tags": {"North": "W" * 300}}, **phone)
+    await_turn(page, 0)
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    board, bowl = page.locator("#board").bounding_box(), pit(page, "F").bounding_box()
+    assert board["y"] + board["height"] < 568
+    assert min(bowl["width"], bowl["height"]) >= 40
+    pit(page, "F").tap()
+    await_turn(page, 2)
