@@ -1,0 +1,1 @@
+"""Trained networks as agents: their files, compiled inference, and the search over them."""

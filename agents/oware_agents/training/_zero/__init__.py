@@ -1,0 +1,1 @@
+"""AlphaZero: Gumbel self-play in compiled code, and learning from it in torch."""

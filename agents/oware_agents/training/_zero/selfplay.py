@@ -1,0 +1,115 @@
+"""Self-play: a batch of games, each advanced by a stretch of moves that become training samples."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_agents._networks.forward import Evaluator
+from oware_agents._networks.slots import Rows, write_slots
+from oware_agents._networks.tree import ROOT, Tree, is_decided, moves_of, position_of, sign_between
+from oware_agents.training._zero.gumbel import gumbel_search, write_improved_policy
+from oware_env._kernels.bits import (
+    PITS,
+    Position,
+    Positions,
+    below,
+    fraction,
+    position_at,
+    quiet_of,
+    set_position,
+)
+from oware_env._kernels.chance import Words, any_move, draw
+from oware_env._kernels.jit import inline, kernel
+from oware_env._kernels.rules import legal_moves, play
+from oware_env._threads import Halt
+
+SAMPLE = np.dtype([("position", np.int64, 3), ("policy", np.float32, PITS), ("value", np.float32)])
+# What the search thought of the move that was played, and the sign from the next sample's mover
+# to this one's: 0 where the game ended.
+STEP = np.dtype([("expected", np.float32), ("sign", np.float32)])
+PLAN = np.dtype(
+    [
+        ("start", np.int64, 3),
+        ("simulations", np.int64),
+        ("opening_moves", np.int64),
+        ("random_moves", np.float64),
+        ("td_lambda", np.float64),
+    ]
+)
+Samples = NDArray[Any]
+
+_ENDLESS = 250  # Without a quiet limit, a game is given up after this many quiet moves.
+
+
+@inline
+def _opening(plan: Any, rules: int, streams: Words, game: int) -> Position:
+    position = plan.start[0], plan.start[1], plan.start[2]
+    for _ in range(below(draw(streams, game), plan.opening_moves + 1)):
+        after = play(position, any_move(legal_moves(position, rules), draw(streams, game)), rules)
+        if not is_decided(after, rules):
+            position = after
+    return position
+
+
+@inline
+def _is_finished(position: Position, rules: int) -> bool:
+    return is_decided(position, rules) or quiet_of(position) >= _ENDLESS
+
+
+@inline
+def _learn_from_the_sequel(samples: Samples, steps: Samples, td_lambda: float) -> None:
+    """Move each search value by how much better than expected the game then went.
+
+    This is TD(lambda) towards the result. As it counts only the surprise after the move that was
+    played, a random move does not lower the value of the position before it.
+    """
+    for move in range(len(samples) - 2, -1, -1):
+        if steps[move].sign != 0:
+            surprise = steps[move].sign * samples[move + 1].value - steps[move].expected
+            samples[move].value = min(max(samples[move].value + td_lambda * surprise, -1), 1)
+
+
+@kernel
+def play_stretches(
+    positions: Positions,
+    streams: Words,
+    plans: Any,
+    net: Evaluator,
+    tree: Tree,
+    steps: Samples,
+    halt: Halt,
+    samples: Samples,
+) -> None:
+    """Fill a row of `samples` for each game. A finished game starts again from a random opening."""
+    plan, root = plans[0], tree[ROOT]
+    for game in range(len(positions)):
+        position = position_at(positions, game)
+        for move in range(len(steps)):
+            if halt[0].requested:
+                return
+            if _is_finished(position, net.rules):
+                position = _opening(plan, net.rules, streams, game)
+            sample, noise = samples[game, move], draw(streams, game)
+            action = gumbel_search(tree, position, noise, plan.simulations, net, sample.policy)
+            sample.position[0], sample.position[1], sample.position[2] = position
+            sample.value = write_improved_policy(root, sample.policy)
+            if fraction(draw(streams, game)) < plan.random_moves:
+                action = any_move(moves_of(root), draw(streams, game))
+            after = play(position, action, net.rules)
+            steps[move].expected = root.mean[action]
+            steps[move].sign = (
+                0 if _is_finished(after, net.rules) else sign_between(position, after)
+            )
+            position = after
+        set_position(positions, game, position)
+        _learn_from_the_sequel(samples[game], steps, plan.td_lambda)
+
+
+@kernel
+def encode(samples: Samples, rules: int, rows: Rows, moves: NDArray[np.int64]) -> None:
+    """Write each sample's inputs and its set of legal moves."""
+    for index in range(len(samples)):
+        position = position_of(samples[index])
+        write_slots(position, rules, rows[index])
+        moves[index] = legal_moves(position, rules)

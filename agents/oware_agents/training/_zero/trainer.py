@@ -1,0 +1,165 @@
+"""The AlphaZero loop: play a round of games, then learn from a window of recent positions."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from oware_agents._networks.files import MODEL_FILE, save_network
+from oware_agents._networks.network import Network
+from oware_agents._networks.policy import Policy
+from oware_agents._networks.slots import FIELDS
+from oware_agents._networks.tree import NODE
+from oware_agents.training._zero.gumbel import nodes_needed
+from oware_agents.training._zero.model import ZeroModel
+from oware_agents.training._zero.selfplay import PLAN, SAMPLE, STEP, Samples, encode, play_stretches
+from oware_agents.training._zero.settings import ZeroSettings
+from oware_env._agent import Agent
+from oware_env._checks import shown
+from oware_env._game import make_game
+from oware_env._kernels.bits import pack_positions
+from oware_env._kernels.chance import new_streams
+from oware_env._kernels.observe import MASK_OF_SET
+from oware_env._threads import Halt, spread
+
+_WARM_UP = 0.005  # The part of a run over which the learning rate rises.
+
+
+class ZeroTrainer:
+    """Everything that changes as a run goes on. `steps` counts positions of self-play."""
+
+    def __init__(self, settings: ZeroSettings) -> None:
+        self.settings = settings
+        self.game = make_game(settings.game)
+        self.steps = 0
+        self._device = _device(settings.device)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(settings.seed)
+            self.model = ZeroModel(settings.layers).to(self._device)
+        self._optimizer = torch.optim.AdamW(
+            self.model.parameters(),
+            betas=(0.9, 0.99),
+            weight_decay=settings.weight_decay,
+            fused=True,
+        )
+        start = self.game.initial_state()._position
+        self._positions = pack_positions([start] * settings.games)
+        self._streams = new_streams(_derived_seed(settings.seed), settings.games)
+        self._window = np.zeros(settings.window, SAMPLE)
+        plan = start, settings.simulations, settings.opening_moves
+        self._plan = np.array([(*plan, settings.random_moves, settings.td_lambda)], PLAN)
+
+    def network(self) -> Network:
+        return self.model.compiled(self.game)
+
+    def agent(self) -> Agent:
+        return Policy(self.network(), "zero")
+
+    def save_model(self, folder: Path) -> None:
+        save_network(self.network(), folder / MODEL_FILE)
+
+    def advance(self) -> dict[str, float]:
+        """Play and learn for one round, and return its figures."""
+        fresh = self._play()
+        self._window[(self.steps + np.arange(len(fresh))) % len(self._window)] = fresh
+        self.steps += len(fresh)
+        with _flushing_denormals():
+            return self._learn(
+                math.ceil(self.settings.reuse * len(fresh) / self.settings.batch_size)
+            )
+
+    def state_dict(self) -> dict[str, Any]:
+        """What is needed to go on exactly, as tensors and numbers only."""
+        return {
+            "steps": self.steps,
+            "model": self.model.state_dict(),
+            "optimizer": self._optimizer.state_dict(),
+            "positions": torch.from_numpy(self._positions),
+            "streams": torch.from_numpy(self._streams),
+            "window": torch.from_numpy(self._window[: self.steps].view(np.uint8)),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.steps = state["steps"]
+        self.model.load_state_dict(state["model"])
+        self._optimizer.load_state_dict(state["optimizer"])
+        self._positions[:] = state["positions"].numpy()
+        self._streams[:] = state["streams"].numpy()
+        self._window[: self.steps] = state["window"].numpy().view(SAMPLE)
+
+    def _play(self) -> Samples:
+        settings, network = self.settings, self.network()
+        samples = np.zeros((settings.games, settings.moves), SAMPLE)
+
+        def work(part: slice, halt: Halt) -> None:
+            tree = np.empty(nodes_needed(settings.simulations), NODE)
+            steps, net = np.empty(settings.moves, STEP), network.evaluator()
+            games = self._positions[part], self._streams[part]
+            play_stretches(*games, self._plan, net, tree, steps, halt, samples[part])
+
+        seconds_a_game = settings.moves * settings.simulations * network.seconds_a_position
+        spread(work, settings.games, seconds_a_game)
+        return samples.ravel()
+
+    def _learn(self, updates: int) -> dict[str, float]:
+        rate = self.settings.learning_rate * _schedule(self.steps / self.settings.steps)
+        for group in self._optimizer.param_groups:
+            group["lr"] = rate
+        # Early on the network changes fast, and only the later half of its games is worth keeping.
+        fresh = self.settings.games * self.settings.moves
+        recent = min(len(self._window), max(self.steps // 2, fresh))
+        generator = np.random.default_rng([self.settings.seed, self.steps])
+        total = torch.zeros(2, device=self._device)
+        for _ in range(updates):
+            ages = generator.integers(recent, size=self.settings.batch_size)
+            batch = self._window.take((self.steps - 1 - ages) % len(self._window))
+            losses = self.model.losses(*self._tensors(batch))
+            self._optimizer.zero_grad()
+            (losses[0] + self.settings.value_weight * losses[1]).backward()
+            self._optimizer.step()
+            total += losses.detach()
+        policy_loss, value_loss = (total / updates).tolist()
+        if not math.isfinite(policy_loss + value_loss):
+            raise RuntimeError("training has diverged: start again with a lower learning_rate")
+        return {"policy_loss": policy_loss, "value_loss": value_loss, "learning_rate": rate}
+
+    def _tensors(self, batch: Samples) -> list[torch.Tensor]:
+        rows, moves = np.empty((len(batch), FIELDS), np.int64), np.empty(len(batch), np.int64)
+        encode(batch, self.game._rules, rows, moves)
+        arrays = rows, MASK_OF_SET[moves].view(bool), batch["policy"].copy(), batch["value"].copy()
+        return [torch.from_numpy(array).to(self._device) for array in arrays]
+
+
+def _schedule(progress: float) -> float:
+    """A short rise, then a straight fall to nearly nothing."""
+    return min(progress / _WARM_UP, max(1 - progress, 0.01))
+
+
+def _derived_seed(seed: int) -> int:
+    """Streams count up from their seed, so runs 0 and 1 would otherwise share most of theirs."""
+    return int(np.random.default_rng(seed).integers(2**63))
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise ValueError(
+            f"torch has no device {shown(name)} here: choose cpu, auto, or a GPU such as cuda"
+        ) from None
+
+
+@contextlib.contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Adam's averages for unused rows decay into denormal numbers, which are very slow."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
