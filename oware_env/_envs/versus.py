@@ -40,6 +40,18 @@ class Versus(Boards):
         self.facing = self.opponents.draw(self._noise(self.everyone))
         replaced.close()
 
+    def restore(
+        self, positions: Positions, streams: Words, seats: Indices, facing: Indices
+    ) -> None:
+        """Take up saved games, each waiting for the learner. They come from a file, so are checked."""
+        game = self.setup.game
+        for words, seat in zip(positions, self._one_each("saved games", seats), strict=True):
+            state = game._state(unpack_position(words))
+            if state != self.setup.live_state(str(state)) or state.turn != seat:
+                raise ValueError(f"the saved game {state} is damaged")
+        self.positions[:], self.streams[:], self.seats[:] = positions, streams, seats
+        self.facing[:] = facing.clip(0, len(self.opponents.agents) - 1)
+
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         for _ in range(START_ATTEMPTS):
             super().restart(games, starts)

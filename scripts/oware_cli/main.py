@@ -37,7 +37,8 @@ def build_app() -> typer.Typer:
     )
     for found in pkgutil.iter_modules(commands.__path__):
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name)(module.command)
+        settings = getattr(module, "CONTEXT_SETTINGS", None)
+        app.command(found.name, context_settings=settings)(module.command)
     return app
 
 

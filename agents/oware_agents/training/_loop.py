@@ -1,0 +1,211 @@
+"""The loop round either trainer: progress, scoring, checkpoints, Ctrl-C and resuming."""
+
+import importlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol
+
+from rich import progress
+from rich.console import Console
+
+from oware_agents.training._run import Run
+from oware_agents.training._settings import Settings
+from oware_env._agent import Agent
+from oware_env._checks import one_of, require
+from oware_env._names import make_agent
+from oware_env._threads import core_count, using_threads
+
+ALGORITHMS = {"ppo": "Ppo", "zero": "Zero"}
+_CURVE_OPENING_MOVES = 4
+_MOST_USEFUL_THREADS = 8  # The networks are small: more threads only wait for each other.
+
+
+class Trainer(Protocol):
+    """An algorithm, made as `Trainer(settings)`. Making one checks its settings."""
+
+    @property
+    def steps(self) -> int:
+        """Steps so far. Training ends when this reaches `settings.steps`."""
+
+    def advance(self) -> dict[str, float]:
+        """Train for a moment, a few seconds at most, and return figures for TensorBoard."""
+
+    def agent(self) -> Agent:
+        """The policy as it is now."""
+
+    def save_model(self, folder: Path) -> None:
+        """Write the file that plays, atomically."""
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that is needed to go on, as tensors and plain values."""
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+def settings_for(algo: str, given: dict[str, Any]) -> Settings:
+    return _part(algo, "settings").read(given)
+
+
+def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings: Any) -> Path:
+    """Train with "ppo" or "zero" in the new folder `out`, or one under runs/, and return it.
+
+    `oware train --show-settings` lists the settings. Ctrl-C saves before it interrupts.
+    """
+    chosen = settings_for(algo, settings)
+    with _threads_for(chosen):
+        trainer = _new_trainer(algo, chosen)
+        run = Run.create(None if out is None else Path(out), algo, chosen)
+        with run.locked():
+            _Session(run, algo, chosen, trainer).finish()
+    return run.folder
+
+
+def resume(folder: str | PathLike[str]) -> Path:
+    """Go on with a run from its last checkpoint, under the settings that it was started with."""
+    run = Run(Path(folder))
+    algo, recorded = run.recorded()
+    chosen = settings_for(algo, recorded)
+    with run.locked(), _threads_for(chosen):
+        _Session(run, algo, chosen, _new_trainer(algo, chosen)).finish()
+    return run.folder
+
+
+def _part(algo: str, module: str) -> Any:
+    prefix = ALGORITHMS[one_of("algorithm", algo, ALGORITHMS)]
+    found = importlib.import_module(f"oware_agents.training._{algo}.{module}")
+    return getattr(found, prefix + module.title())
+
+
+def _new_trainer(algo: str, settings: Settings) -> Trainer:
+    for opponent in settings.curve_opponents:
+        make_agent(opponent, settings.game).close()
+    return _part(algo, "trainer")(settings)
+
+
+@contextmanager
+def _threads_for(settings: Settings) -> Iterator[None]:
+    torch = require("torch", "train")
+    for module in ("sb3_contrib", "tensorboard", "matplotlib"):
+        require(module, "train")
+    threads = settings.threads or min(core_count(), _MOST_USEFUL_THREADS)
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        with using_threads(threads):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class _Session:
+    """One process's stretch of a run."""
+
+    def __init__(self, run: Run, algo: str, settings: Settings, trainer: Trainer) -> None:
+        self._run, self._algo, self._settings, self._trainer = run, algo, settings, trainer
+        saved = run.load_checkpoint() or {"curve": [], "seconds": 0.0, "cpu_seconds": 0.0}
+        if "trainer" in saved:
+            trainer.load_state_dict(saved["trainer"])
+        self._curve: list[dict[str, float]] = saved["curve"]
+        self._began = time.monotonic() - saved["seconds"]
+        self._cpu_began = time.process_time() - saved["cpu_seconds"]
+        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+
+    def finish(self) -> None:
+        trainer, total, folder = self._trainer, self._settings.steps, self._run.folder
+        self._console.print(f"Training {self._algo} on {self._settings.game} in {folder}")
+        writer = require("torch.utils.tensorboard", "train").SummaryWriter
+        # Purging drops what a killed run logged after its last checkpoint.
+        board = writer(str(folder / "tensorboard"), purge_step=trainer.steps + 1)
+        with board, self._bar() as bar, _held_interrupt() as interrupted:
+            task = bar.add_task("", total=total, completed=trainer.steps)
+            saved_at = time.monotonic()
+            while trainer.steps < total and not interrupted.is_set():
+                figures = trainer.advance()
+                if self._point_is_due():
+                    figures |= self._add_point()
+                for name, value in figures.items():
+                    board.add_scalar(name, value, trainer.steps)
+                bar.update(task, completed=trainer.steps)
+                if time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
+                    self._save()
+                    saved_at = time.monotonic()
+            self._save()
+        if trainer.steps < total:
+            self._console.print(f"Saved. To go on: oware train --resume {folder}")
+            raise KeyboardInterrupt
+
+    def _point_is_due(self) -> bool:
+        settings, last = self._settings, self._curve[-1]["steps"] if self._curve else 0
+        points = settings.curve_points if settings.curve_opponents else 0
+        return self._trainer.steps * points // settings.steps > last * points // settings.steps
+
+    def _add_point(self) -> dict[str, float]:
+        from oware_agents.arena import evaluate
+
+        settings, steps = self._settings, self._trainer.steps
+        results = evaluate(
+            self._trainer.agent(),
+            settings.game,
+            settings.curve_opponents,
+            games=settings.curve_games // 2 * 2,
+            opening_moves=_CURVE_OPENING_MOVES,
+            seed=settings.seed,
+        ).results
+        scores = {f"score/{result.opponent}": float(result.score) for result in results}
+        self._curve.append({"steps": steps} | self._times() | scores)
+        against = "  ".join(f"{result.opponent} {result.score:.2f}" for result in results)
+        self._console.print(f"{steps:>11,} steps {self._times()['seconds']:5.0f} s  {against}")
+        return scores
+
+    def _times(self) -> dict[str, float]:
+        return {
+            "seconds": round(time.monotonic() - self._began, 1),
+            "cpu_seconds": round(time.process_time() - self._cpu_began, 1),
+        }
+
+    def _save(self) -> None:
+        state = {"trainer": self._trainer.state_dict(), "curve": self._curve} | self._times()
+        self._run.save_checkpoint(state)
+        self._trainer.save_model(self._run.folder)
+        if self._curve:
+            self._run.save_curve(self._curve, f"{self._algo} on {self._settings.game}")
+
+    def _bar(self) -> progress.Progress:
+        return progress.Progress(
+            progress.BarColumn(),
+            progress.TaskProgressColumn(),
+            progress.TextColumn("{task.completed:,.0f} of {task.total:,} steps,"),
+            progress.TimeRemainingColumn(),
+            progress.TextColumn("left"),
+            console=self._console,
+            transient=True,
+            refresh_per_second=2,
+            disable=not self._console.is_terminal,
+        )
+
+
+@contextmanager
+def _held_interrupt() -> Iterator[threading.Event]:
+    """Note a first Ctrl-C, so that the loop can stop between updates. A second one acts at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(_signal: int, _frame: object) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    # Schedulers announce the end of a job with SIGTERM.
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

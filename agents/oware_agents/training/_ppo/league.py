@@ -1,0 +1,71 @@
+"""Whom the policy trains against: the curriculum's stage, and the pool of snapshots."""
+
+from typing import Any
+
+import torch
+
+from oware_agents._networks.network import Layer, Network
+from oware_agents._networks.policy import Policy
+from oware_agents.arena import evaluate
+from oware_agents.training._ppo.settings import PpoSettings
+from oware_env._agent import Agent
+from oware_env._game import make_game
+from oware_env._names import make_agent
+
+Snapshot = list[tuple[torch.Tensor, torch.Tensor]]  # Each layer's weight and bias.
+
+_EXAM_STEPS = 200_000
+_EXAM_GAMES = 400
+_NEWEST_SHARE = 0.5  # The rest of the games revise the opponents that have been passed.
+
+
+class League:
+    def __init__(self, settings: PpoSettings) -> None:
+        self._settings = settings
+        self._game = make_game(settings.game)
+        self._opponents = [
+            make_agent(name, self._game, encoding=settings.encoding) for name in settings.opponents
+        ]
+        self.stage = 0 if settings.curriculum else len(self._opponents) - 1
+        self.pool: list[Snapshot] = []
+
+    def mix(self) -> list[tuple[Agent, float]]:
+        """The opponents with their weights."""
+        met, weights = self._opponents[: self.stage + 1], [1 / (self.stage + 1)] * (self.stage + 1)
+        if self._settings.curriculum and self.stage:
+            weights = [(1 - _NEWEST_SHARE) / self.stage] * self.stage + [_NEWEST_SHARE]
+        share = self._settings.self_play if self.pool else 0.0
+        fixed = [(agent, weight * (1 - share)) for agent, weight in zip(met, weights, strict=True)]
+        return fixed + [(self.player(snapshot), share / len(self.pool)) for snapshot in self.pool]
+
+    def review(self, policy: Snapshot, before: int, steps: int) -> bool:
+        """Promote or add to the pool as training goes from `before` to `steps`. True on a change."""
+        settings, changed = self._settings, False
+        if self.stage + 1 < len(self._opponents) and steps // _EXAM_STEPS > before // _EXAM_STEPS:
+            changed = self._score(policy, seed=steps) >= settings.pass_score
+            self.stage += changed
+        interval = settings.snapshot_steps
+        if settings.self_play and steps // interval > before // interval:
+            self.pool, changed = [*self.pool, policy][-settings.pool_size :], True
+        return changed
+
+    def player(self, snapshot: Snapshot) -> Agent:
+        layers = [Layer(weight.numpy(), bias.numpy()) for weight, bias in snapshot]
+        return Policy(Network("ppo", self._game, self._settings.encoding, "relu", layers), "ppo")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"stage": self.stage, "pool": self.pool}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.stage, self.pool = state["stage"], state["pool"]
+
+    def _score(self, policy: Snapshot, seed: int) -> float:
+        exam = evaluate(
+            self.player(policy),
+            self._game,
+            [self._opponents[self.stage]],
+            games=_EXAM_GAMES,
+            opening_moves=self._settings.opening_moves,
+            seed=seed,
+        )
+        return exam.results[0].score

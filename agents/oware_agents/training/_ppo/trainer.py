@@ -1,0 +1,109 @@
+"""PPO: play a rollout against the league, learn from it, and review the league."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from oware_agents.training._ppo.league import League, Snapshot
+from oware_agents.training._ppo.lean import LeanPPO
+from oware_agents.training._ppo.settings import PpoSettings
+from oware_agents.training._ppo.trunk import Trunk
+from oware_env._agent import Agent
+from oware_env._envs.vector import GameVectorEnv
+from oware_env._files import replacing
+from oware_env.sb3 import _BatchVecEnv
+
+_GAME_ARRAYS = ("positions", "streams", "seats", "facing")
+
+
+class PpoTrainer:
+    def __init__(self, settings: PpoSettings) -> None:
+        self._settings = settings
+        self._league = League(settings)
+        self._env = GameVectorEnv(
+            settings.game,
+            settings.n_envs,
+            opponent=self._league.mix(),
+            autoreset_mode="SameStep",
+            encoding=settings.encoding,
+            capture_reward=settings.capture_reward,
+            opening_moves=settings.opening_moves,
+            on_illegal="raise",
+        )
+        self.model = LeanPPO(
+            "MlpPolicy",
+            _BatchVecEnv(self._env),
+            learning_rate=settings.learning_rate,
+            n_steps=settings.n_steps,
+            batch_size=settings.batch_size,
+            n_epochs=settings.n_epochs,
+            gamma=settings.gamma,
+            gae_lambda=settings.gae_lambda,
+            clip_range=settings.clip_range,
+            ent_coef=settings.ent_coef,
+            vf_coef=settings.vf_coef,
+            policy_kwargs={
+                "features_extractor_class": Trunk,
+                "features_extractor_kwargs": {"hidden": settings.hidden},
+                "net_arch": [],
+                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            },
+            seed=settings.seed,
+            device=settings.device,
+        )
+        # Environments count up from their seed, so runs with nearby seeds would share games.
+        self._observations, _ = self._env.reset(seed=settings.seed * 2**32)
+
+    @property
+    def steps(self) -> int:
+        return self.model.num_timesteps
+
+    def advance(self) -> dict[str, float]:
+        before, settings = self.steps, self._settings
+        rate = settings.learning_rate * (1 - before / settings.steps)
+        self._observations, mean_return = self.model.gather(self._env, self._observations)
+        figures = self.model.improve(rate)
+        if self._league.review(self._snapshot(), before, self.steps):
+            self._env.set_opponent(self._league.mix())
+        figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
+        return {f"train/{name}": value for name, value in figures.items()}
+
+    def agent(self) -> Agent:
+        return self._league.player(self._snapshot())
+
+    def save_model(self, folder: Path) -> None:
+        with replacing(folder / "model.zip") as scratch:
+            self.model.save(scratch)
+
+    def state_dict(self) -> dict[str, Any]:
+        games = self._env._games
+        return {
+            "steps": self.steps,
+            "policy": self.model.policy.state_dict(),
+            "optimizer": self.model.policy.optimizer.state_dict(),
+            "league": self._league.state_dict(),
+            "games": {name: torch.from_numpy(getattr(games, name)) for name in _GAME_ARRAYS},
+            "random": torch.get_rng_state(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.model.num_timesteps = state["steps"]
+        self.model.policy.load_state_dict(state["policy"])
+        self.model.policy.optimizer.load_state_dict(state["optimizer"])
+        self._league.load_state_dict(state["league"])
+        self._env.set_opponent(self._league.mix())
+        games = self._env._games
+        games.restore(**{name: array.numpy() for name, array in state["games"].items()})
+        self._observations, _ = games.observe(games.seats)
+        torch.set_rng_state(state["random"])
+
+    def _snapshot(self) -> Snapshot:
+        policy = self.model.policy
+        modules = [*policy.features_extractor.modules(), policy.action_net]
+        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
+        return [(_copy(layer.weight), _copy(layer.bias)) for layer in layers]
+
+
+def _copy(parameter: torch.Tensor) -> torch.Tensor:
+    return parameter.detach().to("cpu", copy=True)

@@ -1,0 +1,130 @@
+"""A run folder: settings and versions, the checkpoint, the learning curve and the model."""
+
+import csv
+import dataclasses
+import importlib.metadata
+import itertools
+import json
+import platform
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from oware_agents.training._settings import Settings
+from oware_env._checks import require
+from oware_env._files import replacing
+
+FORMAT = 1
+_PACKAGES = (
+    *("oware-env", "numpy", "numba", "gymnasium"),
+    *("torch", "stable-baselines3", "sb3-contrib"),
+)
+
+
+class Run:
+    """One run's folder. Every file in it is replaced whole, so a kill leaves the last good one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._settings = folder / "settings.json"
+        self._checkpoint = folder / "checkpoint.pt"
+
+    @classmethod
+    def create(cls, folder: Path | None, algo: str, settings: Settings) -> "Run":
+        """A new run in `folder`, which must be new or empty, or else in a fresh one under runs/."""
+        if folder is None:
+            folder = _fresh_folder(f"{settings.game.partition(':')[0]}-{algo}")
+        folder.mkdir(parents=True, exist_ok=True)
+        run = cls(folder)
+        # Looking before locking leaves no lock file in a stranger's folder.
+        run._require_empty()
+        with run.locked():
+            run._require_empty()
+            versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
+            record = {
+                "format": FORMAT,
+                "algo": algo,
+                "settings": dataclasses.asdict(settings),
+                "versions": versions | {"python": platform.python_version()},
+            }
+            with replacing(run._settings) as scratch:
+                scratch.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+        return run
+
+    def locked(self) -> filelock.AcquireReturnProxy:
+        try:
+            return filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
+        except filelock.Timeout:
+            raise RuntimeError(f"another process is training in {self.folder}") from None
+
+    def recorded(self) -> tuple[str, dict[str, Any]]:
+        """The algorithm and the settings that the run was started with."""
+        if not self._settings.is_file():
+            raise FileNotFoundError(f"{self.folder} is not a run folder: it has no settings.json")
+        try:
+            record = json.loads(self._settings.read_bytes())
+            if record["format"] == FORMAT:
+                return record["algo"], dict(record["settings"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{self._settings} is damaged: {error!r}") from None
+        raise ValueError(
+            f"{self._settings} has format {record['format']}, but this version of oware-env "
+            f"reads format {FORMAT}: upgrade it"
+        )
+
+    def save_checkpoint(self, state: dict[str, Any]) -> None:
+        with replacing(self._checkpoint) as scratch:
+            require("torch", "train").save(state, scratch)
+
+    def load_checkpoint(self) -> dict[str, Any] | None:
+        if not self._checkpoint.exists():
+            return None
+        torch = require("torch", "train")
+        try:
+            return dict(torch.load(self._checkpoint, map_location="cpu", weights_only=True))
+        except Exception as error:  # Torch raises all kinds for a file that it cannot read.
+            raise ValueError(f"{self._checkpoint} is damaged: {type(error).__name__}") from None
+
+    def save_curve(self, curve: list[dict[str, float]], title: str) -> None:
+        """Write curve.csv and curve.png from rows of steps, times and a score an opponent."""
+        with replacing(self.folder / "curve.csv") as scratch:
+            with scratch.open("w", newline="", encoding="utf-8") as file:
+                writer = csv.DictWriter(file, list(curve[0]))
+                writer.writeheader()
+                writer.writerows(curve)
+        with replacing(self.folder / "curve.png") as scratch:
+            _plot(curve, title).savefig(scratch, dpi=110)
+
+    def _require_empty(self) -> None:
+        if any(path.name != ".lock" for path in self.folder.iterdir()):
+            raise FileExistsError(
+                f"{self.folder} is not empty, and a run never overwrites another: choose "
+                f"another folder, or go on with --resume {self.folder}"
+            )
+
+
+def _fresh_folder(stem: str) -> Path:
+    for number in itertools.count(1):
+        folder = Path("runs") / f"{stem}-{number}"
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def _plot(curve: list[dict[str, float]], title: str) -> Any:
+    figure = require("matplotlib.figure", "train").Figure((7, 4), layout="constrained")
+    axes = figure.subplots()
+    millions = [row["steps"] / 1e6 for row in curve]
+    for column in curve[0]:
+        if column.startswith("score/"):
+            label = column.removeprefix("score/").replace("$", r"\$")
+            axes.plot(millions, [row[column] for row in curve], ".-", label=label)
+    axes.set(title=title, xlabel="Steps (millions)", ylabel="Score", ylim=(0, 1.02))
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(title="Against", loc="outside right center", frameon=False)
+    return figure

@@ -1,0 +1,111 @@
+"""Training settings: dataclasses that are filled from flags, a TOML file or a run folder."""
+
+import dataclasses
+import json
+import math
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from charset_normalizer import from_bytes
+
+from oware_env._checks import InputTypeError, flag, real_number, shown, unknown, whole_number
+from oware_env._game import make_game
+
+
+def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
+    """A field whose type is that of `default`: bool, int, float, str, or a tuple of int or str."""
+    return dataclasses.field(default=default, metadata={"doc": doc, "low": low, "high": high})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every algorithm has. Subclasses add fields, and may give these other defaults."""
+
+    game: str = setting("oware", "The game, with any rule options.")
+    seed: int = setting(0, "Seeds the network, the games and the opponents.", high=2**32 - 1)
+    steps: int = setting(1_000_000, "How long to train, in the learner's moves.", low=1)
+    threads: int = setting(0, "Threads to use; 0 is every core, up to 8.", high=256)
+    device: str = setting(
+        "cpu", "Where torch trains: cpu, cuda, or auto for a GPU if there is one."
+    )
+    checkpoint_seconds: float = setting(30.0, "Time between checkpoints.")
+    curve_points: int = setting(20, "How often the policy is scored for the learning curve.")
+    curve_games: int = setting(200, "Games against each opponent at each point.", low=2)
+    curve_opponents: tuple[str, ...] = setting(
+        ("minimax:1", "minimax:2", "minimax:4", "minimax:6"), "The learning curve's opponents."
+    )
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+        object.__setattr__(self, "game", str(make_game(self.game)))
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> Self:
+        """Settings from names and values. A value may be text, as typed after a flag."""
+        known = [field.name for field in dataclasses.fields(cls)]
+        values = {str(name).replace("-", "_"): value for name, value in given.items()}
+        for name in values:
+            if name not in known:
+                raise ValueError(unknown("setting", name, known))
+        if "game" in values:
+            values["game"] = str(make_game(values["game"]))
+        return cls(**values)
+
+    def as_toml(self) -> str:
+        return "\n".join(
+            f"# {field.metadata['doc']}\n{field.name} = {json.dumps(getattr(self, field.name))}"
+            for field in dataclasses.fields(self)
+        )
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    saved = path.read_bytes()
+    try:
+        text = saved.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = str(from_bytes(saved).best() or saved.decode("latin-1"))
+    try:
+        return tomllib.loads("\n".join(text.removeprefix("\ufeff").splitlines()))
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    if not isinstance(field.default, tuple):
+        return _checked_as(type(field.default), field, value)
+    if isinstance(value, str):
+        value = [part.strip() for part in value.split(",") if part.strip()]
+    items = value if isinstance(value, list | tuple) else [value]
+    kind = type(field.default[0]) if field.default else str
+    return tuple(_checked_as(kind, field, item) for item in items)
+
+
+def _checked_as(kind: type, field: dataclasses.Field[Any], value: Any) -> Any:
+    name, low, high = field.name, field.metadata["low"], field.metadata["high"]
+    if kind is str:
+        if not isinstance(value, str):
+            raise InputTypeError(f"{name} must be text, not {shown(value)}")
+        return value
+    value = _typed(value) if isinstance(value, str) else value
+    if kind is bool:
+        return flag(name, value)
+    if kind is int:
+        whole = isinstance(value, float) and value.is_integer()  # As in `--steps 5e6`.
+        top = None if high == math.inf else int(high)
+        return whole_number(name, int(value) if whole else value, int(low), top)
+    if real_number(name, value, low) > high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def _typed(text: str) -> Any:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        return float(text)
+    except ValueError:
+        return text
