@@ -61,7 +61,8 @@ class _BatchVecEnv(VecEnv):
 
     def reset(self) -> Floats:
         starts = [checked_options(given, "position").get("position") for given in self._options]
-        options = {"position": starts} if any(starts) else None
+        usual = self._batch._games.setup.start
+        options = {"position": [start or usual for start in starts]} if any(starts) else None
         observations, infos = self._batch.reset(seed=self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()

@@ -49,12 +49,13 @@ class Boards:
     def changing(self) -> Iterator[None]:
         """Run a step or a reset, and leave every game as it was if that fails part-way."""
         kept = {name: getattr(self, name) for name in self._CHANGING}
+        started = self.started
         try:
             vars(self).update({name: array.copy() for name, array in kept.items()})
             with using_threads(self._threads):
                 yield
         except BaseException:
-            vars(self).update(kept)
+            vars(self).update(kept, started=started)
             raise
 
     def reset(self, seed: Seeds, position: Any = None, games: Indices | None = None) -> None:

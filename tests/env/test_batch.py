@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from reference import VARIANTS
+
+from oware_agents import make_agent
+from oware_env import Batch, awari_v0
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_the_batch_equals_single_games(variant):
+    batch, agent = Batch(variant, 16, capture_reward=0.5), make_agent("random", variant, seed=0)
+    batch.reset(seed=0)
+    states = [variant.initial_state()] * 16
+    for _ in range(150):
+        actions = agent.act_batch(batch)
+        step = batch.step(actions)
+        for index, before in enumerate(states):
+            after = variant.play(before, actions[index])
+            lead, was = np.subtract(*after.stores), np.subtract(*before.stores)
+            reward = 0.5 * (lead - was) + after.over * np.sign(lead)
+            assert step.rewards[index].tolist() == [reward, -reward]
+            assert step.terminated[index] == after.over
+            states[index] = state = variant.initial_state() if after.over else after
+            assert step.turns[index] == state.turn
+            assert tuple(np.flatnonzero(step.masks[index])) == variant.legal_moves(state)
+        assert list(batch) == states
+
+
+def test_observations_are_the_movers():
+    batch, env = Batch("awari", 2), awari_v0.env()
+    batch.reset()
+    step = batch.step([3, 0])
+    assert step.turns.tolist() == [0, 1]
+    for observation, state in zip(step.observations, batch, strict=True):
+        env.reset(options={"position": state})
+        assert (observation == env.last()[0]["observation"]).all()
+
+
+def test_without_autoreset_a_finished_game_stays_and_earns_nothing():
+    batch = Batch("oware", 2, autoreset=False, position="4-4-4-4-4-4-0-8-4-4-4-4-0-0-N")
+    batch.reset()
+    step = batch.step([0, 1])
+    assert step.rewards.tolist() == [[1, -1], [0, 0]]
+    assert step.illegal_move.tolist() == step.terminated.tolist() == [True, False]
+    forfeited, step = batch.positions[0], batch.step([1, 1])
+    assert batch.positions[0] == forfeited
+    assert not (step.rewards.any() or step.terminated.any() or step.masks[0].any())
+    with pytest.raises(ValueError, match="game 0 of the batch is over"):
+        make_agent("easy", "oware").act_batch(batch)
+
+
+def test_an_agent_for_another_game_is_refused():
+    batch = Batch("oware", 2)
+    batch.reset()
+    with pytest.raises(ValueError, match="plays oware, but the agent plays kalah"):
+        make_agent("easy", "kalah").act_batch(batch)

@@ -1,0 +1,63 @@
+import sys
+
+import pytest
+
+from oware_agents import make_agent
+from oware_env import Oware
+
+START = Oware().initial_state()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("minimax:0", "from 1 to 25, not 0"),
+        ("minimax:26", "from 1 to 25, not 26"),
+        ("minimax:2.5", "not '2.5'"),
+        ("minimax", "minimax:D must be a whole number"),
+        ("easy:3", "takes nothing after a colon"),
+        ("ruthles", "unknown agent 'ruthles' .did you mean 'ruthless'"),
+        ("", "unknown agent ''"),
+        ("no_such_module:play", "unknown agent 'no_such_module:play'"),
+        ("json:no_such_function", "'json' has no 'no_such_function'"),
+        ("json:JSONDecoder", "is a class"),
+        (make_agent("easy", "kalah"), "plays kalah, not oware"),
+    ],
+)
+def test_a_bad_agent_is_named_with_what_is_allowed(name, message):
+    with pytest.raises(ValueError, match=message):
+        make_agent(name, "oware")
+
+
+def test_a_function_is_found_by_module_and_name(tmp_path, monkeypatch):
+    (tmp_path / "my_players.py").write_text("def last(observation, mask):\n    return 5\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    agent = make_agent("my_players:last", "oware")
+    del sys.modules["my_players"]
+    assert (agent.name, agent.act(START)) == ("my_players:last", 5)
+
+
+def test_an_object_with_act_is_given_states():
+    class Fullest:
+        def act(self, state):
+            return max(range(6), key=lambda pit: state.board[6 * state.turn + pit])
+
+    states = [START, Oware().position("4-4-4-4-4-4-0-4-8-4-4-4-0-0-N")]
+    assert make_agent(Fullest(), "oware").act_batch(states).tolist() == [0, 2]
+
+
+def test_an_error_in_a_users_agent_carries_the_position():
+    with pytest.raises(ZeroDivisionError) as caught:
+        make_agent(lambda _observation, _mask: 1 // 0, "oware").act(START)
+    assert str(START) in caught.value.__notes__[0]
+
+
+def test_an_agent_refuses_what_it_cannot_move_in():
+    agent = make_agent("ruthless", "oware")
+    with pytest.raises(ValueError, match="the game is over"):
+        agent.act(Oware().position("3-0-0-0-0-0-0-4-0-0-0-0-25-16-N"))
+    with pytest.raises(ValueError, match="expected a State"):
+        agent.act_batch([START, [4] * 12])
+    with pytest.raises(ValueError, match="a sequence of states"):
+        agent.act_batch(START)
+    assert agent.act_batch([]).shape == (0,)
