@@ -1,4 +1,4 @@
-"""One server and one Chromium for all of these tests, and a fresh profile for each."""
+"""One server and one Chromium for all of these tests."""
 
 import json
 import os
@@ -124,29 +124,47 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture
-def visit(chromium, server):
-    """Open the page with `saved` in storage: text as it is, or changes to a new Oware game."""
-    contexts, problems = [], []
+@pytest.fixture(scope="module")
+def desktop(chromium):
+    """One tab for most tests: a new one costs more than the test does."""
+    return chromium.new_context().new_page()
 
-    def open_page(saved=None, **options):
+
+@pytest.fixture
+def visit(chromium, desktop, server):
+    """Open the page with `saved` in storage: text as it is, or changes to a new Oware game."""
+    problems = []
+    watchers = {
+        "pageerror": lambda error: problems.append(error),
+        "request": lambda r: server.url in r.url or problems.append(f"loaded {r.url}"),
+        "console": lambda m: "Content Security" in m.text and problems.append(m.text),
+    }
+    opened = []
+
+    def open_page(saved=None, motion="reduce", **device):
         if isinstance(saved, dict):
             new = {"version": 1, "game": "oware", "start": None, "moves": [], "seat": 0}
             new |= {"end_on_repetition": False, "comments": {}, "tags": {}, "opponent": "easy"}
             saved = json.dumps(new | saved)
-        context = chromium.new_context(**{"reduced_motion": "reduce"} | options)
-        context.set_default_timeout(PATIENCE * 1000)
+        page = chromium.new_context(**device).new_page() if device else desktop
+        page.context.set_default_timeout(PATIENCE * 1000)
+        page.emulate_media(reduced_motion=motion)
+        page.goto(f"{server.url}images/icon.svg")  # The page's origin, without its scripts.
+        page.evaluate("localStorage.clear()")
         if saved is not None:
-            context.add_init_script(f"localStorage[{KEY!r}] ??= {json.dumps(saved)}")
-        contexts.append(context)
-        page = context.new_page()
-        page.on("pageerror", problems.append)
-        page.on("request", lambda r: server.url in r.url or problems.append(f"loaded {r.url}"))
-        page.on("console", lambda m: "Content Security" in m.text and problems.append(m.text))
+            page.evaluate("([key, text]) => localStorage[key] = text", [KEY, saved])
+        for event, watcher in watchers.items():
+            page.on(event, watcher)
+        opened.append(page)
         page.goto(server.url)
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in opened:
+        for event, watcher in watchers.items():
+            page.remove_listener(event, watcher)
+        for tab in page.context.pages:
+            if tab is not desktop:
+                tab.close()
+    desktop.goto(f"{server.url}images/icon.svg")
     assert not problems

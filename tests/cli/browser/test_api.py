@@ -42,7 +42,13 @@ def test_a_view_tells_the_page_how_to_act_out_the_last_move(server):
     start = "4-0-0-0-0-2-1-2-5-0-0-0-17-17-S"
     view = ask(server, "view", game="oware", start=start, moves=[5]).json()
     assert view["position"] == "4-0-0-0-0-0-0-0-5-0-0-0-22-17-N"
-    assert view["last"] == dict(origin=5, path=[6, 7], captured=[7, 6], spared=[], swept=[])  # noqa: C408
+    assert view["last"] == {
+        "origin": 5,
+        "path": [6, 7],
+        "captured": [7, 6],
+        "spared": [],
+        "swept": [],
+    }
     assert view["legal"] == [{"action": 2, "lands": 1}]
     assert view["moves"][0]["events"] == ["South captured 5 seeds."]
 

@@ -268,7 +268,7 @@ def test_a_second_tab_follows_the_first(visit, server):
 
 @pytest.mark.parametrize(("motion", "animated"), [("no-preference", True), ("reduce", False)])
 def test_seeds_move_unless_motion_is_reduced(visit, motion, animated):
-    page = visit({"start": "4-0-0-0-0-2-1-2-5-0-0-0-20-14-S"}, reduced_motion=motion)
+    page = visit({"start": "4-0-0-0-0-2-1-2-5-0-0-0-20-14-S"}, motion)
     await_turn(page, 0)
     page.evaluate(
         """() => {
