@@ -1,0 +1,165 @@
+"""Records from OGN text and files."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+
+from oware_env._checks import InputTypeError, shown, whole_number
+from oware_env._kernels import bits
+from oware_env._kernels.bits import PITS, Positions
+from oware_env._notation import MOVES, read_move
+from oware_env._state import IllegalMoveError, State
+from oware_env.records._decoding import decoded
+from oware_env.records._problems import MOST_BYTES, MOST_GAMES, RecordError, RecordWarning, Warn
+from oware_env.records._record import Record, first_repetition
+from oware_env.records._scanning import Scanned, line_at, scan
+from oware_env.records._tags import UNFINISHED, UNKNOWN, plain_result, take_rules
+from oware_env.records._trace import trace
+from oware_env.records._writing import move_numbers, turns_in
+
+_LINE_END = re.compile("\r{1,2}\n|[\r\x85\u2028\u2029]")
+_CHUNK = 2**20
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    on_warning: Warn | None = None,
+    max_bytes: int = MOST_BYTES,
+    max_games: int = MOST_GAMES,
+) -> list[Record]:
+    """The games in an OGN file. The options are those of `loads`."""
+    data, problems = bytearray(), list[str]()
+    with Path(path).open("rb") as file:
+        _check_size(os.fstat(file.fileno()).st_size, max_bytes, f"{path}: ")
+        while len(data) <= max_bytes and (chunk := file.read(_CHUNK)):  # A pipe has no size.
+            data += chunk
+    try:
+        records = loads(data, on_warning=problems.append, max_bytes=max_bytes, max_games=max_games)
+    except RecordError as error:
+        raise RecordError(f"{path}: {error}") from None
+    _report([f"{path}: {problem}" for problem in problems], on_warning)
+    return records
+
+
+def loads(
+    data: str | bytes | bytearray,
+    *,
+    on_warning: Warn | None = None,
+    max_bytes: int = MOST_BYTES,
+    max_games: int = MOST_GAMES,
+) -> list[Record]:
+    """The games in OGN text, or in bytes of any usual encoding. Raises RecordError.
+
+    Anything doubtful becomes a RecordWarning, or a message passed to `on_warning` if given.
+    """
+    if not isinstance(data, str | bytes | bytearray):
+        raise InputTypeError(f"loads takes text or bytes, not {shown(data)}; read takes a path")
+    whole_number("max_games", max_games, 1)
+    _check_size(len(data), max_bytes)
+    text = _LINE_END.sub("\n", data if isinstance(data, str) else decoded(bytes(data)))
+    records, problems = list[Record](), list[str]()
+    for number, scanned in enumerate(scan(text, problems.append), 1):
+        if number > max_games:
+            raise RecordError(f"the text passes the limit of {max_games:,} games")
+        records.append(_record(scanned, f"game {number}", text, problems.append))
+    if not records and text.strip("\ufeff \t\n"):
+        raise RecordError("found no game: expected tags, or moves such as 1. F f 2. B e")
+    _report(problems, on_warning)
+    return records
+
+
+def _check_size(size: int, max_bytes: int, context: str = "") -> None:
+    if size > whole_number("max_bytes", max_bytes, 1):
+        raise RecordError(f"{context}too large: the limit is {max_bytes:,} bytes")
+
+
+def _report(problems: list[str], on_warning: Warn | None) -> None:
+    for problem in problems:
+        if on_warning is None:
+            warnings.warn(problem, RecordWarning, stacklevel=3)
+        else:
+            on_warning(problem)
+
+
+def _record(scanned: Scanned, name: str, text: str, warn: Warn) -> Record:
+    tags = dict(scanned.tags)
+    try:
+        start, end_on_repetition = take_rules(tags)
+    except ValueError as error:
+        raise RecordError(f"{name}: {error}") from None
+    actions = [MOVES[letter][1] for letter in scanned.letters]
+    positions = _legal_part(start, scanned.letters, actions)
+    played = len(positions) - 1
+    repetition = None if end_on_repetition is False else first_repetition(start.game, positions)
+    if end_on_repetition is None:
+        # A record that plays on was evidently not made under that rule.
+        end_on_repetition = repetition is not None and repetition[0] == len(actions)
+    if end_on_repetition and repetition:
+        played = repetition[0]
+    elif played < len(actions):
+        _refuse_unless_over(start, positions, scanned, name, text)
+    if played < len(actions):
+        extra = len(actions) - played
+        ignored = "the move after it is" if extra == 1 else f"the {extra} moves after it are"
+        warn(f"{name}: the game is decided at move {played}, so {ignored} left out")
+    comments = {index: " ".join(parts) for index, parts in scanned.comments.items()}
+    if preface := comments.pop(-1, "").split():
+        tags["Comment"] = " ".join([tags.get("Comment", ""), *preface])
+    kept = {index: comment for index, comment in comments.items() if index < played}
+    tags["Result"] = stated = _stated_result(scanned, name, warn)
+    try:
+        record = Record(
+            start.game, actions[:played], start, tags, kept, end_on_repetition=end_on_repetition
+        )
+    except ValueError as error:
+        raise RecordError(f"{name}: {error}") from None
+    if played == len(actions) and (doubt := _doubt_about(stated, record, scanned)):
+        warn(f"{name}: its result is {stated}, but {doubt}")
+    return record
+
+
+def _legal_part(start: State, letters: list[str], actions: list[int]) -> Positions:
+    """The positions up to the first letter that is illegal, or is the other player's."""
+    positions = trace(start._position, actions, start.game._rules)
+    for index, turn in enumerate(turns_in(positions)):
+        if MOVES[letters[index]][0] != turn:
+            return positions[: index + 1]
+    return positions
+
+
+def _refuse_unless_over(
+    start: State, positions: Positions, scanned: Scanned, name: str, text: str
+) -> None:
+    index, state = len(positions) - 1, start.game._state(bits.unpack_position(positions[-1]))
+    if state.over:
+        return
+    try:
+        read_move(state, scanned.letters[index])
+    except IllegalMoveError as reason:
+        number = move_numbers([*turns_in(positions), state.turn])[-1]
+        move = f"{number}{'...' if state.turn else '.'} {scanned.letters[index]}"
+        line = line_at(text, scanned.offsets[index])
+        raise RecordError(
+            f"{name}, move {index + 1} ({move}, line {line}) is illegal: {reason}"
+        ) from None
+
+
+def _stated_result(scanned: Scanned, name: str, warn: Warn) -> str:
+    tagged = scanned.tags.get("Result", "").strip()
+    if plain_result(tagged) is None and tagged not in (UNFINISHED, UNKNOWN, ""):
+        warn(f"{name}: the Result {shown(tagged)} is not * or seeds such as 25-23, and is left out")
+    return plain_result(tagged) or plain_result(scanned.result or "") or UNFINISHED
+
+
+def _doubt_about(stated: str, record: Record, scanned: Scanned) -> str | None:
+    if stated == UNFINISHED:
+        return None
+    if (outcome := record.outcome) is None:
+        return None if scanned.result else "the moves stop before the end of the game"
+    board, (south, north) = record.final.board, outcome.scores
+    swept = f"{south + sum(board[:PITS])}-{north + sum(board[PITS:])}"
+    as_in_chess = {0: "1-0", 1: "0-1", None: "1/2-1/2"}[outcome.winner]
+    agrees = stated in (record.result, swept, as_in_chess)
+    return None if agrees else f"the moves give {record.result}"

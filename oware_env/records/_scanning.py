@@ -1,0 +1,194 @@
+"""OGN text as tags, move letters and comments, before any rule of the game is applied.
+
+One pass, with patterns that never backtrack far, so the time is linear in the length.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from oware_env._checks import shown
+from oware_env.records._problems import (
+    DEEPEST_VARIATION,
+    MOST_MOVES,
+    MOST_TAGS,
+    RecordError,
+    Warn,
+)
+from oware_env.records._tags import LONGEST_TAG, RESULT, spelled
+
+_QUOTES = "\"'“”„\u2018\u2019«»"
+_BLANK = r"\s\ufeff\u200b-\u200f\u2060\x00\x1a"
+_MARKS = r"!?+=/~,.:|…‼⁇⁈⁉±∓∞⩱⩲\u2010-\u2015\u2212\-"
+_TOKEN = re.compile(
+    rf"""[{_BLANK}{_MARKS}]*+(?:
+      (?P<moves>[A-Fa-f]++)(?:(?:[ ]?\+[ ]?|x)[0-9]{{1,2}}(?![0-9]|\.|-[0-9])|(?![^\W\d]))\#?
+    | (?P<result>(?:{RESULT})(?![0-9])|\*)
+    | (?P<number>[0-9]++(?:\)|\.*+))
+    | (?P<tag>\[\s*+(?P<name>\w++)[\s:=]*+(?:
+          "(?P<escaped>[^"\\]*+(?:\\.[^"\\]*+){{0,{LONGEST_TAG}}})"\s*+\]
+        | [{_QUOTES}](?P<typed>[^\n]{{0,500}}?)[{_QUOTES}][ \t]*+\]
+        | (?P<bare>[^\[\]\n]*+)\]))
+    | (?P<ignored>\$[0-9]++|\{{\s*+\[%moves\b|\]\s*+\}}|(?<![^\n\ufeff])(?:[%\#]|```)[^\n]*+)
+    | (?P<comment>\{{[^}}]*+\}})
+    | (?P<remark>;[^\n]*+)
+    | (?P<variation>\()
+    | (?P<end>\Z)
+    | (?P<other>\S{{1,30}}))""",
+    re.VERBOSE,
+)
+_BRACKETS = re.compile(r"[()]|\{[^}]*+\}?")
+_TAG_LINE = re.compile(r'^[ \t]*+\[\w++ ++"', re.MULTILINE)
+_HEADER = re.compile(r'\n[ \t]*+\n\[\w++ "')
+_BLANK_LINE = re.compile(r"\n[ \t]*+\n")
+_LIKE_MOVES = re.compile(r"[ \t;,.+0-9]*+[A-Fa-f]{1,2}(?![^\W\d])")
+_LONGEST_TITLE = 10_000
+
+
+@dataclass
+class Scanned:
+    """One game's text. `offsets` say where each move's letter stands."""
+
+    tags: dict[str, str] = field(default_factory=dict)
+    letters: list[str] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    comments: dict[int, list[str]] = field(default_factory=dict)  # -1: before the first move.
+    result: str | None = None
+    numbers: int = 0
+
+    def __bool__(self) -> bool:
+        return bool(self.tags or self.letters)
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def scan(text: str, warn: Warn) -> Iterator[Scanned]:
+    """The games in `text`, whose lines end in a line feed."""
+    return _Scanner(text, warn).games(_after_title(text, warn))
+
+
+def _after_title(text: str, warn: Warn) -> int:
+    """Where the games begin: at the first tag, if what stands above it is prose."""
+    if (first_tag := _TAG_LINE.search(text, 0, _LONGEST_TITLE)) is None:
+        return 0
+    title = text[: first_tag.start()]
+    kinds = {token.lastgroup for token in _TOKEN.finditer(title)}
+    if "other" not in kinds or "{" in title or "[" in title:
+        return 0
+    warn(f"skipped the text above the first tag: {shown(title.strip())}")
+    return first_tag.start()
+
+
+class _Scanner:
+    def __init__(self, text: str, warn: Warn) -> None:
+        self._text, self._warn = text, warn
+        self._game, self._count = Scanned(), 1
+
+    def games(self, offset: int) -> Iterator[Scanned]:
+        while token := _TOKEN.match(self._text, offset):
+            kind, offset = token.lastgroup, token.end()
+            if kind == "end":
+                break
+            if self._begins_game(kind, token):
+                yield self._finished(token)
+            if kind == "moves":
+                self._moves(token)
+            elif kind == "number":
+                self._game.numbers += 1
+            elif kind == "tag":
+                self._tag(token)
+            elif kind == "result" and self._game:
+                self._game.result = token["result"]
+            elif kind in ("comment", "remark"):
+                self._comment(kind, token)
+            elif kind == "variation":
+                offset = self._after_variation(token.start(kind))
+            elif kind == "other":
+                raise self._error(token.start(kind), _unreadable(token[kind]))
+        if self._game:
+            yield self._finished(token)
+
+    def _begins_game(self, kind: str | None, token: re.Match[str]) -> bool:
+        game = self._game
+        if kind == "moves":
+            return game.result is not None and self._closed()
+        if kind == "number":
+            restarts = token[kind] in ("1.", "1)") and bool(game.letters) and "\n" in token[0]
+            return restarts and (game.numbers > 1 or self._follows_blank_line(token))
+        if kind == "tag":
+            name = spelled(token["name"])
+            if game.letters or game.result is not None:
+                return name != "Result" or (name in game.tags and self._follows_blank_line(token))
+            return name in game.tags and (name == "Variant" or self._follows_blank_line(token))
+        return False
+
+    def _closed(self) -> bool:
+        """Whether the result ended a game, rather than standing between its tags and moves."""
+        if self._game.letters:
+            return True
+        self._game.result = None
+        return False
+
+    def _follows_blank_line(self, token: re.Match[str]) -> bool:
+        return _BLANK_LINE.search(token[0]) is not None
+
+    def _finished(self, token: re.Match[str] | None) -> Scanned:
+        game = self._game
+        if game.numbers > 1 and not game.letters:
+            where = token.start() if token else len(self._text)
+            raise self._error(where, "found numbers but no moves, which are A-F and a-f")
+        self._game, self._count = Scanned(), self._count + 1
+        return game
+
+    def _moves(self, token: re.Match[str]) -> None:
+        start, end = token.span("moves")
+        if len(self._game.letters) + end - start > MOST_MOVES:
+            raise self._error(start, f"the game passes the limit of {MOST_MOVES:,} moves")
+        self._game.letters += token["moves"]
+        self._game.offsets += range(start, end)
+
+    def _tag(self, token: re.Match[str]) -> None:
+        if (text := token["escaped"]) is None:
+            text = token["typed"] or (token["bare"] or "").strip().strip(_QUOTES)
+        elif "\\" in text:
+            text = re.sub(r'\\([\\"\]])', r"\1", text)
+        name, tags = spelled(token["name"]), self._game.tags
+        if tags.get(name, text) != text:
+            self._warn(f"game {self._count}: the {name} tag is given twice; the later one counts")
+        tags[name] = text
+        if len(tags) > 2 * MOST_TAGS:  # Record checks exactly, once the rule tags are out.
+            raise self._error(token.end(), f"the game passes the limit of {MOST_TAGS:,} tags")
+
+    def _comment(self, kind: str, token: re.Match[str]) -> None:
+        text = token[kind][1:-1] if kind == "comment" else token[kind].lstrip(";")
+        if _HEADER.search(text):
+            raise self._error(token.start(kind), _unreadable("{"))
+        if kind == "remark" and _LIKE_MOVES.match(text):
+            self._warn(f"game {self._count}: took {shown(text)} for a comment, as it follows a ;")
+        self._game.comments.setdefault(len(self._game.letters) - 1, []).append(text)
+
+    def _after_variation(self, start: int) -> int:
+        depth = 0
+        for bracket in _BRACKETS.finditer(self._text, start):
+            depth += {"(": 1, ")": -1}.get(bracket[0], 0)
+            if depth > DEEPEST_VARIATION:
+                problem = f"variations are nested past the limit of {DEEPEST_VARIATION}"
+                raise self._error(bracket.start(), problem)
+            if depth == 0:
+                return bracket.end()
+        raise self._error(start, "the variation that opens with ( is never closed")
+
+    def _error(self, offset: int, problem: str) -> RecordError:
+        return RecordError(f"game {self._count}, line {line_at(self._text, offset)}: {problem}")
+
+
+def _unreadable(word: str) -> str:
+    if word.startswith("{"):
+        return "the comment that opens with { is never closed"
+    if word.startswith("["):
+        return f'cannot read the tag at {shown(word)}: a tag looks like [South "Ama"]'
+    if word.startswith((")", "}", "]")):
+        return f"found a {word[0]} that closes nothing"
+    return f"cannot read {shown(word)}: moves are A-F and a-f, and other text belongs in {{ }}"
