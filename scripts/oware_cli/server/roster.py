@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from oware_agents._minimax.agent import MAX_DEPTH
@@ -20,7 +19,7 @@ class Opponent:
     """An entry on the page's menu. Those without a group are the headline levels.
 
     A `disposable` one plays under any rule options, and is made afresh for each move. The others
-    are made once, `made` at start-up or else on first use, and play one move at a time.
+    are made once (a user's is `made` at start-up, ours on first use) and play one move at a time.
     """
 
     name: str
@@ -31,18 +30,19 @@ class Opponent:
     turn_to_think: threading.Lock = field(default_factory=threading.Lock)
 
 
-_BASELINES = [
-    Opponent("easy", "Easy", None, disposable=True),
-    Opponent("ruthless", "Ruthless", None, disposable=True),
-    Opponent("random", "Random", "Chance", disposable=True),
+_FOR_ANY_RULES = [
+    Opponent(name, label, group, disposable=True)
+    for name, label, group in [
+        ("easy", "Easy", None),
+        ("ruthless", "Ruthless", None),
+        ("random", "Random", "Chance"),
+        ("engine:100ms", "Engine, 0.1 s", _SEARCH),
+        ("engine:1000ms", "Engine, 1 s", _SEARCH),
+        ("mcts:1000", "MCTS, 1,000", _SEARCH),
+        ("mcts:10000", "MCTS, 10,000", _SEARCH),
+        ("mcts:100000", "MCTS, 100,000", _SEARCH),
+    ]
 ]
-_SEARCHERS = {
-    "engine:100ms": "Engine, 0.1 s",
-    "engine:1000ms": "Engine, 1 s",
-    "mcts:1000": "MCTS, 1,000",
-    "mcts:10000": "MCTS, 10,000",
-    "mcts:100000": "MCTS, 100,000",
-}
 _LEARNERS = {"ppo": "PPO", "zero": "Zero", "zero:100ms": "Zero, 0.1 s"}
 _DEPTHS = [
     Opponent(f"minimax:{depth}", f"Minimax {depth}", _MINIMAX, disposable=True)
@@ -55,7 +55,6 @@ class Roster:
 
     def __init__(self, games: Sequence[Game], own: Sequence[str] = ()) -> None:
         self.games = list(dict.fromkeys(games))
-        self._for_any_rules = [*_BASELINES, *_searchers(self.games[0])]
         self._own: dict[Game, list[Opponent]] = {game: [] for game in self.games}
         self._built_in = {game: [*_perfect(game), *_learners(game)] for game in self.games}
         try:
@@ -69,7 +68,7 @@ class Roster:
         """For any game: a record may bring rule options that were not offered."""
         own, built_in = self._own.get(game, []), self._built_in.get(game, [])
         taken = {opponent.name for opponent in own}
-        rest = [*self._for_any_rules, *built_in, *_DEPTHS]
+        rest = [*_FOR_ANY_RULES, *built_in, *_DEPTHS]
         return [*own, *(opponent for opponent in rest if opponent.name not in taken)]
 
     def opponent(self, game: Game, name: str) -> Opponent:
@@ -98,12 +97,6 @@ class Roster:
             raise failures[0]
 
 
-def _searchers(game: Game) -> Iterator[Opponent]:
-    for name, label in _SEARCHERS.items():
-        if _made(name, game):
-            yield Opponent(name, label, _SEARCH, disposable=True)
-
-
 def _perfect(game: Game) -> Iterator[Opponent]:
     # Not made here, because that would build its table for people who never choose it.
     if isinstance(game, Awari | Kalah) and game.seeds <= _MOST_SOLVED_SEEDS:
@@ -112,11 +105,13 @@ def _perfect(game: Game) -> Iterator[Opponent]:
 
 def _learners(game: Game) -> Iterator[Opponent]:
     for name, label in _LEARNERS.items():
-        if agent := _made(name, game):
-            yield Opponent(name, label, _LEARNED, made=agent)
+        if _has_weights(name.partition(":")[0], game):
+            yield Opponent(name, label, _LEARNED)
 
 
-def _made(name: str, game: Game) -> Agent | None:
-    with suppress(Exception):  # Such as having no weights for these rules.
-        return make_agent(name, game)
-    return None
+def _has_weights(family: str, game: Game) -> bool:
+    try:
+        make_agent(family, game)
+    except (ValueError, OSError):
+        return False
+    return True

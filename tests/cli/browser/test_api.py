@@ -64,7 +64,7 @@ def test_every_depth_is_offered_and_perfect_only_where_it_plays_whole_games(rost
 
 @pytest.mark.parametrize(
     ("game", "opponent"),
-    [("oware", name) for name in ("random", "minimax:15", "engine:100ms", "mcts:1000")]
+    [("oware", name) for name in ("random", "minimax:15", "engine:100ms", "mcts:1000", "zero")]
     + [("kalah:seeds=2", "perfect")],
 )
 def test_an_offered_agent_answers_with_its_own_legal_move(server, game, opponent):
@@ -74,15 +74,13 @@ def test_an_offered_agent_answers_with_its_own_legal_move(server, game, opponent
 
 
 def test_an_agent_that_cannot_be_made_is_not_offered(monkeypatch):
-    def only_mcts(name, game):
-        if not name.startswith("mcts"):
+    def without_ppo(name, game):
+        if name == "ppo":
             raise ValueError("no weights")
         return make_agent("random", game)
 
-    monkeypatch.setattr("oware_cli.server.roster.make_agent", only_mcts)
-    offered = names(Roster([Oware()]), "oware")
-    assert "mcts:1000" in offered
-    assert not offered & {"ppo", "zero", "zero:100ms", "engine:100ms"}
+    monkeypatch.setattr("oware_cli.server.roster.make_agent", without_ppo)
+    assert names(Roster([Oware()]), "oware") & {"ppo", "zero"} == {"zero"}
 
 
 def test_ones_own_agent_is_offered_for_the_games_that_it_knows(monkeypatch, puppet):

@@ -121,6 +121,17 @@ def test_a_move_made_while_the_server_is_lost_is_played_when_it_returns(visit, s
     assert_shows_the_saved_game(page)
 
 
+def test_a_restart_while_the_computer_thinks_loses_nothing(visit, server, puppet):
+    puppet.released.clear()
+    page = visit({"opponent": "puppet:play", "moves": [4]})
+    assert puppet.asked.wait(120)
+    server.stop()
+    puppet.released.set()
+    server.start()
+    await_turn(page, 2)
+    assert saved(page)["moves"] == [4, 0]
+
+
 def test_damaged_storage_starts_a_new_game_with_a_notice(visit):
     page = visit({})
     await_turn(page, 0)

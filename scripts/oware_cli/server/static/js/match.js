@@ -160,7 +160,7 @@ export class Match {
     const known = [...this.#opponents, ...this.offered.flatMap((game) => game.opponents)];
     const label = known.find(({ name }) => name === opponent)?.label ?? "Computer";
     return ["South", "North"].map((side, player) => {
-      const recorded = tags[side] === "?" ? "" : tags[side];
+      const recorded = tags[side] === "?" ? side : tags[side];
       const name = [...(recorded || (player === seat ? "You" : label))];
       return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME).join("")}…` : name.join("");
     });
