@@ -62,8 +62,8 @@ class Batch:
 
     def step(self, actions: Any) -> BatchStep:
         boards = self._boards
-        before, was_finished = boards.positions, boards.finished
-        with boards.changing():
+        was_finished = boards.finished
+        with boards.changing() as before:
             illegal, movers = boards.move(actions), _turns(before)
             earned = boards.reward(before, movers, illegal)
             south = np.where(movers == 0, earned, 0 - earned)

@@ -13,7 +13,7 @@ from oware_env._checks import InputTypeError, shown, whole_number
 from oware_env._envs.setup import Setup
 from oware_env._game import illegal_move
 from oware_env._kernels import episodes
-from oware_env._kernels.bits import PITS, Positions, new_positions, pack_positions, unpack_position
+from oware_env._kernels.bits import PITS, Positions, pack_positions, unpack_position
 from oware_env._kernels.chance import new_streams
 from oware_env._kernels.episodes import NONE_FOUND, Flags, Indices
 from oware_env._kernels.observe import Floats, Masks
@@ -39,21 +39,22 @@ class Boards:
         self.setup = setup
         self.count = whole_number("the number of environments", count, 1, MOST_GAMES)
         self.everyone = np.arange(self.count, dtype=np.int64)
-        self.positions = new_positions(self.count)
+        self.positions = np.repeat(pack_positions([setup.start._position]), self.count, axis=0)
         self.streams = new_streams(None, self.count)
         self.finished = np.zeros(self.count, np.bool_)
         self.started = False
+        self._usual_start = pack_positions([setup.start._position])
         self._threads = checked_threads(threads)
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
-        """Run a step or a reset, and leave every game as it was if that fails part-way."""
+    def changing(self) -> Iterator[Positions]:
+        """Run a step or a reset, undoing it if it fails part-way. Yields the positions before."""
         kept = {name: getattr(self, name) for name in self._CHANGING}
         started = self.started
         try:
             vars(self).update({name: array.copy() for name, array in kept.items()})
             with using_threads(self._threads):
-                yield
+                yield kept["positions"]
         except BaseException:
             vars(self).update(kept, started=started)
             raise
@@ -75,9 +76,8 @@ class Boards:
         self.started = True
 
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
-        setup = self.setup
-        self.positions[games] = setup.start._position if starts is None else starts[games]
-        self.finished[games] = False
+        setup, given = self.setup, self._usual_start if starts is None else starts
+        episodes.restart_each(games, given, self.positions, self.finished)
         if starts is None and setup.opening_moves:
             rules = setup.game._rules
             episodes.play_openings(games, setup.opening_moves, rules, self.positions, self.streams)
@@ -85,13 +85,10 @@ class Boards:
     def move(self, actions: Any) -> Flags:
         """Play an action in each unfinished game, and return which were illegal."""
         self.require_started("step()")
-        actions, games = self._checked_actions(actions), self.everyone
-        illegal = np.zeros(self.count, np.bool_)
-        if self.finished.any():
-            games = np.flatnonzero(~self.finished)
-        chosen = actions if games is self.everyone else actions[games]
-        episodes.play_each(games, chosen, self.setup.game._rules, self.positions, illegal)
-        if self.setup.raises and illegal.any():
+        actions, illegal = self._checked_actions(actions), np.zeros(self.count, np.bool_)
+        rules = self.setup.game._rules
+        refused = episodes.play_all(actions, rules, self.finished, self.positions, illegal)
+        if refused and self.setup.raises:
             game = int(illegal.argmax())
             raise illegal_move(self.state(game), actions[game], f"environment {game}: ")
         return illegal
@@ -108,14 +105,14 @@ class Boards:
         observers = None if players is None else players[games]
         rules, size = self.setup.game._rules, self.setup.size
         observations, masks = observe_batch(self.positions[games], rules, size, observers)
-        masks[np.flatnonzero(self.finished[games])] = 0
+        masks[self.finished[games].nonzero()[0]] = 0  # A forfeited game is still live on the board.
         return observations, masks
 
     def state(self, game: int) -> State:
-        self.require_started("asking for positions")
         return self.setup.game._state(unpack_position(self.positions[game]))
 
     def states(self) -> tuple[State, ...]:
+        self.require_started("asking for positions")
         return tuple(self.state(game) for game in range(self.count))
 
     def require_started(self, what: str) -> None:
@@ -141,8 +138,7 @@ class Boards:
         if isinstance(position, list | tuple):
             states = map(self.setup.live_state, self._one_each("positions", position))
             return pack_positions([state._position for state in states])
-        start = pack_positions([self.setup.live_state(position)._position])
-        return np.broadcast_to(start, self.positions.shape)
+        return pack_positions([self.setup.live_state(position)._position])
 
     def _one_each(self, what: str, values: Any) -> Any:
         if len(values) != self.count:

@@ -1,5 +1,7 @@
 """The Gymnasium environment, with the opponent inside."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -14,13 +16,13 @@ from oware_env._envs.opponents import (
     START_ATTEMPTS,
     Opponents,
     checked_seat,
-    draw_seat,
     no_move_left,
 )
 from oware_env._envs.setup import Setup, checked_options
 from oware_env._game import Game
 from oware_env._kernels.bits import NO_MOVES, PITS
 from oware_env._kernels.chance import Words, draw_one, new_streams
+from oware_env._kernels.episodes import Indices, draw_seats
 from oware_env._kernels.observe import Floats
 from oware_env._observations import observation_space
 from oware_env._rendering import RENDER_FPS, RENDER_MODES, Renderer
@@ -77,7 +79,7 @@ class GameEnv(gymnasium.Env[Floats, Any]):
     def set_opponent(self, opponent: Any) -> None:
         """Change the opponent or the mix, for the game in progress too."""
         replaced, self._opponents = self._opponents, Opponents(opponent, self._setup)
-        self._facing = int(self._opponents.draw(draw_one(self._stream, 0)))
+        self._facing = _drawn(self._opponents.draw, self._stream)
         replaced.close()
 
     def reset(
@@ -87,8 +89,8 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         stream = self._stream.copy() if seed is None else new_streams(seed, 1)
         for _ in range(START_ATTEMPTS):
             episode = Episode(self._setup, stream, position)
-            seat = draw_seat(self._chosen_seat, draw_one(stream, 0))
-            facing = int(self._opponents.draw(draw_one(stream, 0)))
+            seat = _drawn(functools.partial(draw_seats, self._chosen_seat), stream)
+            facing = _drawn(self._opponents.draw, stream)
             _let_reply(self._opponents.agents[facing], episode, seat, stream)
             if episode.moves != NO_MOVES:
                 break
@@ -127,6 +129,13 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         if self._episode is None:
             raise ResetNeeded(f"call reset() before {what}")
         return self._episode
+
+
+def _drawn(draw: Callable[[Indices, Words, Indices], None], stream: Words) -> int:
+    """Make one of the batch's draws for a single game, so that the two play alike."""
+    result = np.zeros(1, np.int64)
+    draw(result.copy(), stream, result)
+    return int(result[0])
 
 
 def _let_reply(opponent: Agent, episode: Episode, seat: int, stream: Words) -> float:

@@ -8,9 +8,9 @@ import numpy as np
 from oware_env._agent import Actions
 from oware_env._checks import InputTypeError, real_number, shown
 from oware_env._envs.setup import Setup
-from oware_env._kernels.bits import Positions, below, fraction
+from oware_env._kernels.bits import Positions
 from oware_env._kernels.chance import Words
-from oware_env._kernels.episodes import Indices
+from oware_env._kernels.episodes import RANDOM_SEAT, Indices, draw_opponents
 from oware_env._names import make_agent
 
 DEFAULT_OPPONENT = "minimax:2"
@@ -24,15 +24,16 @@ class Opponents:
     def __init__(self, opponent: Any, setup: Setup) -> None:
         mix = _weighted(opponent)
         weights = np.array([real_number("an opponent's weight", weight, 0) for _, weight in mix])
-        if weights.sum() <= 0:
+        if not weights.any():
             raise ValueError(f"a mix needs an opponent with a weight above 0: {shown(opponent)}")
-        self._cumulative = np.cumsum(weights) / np.cumsum(weights)[-1]
+        totals = np.cumsum(weights / weights.max())
+        self._cumulative = totals / totals[-1]
         self.agents = [make_agent(player, setup.game, encoding=setup.encoding) for player, _ in mix]
         self._named = [isinstance(player, str) for player, _ in mix]
 
-    def draw(self, noise: Any) -> Any:
-        """The index of an opponent for a word of noise, or for each of an array of words."""
-        return np.searchsorted(self._cumulative, fraction(noise), side="right")
+    def draw(self, games: Indices, streams: Words, facing: Indices) -> None:
+        """Write into `facing` the index of an opponent for each of `games`."""
+        draw_opponents(games, self._cumulative, streams, facing)
 
     def choose(self, drawn: Indices, games: Indices, positions: Positions, noise: Words) -> Actions:
         """The moves in `games`, each by the opponent that was `drawn` for its game."""
@@ -51,17 +52,12 @@ class Opponents:
                 agent.close()
 
 
-def checked_seat(seat: Any) -> int | None:
-    """The learner's seat, or None for a random one."""
+def checked_seat(seat: Any) -> int:
     if isinstance(seat, str) and seat == "random":
-        return None
+        return RANDOM_SEAT
     if isinstance(seat, int | np.integer) and not isinstance(seat, bool) and seat in (0, 1):
         return int(seat)
     raise ValueError(f"seat must be 0, 1 or 'random', not {shown(seat)}")
-
-
-def draw_seat(seat: int | None, noise: Any) -> Any:
-    return below(noise, 2) if seat is None else seat
 
 
 def no_move_left(start: object) -> ValueError:

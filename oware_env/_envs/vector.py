@@ -90,14 +90,14 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Floats, Any, Any, Any, dict[str, Any]]:
         games, final = self._games, {}
-        restarting = np.flatnonzero(games.finished)
+        restarting = games.finished.nonzero()[0]
         if len(restarting) and self._mode is AutoresetMode.DISABLED:
             raise ResetNeeded(
                 f"environment {restarting[0]} has finished and autoreset is disabled: "
                 "call reset(options={'reset_mask': ...}) before step()"
             )
-        with games.changing():
-            rewards, illegal = games.exchange(actions)
+        with games.changing() as before:
+            rewards, illegal = games.exchange(before, actions)
             if self._mode is AutoresetMode.SAME_STEP:
                 terminated, restarting = games.finished.copy(), np.flatnonzero(games.finished)
                 final, illegal = self._final_infos(restarting, illegal), self._nowhere()

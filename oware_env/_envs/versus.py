@@ -10,7 +10,6 @@ from oware_env._envs.opponents import (
     START_ATTEMPTS,
     Opponents,
     checked_seat,
-    draw_seat,
     no_move_left,
 )
 from oware_env._envs.setup import Setup
@@ -37,7 +36,7 @@ class Versus(Boards):
 
     def set_opponent(self, opponent: Any) -> None:
         replaced, self.opponents = self.opponents, Opponents(opponent, self.setup)
-        self.facing = self.opponents.draw(self._noise(self.everyone))
+        self.opponents.draw(self.everyone, self.streams, self.facing)
         replaced.close()
 
     def restore(
@@ -55,18 +54,17 @@ class Versus(Boards):
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         for _ in range(START_ATTEMPTS):
             super().restart(games, starts)
-            self.seats[games] = draw_seat(self._chosen_seat, self._noise(games))
-            self.facing[games] = self.opponents.draw(self._noise(games))
+            episodes.draw_seats(self._chosen_seat, games, self.streams, self.seats)
+            self.opponents.draw(games, self.streams, self.facing)
             self._let_reply(games)
-            games = games[is_over(columns(self.positions[games]))]
-            if not len(games):
+            if not episodes.any_over(games, self.positions):
                 return
-        start = self.setup.start._position if starts is None else unpack_position(starts[games[0]])
-        raise no_move_left(self.setup.game._state(start))
+            games = games[is_over(columns(self.positions[games]))]
+        super().restart(games, starts)
+        raise no_move_left(self.state(games[0]))
 
-    def exchange(self, actions: Any) -> tuple[NDArray[np.float32], Flags]:
+    def exchange(self, before: Positions, actions: Any) -> tuple[NDArray[np.float32], Flags]:
         """Play the learners' moves and the replies. Returns the rewards and the illegal moves."""
-        before = self.positions.copy()
         illegal = self.move(actions)
         self._let_reply(self.everyone)
         return self.reward(before, self.seats, illegal), illegal
@@ -87,15 +85,10 @@ class Versus(Boards):
 
     def _let_reply(self, games: Indices) -> None:
         waiting, noise = np.empty_like(games), np.empty_like(games)
-        gathered, ignored = new_positions(len(games)), np.empty(self.count, np.bool_)
+        gathered = new_positions(len(games))
         while count := episodes.gather_waiting(
             games, self.positions, self.seats, self.streams, waiting, gathered, noise
         ):
             games = waiting[:count]
             actions = self.opponents.choose(self.facing, games, gathered[:count], noise[:count])
-            episodes.play_each(games, actions, self.setup.game._rules, self.positions, ignored)
-
-    def _noise(self, games: Indices) -> Words:
-        noise = np.empty_like(games)
-        episodes.draw_for(games, self.streams, noise)
-        return noise
+            episodes.play_replies(games, actions, self.setup.game._rules, self.positions)

@@ -150,12 +150,14 @@ def sides_for(position: Position, player: int) -> tuple[int, int]:
 
 @inline
 def position_at(positions: Positions, index: int) -> Position:
-    return positions[index, 0], positions[index, 1], positions[index, 2]
+    at = np.uint64(index)  # An unsigned index spares Numba's test for a negative one.
+    return positions[at, 0], positions[at, 1], positions[at, 2]
 
 
 @inline
 def set_position(positions: Positions, index: int, position: Position) -> None:
-    positions[index, 0], positions[index, 1], positions[index, 2] = position
+    at = np.uint64(index)
+    positions[at, 0], positions[at, 1], positions[at, 2] = position
 
 
 def new_positions(count: int) -> Positions:

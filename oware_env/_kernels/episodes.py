@@ -7,6 +7,8 @@ from oware_env._kernels.bits import (
     PITS,
     Position,
     Positions,
+    below,
+    fraction,
     has_move,
     is_over,
     position_at,
@@ -21,12 +23,13 @@ Flags = NDArray[np.bool_]
 Indices = NDArray[np.int64]
 
 NONE_FOUND = -1
+RANDOM_SEAT = -1
 
 
 @inline
 def reward_for(before: Position, after: Position, player: int, capture_reward: float) -> float:
     shaping = capture_reward * (margin_for(after, player) - margin_for(before, player))
-    return shaping + (result_for(after, player) if is_over(after) else 0)
+    return shaping + is_over(after) * result_for(after, player)
 
 
 @kernel
@@ -54,17 +57,28 @@ def first_out_of_range(actions: Indices) -> int:
 
 
 @kernel
-def play_each(
-    games: Indices, actions: Indices, rules: int, positions: Positions, illegal: Flags
-) -> None:
-    """Play `actions[i]` in `games[i]`. An illegal one is flagged, and changes nothing."""
-    for index in range(len(games)):
-        game, action = np.uint64(games[index]), actions[index]
-        position = position_at(positions, game)  # type: ignore[arg-type]
-        if has_move(legal_moves(position, rules), action):
-            set_position(positions, game, play(position, action, rules))  # type: ignore[arg-type]
+def play_all(
+    actions: Indices, rules: int, finished: Flags, positions: Positions, illegal: Flags
+) -> int:
+    """Play in every unfinished game. Illegal moves change nothing, and are flagged and counted."""
+    count = 0
+    for game in range(len(positions)):
+        position = position_at(positions, game)
+        if finished[game]:
+            continue
+        if has_move(legal_moves(position, rules), actions[game]):
+            set_position(positions, game, play(position, actions[game], rules))
         else:
             illegal[game] = True
+            count += 1
+    return count
+
+
+@kernel
+def play_replies(games: Indices, actions: Indices, rules: int, positions: Positions) -> None:
+    """Play the legal move `actions[i]` in `games[i]`."""
+    for index, game in enumerate(games):
+        set_position(positions, game, play(position_at(positions, game), actions[index], rules))
 
 
 @kernel
@@ -102,11 +116,41 @@ def reward_each(
     for game in range(len(after)):
         position = position_at(after, game)
         earned = reward_for(position_at(before, game), position, players[game], capture_reward)
-        rewards[game] = 0 if finished[game] else -1 if illegal[game] else earned
+        earned = -1.0 if illegal[game] else earned
+        rewards[game] = 0.0 if finished[game] else earned
         finished[game] |= illegal[game] or is_over(position)
 
 
 @kernel
-def draw_for(games: Indices, streams: Words, noise: Words) -> None:
-    for index in range(len(games)):
-        noise[index] = draw(streams, games[index])
+def draw_seats(seat: int, games: Indices, streams: Words, seats: Indices) -> None:
+    for game in games:
+        drawn = below(draw(streams, game), 2)
+        seats[game] = drawn if seat == RANDOM_SEAT else seat
+
+
+@kernel
+def draw_opponents(
+    games: Indices, cumulative_weights: NDArray[np.float64], streams: Words, facing: Indices
+) -> None:
+    """Draw an index for each of `games`. The cumulative weights end in 1."""
+    for game in games:
+        point, index = fraction(draw(streams, game)), 0
+        while cumulative_weights[index] <= point:
+            index += 1
+        facing[game] = index
+
+
+@kernel
+def restart_each(games: Indices, starts: Positions, positions: Positions, finished: Flags) -> None:
+    """Put `games` back to `starts`, which has one row for all or a row for every game."""
+    for game in games:
+        set_position(positions, game, position_at(starts, min(game, len(starts) - 1)))
+        finished[game] = False
+
+
+@kernel
+def any_over(games: Indices, positions: Positions) -> bool:
+    found = False
+    for game in games:
+        found |= is_over(position_at(positions, game))
+    return found

@@ -14,7 +14,6 @@ from oware_env._kernels.bits import (
     PITS,
     Position,
     Positions,
-    has_move,
     is_over,
     position_at,
     quiet_limit,
@@ -49,7 +48,9 @@ def _write_counts(position: Position, player: int, rules: int, out: Floats) -> N
     out[OWN_STORE] = np.float32(store(own)) * scale
     out[OTHER_STORE] = np.float32(store(other)) * scale
     limit = quiet_limit(rules)
-    out[QUIET] = 0 if limit == NO_QUIET_LIMIT else np.float32(quiet_of(position)) / limit
+    out[QUIET] = (
+        0 if limit == NO_QUIET_LIMIT else np.float32(quiet_of(position)) / np.float32(limit)
+    )
     out[TO_MOVE] = turn_of(position) == player and not is_over(position)
 
 
@@ -84,7 +85,7 @@ def observe_each(
 ) -> None:
     for index in range(len(positions)):
         position, player = position_at(positions, index), players[index]
-        write_observation(position, player, rules, out[index])
+        write_observation(position, player, rules, out[np.uint64(index)])
         moves = legal_moves(position, rules) if turn_of(position) == player else NO_MOVES
         for action in range(PITS):
-            masks[index, action] = has_move(moves, action)
+            masks[index, action] = MASK_OF_SET[np.uint8(moves), action]

@@ -5,6 +5,7 @@ from oware_env._kernels.bits import (
     EMPTY_ROW,
     LIVE,
     MAJORITY,
+    MOST_SEEDS,
     NO_LEGAL_MOVE,
     NO_MOVES,
     NO_QUIET_LIMIT,
@@ -107,10 +108,18 @@ def _oware_moves(own: int, other: int) -> int:
 
 
 @inline
+def _two_or_three(other: int, pit: int) -> bool:
+    """Whether `pit` is on the row at all, which a negative one is not, and holds two or three."""
+    # As one comparison, because no processor predicts which row the last seed falls in.
+    seeds = seeds_in(other, max(pit, 0))
+    return (seeds + min(pit, 0) * MOST_SEEDS) // 2 == 1
+
+
+@inline
 def capture_chain(other: int, last: int) -> tuple[int, int]:
     """Lift the twos and threes that run back from the last seed, along the opponent's row."""
     pit, captured = last - OTHER_ROW, 0
-    while pit >= 0 and 2 <= seeds_in(other, pit) <= 3:
+    while _two_or_three(other, pit):
         captured += seeds_in(other, pit)
         other = emptied(other, pit)
         pit -= 1

@@ -19,7 +19,7 @@ class PpoSettings(Settings):
     snapshot_steps: int = setting(500_000, "Steps between snapshots.", low=1)
 
     encoding: str = setting("onehot", "The observation: onehot or counts.")
-    capture_reward: float = setting(0.1, "Reward for each seed gained in the store difference.")
+    capture_reward: float = setting(0.2, "Reward for each seed gained in the store difference.")
     opening_moves: int = setting(4, "Random moves at the start of each game.", high=100)
 
     hidden: tuple[int, ...] = setting((128, 128), "Widths of the ReLU layers.", low=1, high=2**14)
@@ -27,12 +27,12 @@ class PpoSettings(Settings):
     n_steps: int = setting(16, "Moves in each game between updates.", low=2)
     batch_size: int = setting(1024, "Moves in a minibatch.", low=2)
     n_epochs: int = setting(2, "Passes over each rollout.", low=1)
-    learning_rate: float = setting(2e-3, "Adam's rate at the start. It falls linearly to zero.")
-    gamma: float = setting(0.99, "The discount.", high=1)
-    gae_lambda: float = setting(0.8, "GAE's lambda.", high=1)
+    learning_rate: float = setting(4e-3, "Adam's rate at the start. It falls linearly to zero.")
+    gamma: float = setting(0.98, "The discount.", high=1)
+    gae_lambda: float = setting(0.6, "GAE's lambda.", high=1)
     clip_range: float = setting(0.2, "PPO's clipping range.")
-    ent_coef: float = setting(0.01, "The weight of the entropy bonus.")
-    vf_coef: float = setting(0.5, "The weight of the value loss.")
+    ent_coef: float = setting(0.02, "The weight of the entropy bonus.")
+    vf_coef: float = setting(1.5, "The weight of the value loss.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
