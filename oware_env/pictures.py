@@ -1,0 +1,79 @@
+"""Pictures of states and of whole games. All but `svg` need the [render] extra."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_env._checks import InputTypeError, real_number, require, shown
+from oware_env._drawing.pixels import paint
+from oware_env._drawing.scene import scene
+from oware_env._drawing.svg import board_svg
+from oware_env._files import replacing
+from oware_env._notation import SIDES
+from oware_env._state import State
+from oware_env.records import Record
+from oware_env.records._writing import move_labels
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+__all__ = ["rgb_array", "svg", "write_gif"]
+
+_MOST_FRAMES = 2_000  # Pillow keeps every frame in memory until it writes.
+_SHORTEST_FRAME, _LONGEST_FRAME, _ENDING = 0.02, 60.0, 3.0
+
+
+def svg(state: State) -> str:
+    """The state as an SVG document."""
+    return board_svg(_checked(state))
+
+
+def rgb_array(state: State) -> NDArray[np.uint8]:
+    """The state as pixels of shape (336, 640, 3), as `render_mode="rgb_array"` gives them."""
+    return np.array(paint(scene(_checked(state))))
+
+
+def write_gif(path: str | os.PathLike[str], record: Record, *, seconds: float = 0.8) -> None:
+    """Write the game as a looping GIF that shows each move for `seconds`."""
+    if not isinstance(record, Record):
+        raise InputTypeError(f"write_gif takes one Record, not {shown(record)}")
+    if real_number("seconds", seconds, _SHORTEST_FRAME) > _LONGEST_FRAME:
+        raise ValueError(f"seconds must be at most {_LONGEST_FRAME:g}, not {shown(seconds)}")
+    if (moves := len(record.moves)) > _MOST_FRAMES:
+        raise ValueError(f"a GIF shows at most {_MOST_FRAMES:,} moves, not {moves:,}")
+    holds = [round(1000 * held) for held in [seconds] * moves + [max(seconds, _ENDING)]]
+    with replacing(Path(path)) as scratch:
+        frames = _frames(record)
+        next(frames).save(
+            scratch,
+            "GIF",
+            save_all=True,
+            append_images=frames,
+            duration=holds if moves else holds[0],
+            loop=0,
+        )
+
+
+def _frames(record: Record) -> Iterator["Image"]:
+    """The state before each move with its pit marked, then the last state.
+
+    They share one palette, so that the file holds only what changes.
+    """
+    images = require("PIL.Image", "render")
+    names = [record.tags.get(side, side) for side in SIDES]
+    every_colour = paint(scene(record.game.initial_state(), names, chosen=0))
+    palette = every_colour.quantize(255, images.Quantize.MAXCOVERAGE, kmeans=1)
+    marks = [*zip(record.moves, move_labels(record), strict=True), (None, "")]
+    for state, (action, label) in zip(record.states(), marks, strict=True):
+        frame = paint(scene(state, names, action, label))
+        yield frame.quantize(palette=palette, dither=images.Dither.NONE)
+
+
+def _checked(state: State) -> State:
+    if not isinstance(state, State):
+        raise InputTypeError(f"expected a State, not {shown(state)}")
+    return state

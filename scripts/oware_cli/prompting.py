@@ -1,0 +1,32 @@
+"""Asking the person at the terminal, or whatever is piped in."""
+
+import io
+import sys
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def forgive_encodings() -> None:
+    """Let bytes that are not text in, and names that the terminal cannot spell out."""
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+
+def ask(prompt: str) -> str:
+    """A line, stripped. Raises EOFError at the end of input, with the cursor on a new line."""
+    print(prompt, end="", flush=True)
+    try:
+        line = sys.stdin.readline() if sys.stdin else ""
+    except KeyboardInterrupt:
+        print()
+        raise
+    if not line:
+        print()
+        raise EOFError
+    line = line.lstrip("\ufeff").strip()
+    if not at_terminal():  # Nothing else would echo it, and the transcript should read the same.
+        print("".join(c if c.isprintable() else "?" for c in line[:200]))
+    return line
