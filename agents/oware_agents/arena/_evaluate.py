@@ -1,0 +1,50 @@
+"""One agent against a list of opponents."""
+
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from oware_agents.arena._findings import Findings
+from oware_agents.arena._lineup import Lineup, line_up
+from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
+from oware_env._game import Game
+from oware_env._names import AgentLike
+
+
+@dataclass(frozen=True)
+class Evaluation(Findings):
+    """What `evaluate` returns: `results` has an entry for each opponent, in order."""
+
+    def _headline(self) -> str:
+        agent, game, games = (self.settings[name] for name in ("agent", "game", "games"))
+        return f"{agent} at {game}, {games:,} games against each opponent"
+
+    def _plots(self) -> dict[str, Any]:
+        from oware_agents.arena._plots import score_plot
+
+        return {"scores": score_plot(self.results)}
+
+
+def evaluate(
+    agent: AgentLike,
+    game: Game | str = "oware",
+    opponents: Lineup = "minimax:1-6",
+    *,
+    games: int = 400,
+    opening_moves: int = OPENING_MOVES,
+    name: str | None = None,
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Play `games` games against each opponent, in seat-swapped pairs from random openings.
+
+    `opponents` is an agent, a list of them, a mapping from names to agents, or text such as
+    "easy,minimax:2-6". `name` is what the results call the agent.
+    """
+    pairs = pairs_in(games)
+    with Session(game, opening_moves, options) as session:
+        player, others = session.player(agent, name), line_up(session, opponents)
+        if not others:
+            raise ValueError("there must be at least one opponent, such as minimax:4")
+        names = [other.name for other in others]
+        settings = session.start("evaluate", agent=player.name, opponents=names, games=2 * pairs)
+        matches = [session.match(player, other, other.name) for other in others]
+        return Evaluation(settings, tuple(session.play(dict.fromkeys(matches, pairs))))

@@ -1,0 +1,161 @@
+"""One run of the arena: its players, its store, and the cutting of matches into batches."""
+
+import importlib.metadata
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from typing import Any, Self, TypedDict
+
+from oware_agents.arena._batch import Batch, Match
+from oware_agents.arena._players import Player
+from oware_agents.arena._progress import Meter
+from oware_agents.arena._store import PathLike, Store
+from oware_agents.arena._tally import Fingerprints, MatchResult, Tally
+from oware_agents.arena._workers import Job, LocalWorkers, RayWorkers
+from oware_env._checks import InputTypeError, flag, shown, unknown, whole_number
+from oware_env._game import Game, make_game
+from oware_env._names import AgentLike, make_agent
+from oware_env._observations import observation_size
+from oware_env._threads import checked_threads
+
+PROTOCOL = 1  # Changes whenever the same settings would give other games.
+OPENING_MOVES = 4
+MOST_OPENING_MOVES = 100
+
+_SECONDS_A_BATCH = 2.0
+_MOST_PAIRS = 2048
+_GROWTH = 16
+# A network's rounding can depend on the shape of its batch, so a model's batches never vary.
+_MODEL_PAIRS = 128
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that everything in the arena shares."""
+
+    seed: int
+    """The same seed gives the same games. The default is 0."""
+    encoding: str
+    """What a plain function is shown: "onehot" (the default) or "counts"."""
+    store: PathLike | None
+    """A file that keeps games as they finish. The same call with the same file resumes."""
+    threads: int | None
+    """How many cores to use. The default is all of them."""
+    ray: str | None
+    """The address of a Ray cluster to play on, "auto" for a running one, "local" for a new one."""
+    progress: bool
+    """Whether to show progress on stderr. The default is not to."""
+
+
+def pairs_in(games: int, what: str = "games") -> int:
+    games = whole_number(what, games, 2, 10**12)
+    if games % 2:
+        raise ValueError(
+            f"{what} must be even, since each opening is played from both seats, not {games}"
+        )
+    return games // 2
+
+
+class Session:
+    """Make the players, `start` with the settings that decide the result, then `play`."""
+
+    def __init__(self, game: Game | str, opening_moves: int, options: Options) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise InputTypeError(unknown("option", name, Options.__annotations__))
+        self.game = make_game(game)
+        self._opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
+        self._seed = whole_number("seed", options.get("seed", 0), 0)
+        self._encoding = options.get("encoding", "onehot")
+        observation_size(self._encoding)
+        self._threads = checked_threads(options.get("threads"))
+        self._progress = flag("progress", options.get("progress", False))
+        self._store_path, self._ray = options.get("store"), options.get("ray")
+        if self._ray is not None and not (isinstance(self._ray, str) and self._ray.strip()):
+            raise ValueError(f'ray must be an address, "auto" or "local", not {shown(self._ray)}')
+        self._stack = ExitStack()
+        self._players: list[Player] = []
+        self._tallies: dict[Match, Tally] = {}
+        self._pace: dict[Match, int] = {}
+        self._store: Store | None = None
+        self._finished = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._finished = kind is None
+        self._stack.close()
+
+    def player(self, agent: AgentLike, name: str | None = None) -> Player:
+        made = make_agent(agent, self.game, self._seed, encoding=self._encoding)
+        if isinstance(agent, str):  # An object stays open: it is the caller's.
+            self._stack.callback(made.close)
+        self._players.append(Player(made, made.name if name is None else name))
+        return self._players[-1]
+
+    def match(self, agent: Player, opponent: Player, label: str) -> Match:
+        return Match(agent, opponent, label, self._seed, self._opening_moves)
+
+    def start(self, command: str, **settings: Any) -> dict[str, Any]:
+        """Open the store and the workers, and return all of the run's settings."""
+        settings = {"command": command, "game": str(self.game), **settings}
+        settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
+        settings |= {"encoding": self._encoding, "protocol": PROTOCOL}
+        digests = {player.name: player.digest() for player in self._players}
+        settings["digests"] = {name: digest for name, digest in digests.items() if digest}
+        if self._store_path is not None:
+            release = {"oware-env": importlib.metadata.version("oware-env")}
+            self._store = self._closed_later(Store(self._store_path, settings | release))
+        self._fingerprints = self._closed_later(Fingerprints())
+        self._workers: LocalWorkers | RayWorkers = self._closed_later(
+            RayWorkers(self._ray, self._threads) if self._ray else LocalWorkers(self._threads)
+        )
+        self._meter = Meter(self._progress)
+        self._stack.callback(lambda: self._meter.close(self._finished))
+        return settings
+
+    def play(self, wanted: Mapping[Match, int]) -> list[MatchResult]:
+        """Bring each match up to its number of pairs, and return the results so far."""
+        missing: list[Job] = []
+        for match, count in wanted.items():
+            tally = self._tallies.setdefault(match, Tally(match, self._fingerprints))
+            pairs = range(tally.pairs_played, count)
+            self._meter.expect(2 * len(pairs))
+            missing += [(match, gap) for gap in self._recall(match, pairs) if gap]
+        for match, batch in self._workers.play(self._cut(missing)):
+            if self._store:
+                self._store.add(match, batch)
+            self._count(match, batch)
+            affordable = len(batch.pairs) * _SECONDS_A_BATCH / max(sum(batch.seconds), 1e-6)
+            grown = _GROWTH * max(len(batch.pairs), self._pace.get(match, 1) // _GROWTH)
+            self._pace[match] = max(1, int(min(affordable, grown, _MOST_PAIRS)))
+        return [self._tallies[match].result() for match in wanted]
+
+    def _recall(self, match: Match, pairs: range) -> Iterator[range]:
+        """Count the stored games among `pairs`, and yield the gaps between them."""
+        start = pairs.start
+        for batch in self._store.batches(match, pairs) if self._store else ():
+            yield range(start, batch.first)
+            self._count(match, batch)
+            start = batch.pairs.stop
+        yield range(start, pairs.stop)
+
+    def _count(self, match: Match, batch: Batch) -> None:
+        self._tallies[match].add(batch)
+        self._meter.advance(len(batch.games), match.opponent.name)
+
+    def _cut(self, missing: list[Job]) -> Iterator[Job]:
+        """Batches of about two seconds, sized as late as possible from the pace so far."""
+        for match, pairs in missing:
+            share = math.ceil(len(pairs) / self._workers.slots)
+            while pairs:
+                if match.is_clocked:
+                    size = 1
+                elif any(player.is_model for player in match.players):
+                    size = _MODEL_PAIRS
+                else:
+                    size = min(self._pace.get(match, 1), share)
+                yield match, pairs[:size]
+                pairs = pairs[size:]
+
+    def _closed_later(self, resource: Any) -> Any:
+        return self._stack.enter_context(closing(resource))

@@ -1,0 +1,96 @@
+"""Tables of plain text, which the terminal and the HTML report both show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import rich.box
+import rich.table
+from rich.text import Text
+
+from oware_agents.arena._tally import MatchResult, SeatResult
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    prose: Sequence[int] = (0,)  # The columns that hold words: these wrap, and figures never do.
+
+    def __rich__(self) -> rich.table.Table:
+        table = rich.table.Table(
+            box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
+        )
+        for index, name in enumerate(self.header):
+            if index in self.prose:
+                table.add_column(Text(name), overflow="fold")
+            else:
+                table.add_column(Text(name), justify="right", no_wrap=True)
+        for row in self.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        return table
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a name cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def span(interval: tuple[float | None, float | None], style: str = ".3f") -> str:
+    low, high = interval
+    if low is None or high is None:
+        if low is None and high is None:
+            return "unbounded"
+        return f"{high:{style}} or less" if low is None else f"{low:{style}} or more"
+    return f"{low:{style}} to {high:{style}}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in ("s", 1), ("ms", 1e-3), ("µs", 1e-6):
+        if seconds >= size:
+            return f"{seconds / size:.{1 if seconds < 9.95 * size else 0}f} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def score_table(results: Sequence[MatchResult]) -> Table:
+    header = "Opponent", "Wins", "Draws", "Losses", "Score", "95% interval", "As first", "As second"
+    rows = [
+        [
+            result.opponent,
+            *(f"{count:,}" for count in (result.wins, result.draws, result.losses)),
+            f"{result.score:.3f}",
+            "{:.3f}-{:.3f}".format(*result.interval),
+            *(_seat(seat, brief=result.games >= 20_000) for seat in result.seats),
+        ]
+        for result in results
+    ]
+    return Table("Scores", header, rows)
+
+
+def detail_table(results: Sequence[MatchResult], both_names: bool = False) -> Table:
+    first = "Match" if both_names else "Opponent"
+    header = first, "Margin", "Distinct", "Illegal", "A move", "Endings"
+    rows = [
+        [
+            f"{result.agent} v {result.opponent}" if both_names else result.opponent,
+            "-" if result.mean_margin is None else f"{result.mean_margin:+.1f}",
+            f"{result.distinct_games:,}",
+            f"{result.illegal_moves:,}",
+            duration(result.seconds_per_move),
+            ", ".join(
+                _ending(name, count / result.games) for name, count in result.endings.items()
+            ),
+        ]
+        for result in results
+    ]
+    return Table("Games", header, rows, prose=(0, 5))
+
+
+def _seat(seat: SeatResult, brief: bool) -> str:
+    return f"{seat.score:.3f}" if brief else f"{seat.wins}-{seat.draws}-{seat.losses}"
+
+
+def _ending(name: str, share: float) -> str:
+    words = {"quiet_limit": "quiet", "no_legal_move": "no move", "illegal_move": "forfeit"}
+    percent = "<1%" if share < 0.005 else f"{share:.0%}"
+    return f"{percent} {words.get(name, name.replace('_', ' '))}"

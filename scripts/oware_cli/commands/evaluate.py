@@ -1,0 +1,47 @@
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from oware_cli import arena
+from oware_cli.options import AgentArgument, GameOption, JsonOption, SeedOption
+
+_OPPONENTS_HELP = (
+    "Whom to play: names with spaces or commas between them, or a range of depths.  "
+    "[default: minimax:1-6]"
+)
+
+
+def command(
+    agent: AgentArgument,
+    more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
+    game: GameOption = "oware",
+    opponents: Annotated[
+        list[str] | None,
+        typer.Option("--opponents", "--opponent", metavar="AGENT...", help=_OPPONENTS_HELP),
+    ] = None,
+    games: Annotated[int, typer.Option(metavar="N", help="Games against each opponent.")] = 400,
+    opening_moves: arena.OpeningMoves = 4,
+    seed: SeedOption = 0,
+    encoding: arena.Encoding = "onehot",
+    as_json: JsonOption = False,
+    store: arena.Store = None,
+    report: arena.Report = None,
+    csv: arena.Csv = None,
+    ogn: arena.Ogn = None,
+    threads: arena.Threads = None,
+    ray: arena.Ray = None,
+) -> None:
+    """Score an agent against opponents, with 95% intervals.
+
+    Each random opening is played from both seats. For example:
+
+    oware evaluate ruthless --game oware --opponents random minimax:1-4
+    """
+    from oware_agents.arena import evaluate
+
+    # An option takes one word, so the names after the first arrive as arguments.
+    names = [*(opponents or []), *(more or [])] or ["minimax:1-6"]
+    play = partial(evaluate, agent, game, names, games=games, opening_moves=opening_moves)
+    play = partial(play, seed=seed, encoding=encoding, threads=threads, ray=ray)
+    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn)
