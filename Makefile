@@ -1,0 +1,48 @@
+# Each target is complete from a fresh clone: it makes .venv and installs what it needs.
+PYTHON ?= python3
+SEED ?= 0
+BIN := .venv/bin
+STACKS := .venv-stacks/bin
+EXTRAS := train,render,report,serve
+
+.PHONY: demo test test-slow test-stacks benchmark
+
+demo: .venv/.train  ## Train a policy, score it against depths 1-6, and save a learning curve.
+	$(BIN)/oware train --seed $(SEED)
+
+test: .venv/.test  ## Lint, types, and every test that takes seconds.
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: .venv/.test  ## Big tables, packaging, and the kernels with bounds checking on.
+	$(BIN)/pytest -n 2 -m slow
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+
+test-stacks: .venv-stacks/.installed  ## Ray, RLlib, Tianshou and TorchRL.
+	$(STACKS)/pytest -m stacks $$(grep -rl mark.stacks tests --include='test_*.py')
+
+benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
+	$(BIN)/python scripts/benchmarks/environments.py
+	$(BIN)/python scripts/benchmarks/scaling.py
+
+KERNEL_TESTS := tests/env/test_rules.py tests/env/test_vector.py tests/env/test_batch.py tests/agents
+
+%/bin/pip:
+	$(PYTHON) -m venv $*
+	$@ install --quiet 'pip>=25.1'
+.PRECIOUS: %/bin/pip
+
+.venv/.train: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable '.[train]'
+	touch $@
+
+.venv/.test: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --constraint constraints.txt --editable '.[$(EXTRAS)]' --group test
+	touch $@
+
+# Apart, because RLlib and Tianshou hold Gymnasium and filelock to older releases.
+.venv-stacks/.installed: pyproject.toml constraints-stacks.txt | $(STACKS)/pip
+	$(STACKS)/pip install --constraint constraints-stacks.txt --editable '.[ray]' --group stacks
+	touch $@

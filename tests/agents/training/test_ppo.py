@@ -1,0 +1,105 @@
+import copy
+import csv
+import json
+
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from oware_agents import make_agent, training
+from oware_agents.training._ppo.settings import PpoSettings
+from oware_agents.training._ppo.trainer import PpoTrainer
+from oware_env import Batch
+
+SMALL = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "hidden": (32,), "threads": 1}
+
+
+def test_a_short_run_learns_and_leaves_a_complete_folder(tmp_path):
+    folder = training.train(
+        out=tmp_path / "run",
+        game="awari",
+        steps=80_000,
+        n_envs=256,
+        opponents=["random"],
+        curve_opponents=["random"],
+        curve_points=4,
+        seed=3,
+        threads=1,
+    )
+    recorded = json.loads((folder / "settings.json").read_text())
+    assert (recorded["format"], recorded["algo"], recorded["settings"]["seed"]) == (1, "ppo", 3)
+    assert recorded["versions"]["torch"] == torch.__version__
+    curve = list(csv.DictReader((folder / "curve.csv").read_text().splitlines()))
+    assert len(curve) == 4
+    assert float(curve[-1]["score/random"]) > 0.8
+    assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    logged = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert len(logged.Scalars("score/random")) == 4
+
+    batch = Batch("awari", 200, opening_moves=8)
+    seen = batch.reset(seed=0)
+    expected, _ = MaskablePPO.load(folder / "model.zip").predict(
+        seen.observations, action_masks=seen.masks, deterministic=True
+    )
+    assert (make_agent(f"ppo:{folder}", "awari").act_batch(batch) == expected).all()
+
+
+def test_the_lean_loops_compute_what_sb3_contribs_do():
+    trainer = PpoTrainer(PpoSettings(**SMALL | {"batch_size": 512, "n_epochs": 3}))
+    trainer.advance()
+    lean = trainer.model
+    lean.gather(trainer._env, trainer._observations)
+    stock = copy.copy(lean)
+    stock.policy, stock.rollout_buffer = copy.deepcopy((lean.policy, lean.rollout_buffer))
+    stock.set_logger(Logger(None, []))
+
+    rollout = next(stock.rollout_buffer.get())
+    values, log_probs, _ = stock.policy.evaluate_actions(
+        rollout.observations, rollout.actions.long().flatten(), rollout.action_masks
+    )
+    torch.testing.assert_close(log_probs, rollout.old_log_prob)
+    torch.testing.assert_close(values.flatten(), rollout.old_values)
+
+    before = copy.deepcopy(lean.policy.state_dict())
+    lean.improve(lean.learning_rate)
+    MaskablePPO.train(stock)
+    torch.testing.assert_close(lean.policy.state_dict(), stock.policy.state_dict())
+    assert not torch.allclose(before["action_net.weight"], lean.policy.action_net.weight)
+
+
+def test_sampled_moves_follow_the_policy():
+    from oware_agents.training._ppo.lean import _sample
+
+    torch.manual_seed(0)
+    chances = torch.tensor([0.5, 0.0, 0.3, 0.0, 0.15, 0.05])
+    drawn = _sample(chances.log().clamp(min=-1e8)[:, None].repeat(1, 20_000))
+    assert np.bincount(drawn) / 20_000 == pytest.approx(chances.numpy(), abs=0.012)
+    assert not np.isin(drawn, [1, 3]).any()
+
+
+@pytest.mark.parametrize(("pass_score", "stage"), [(0.0, 2), (1.0, 0)])
+def test_the_curriculum_moves_on_only_when_the_policy_passes(pass_score, stage, monkeypatch):
+    monkeypatch.setattr("oware_agents.training._ppo.league._EXAM_STEPS", 512)
+    opponents = ("easy", "minimax:2", "minimax:3")
+    trainer = PpoTrainer(
+        PpoSettings(**SMALL, opponents=opponents, curriculum=True, pass_score=pass_score)
+    )
+    for _ in range(4):
+        trainer.advance()
+    facing = [agent.name for agent in trainer._env._games.opponents.agents]
+    assert facing == list(opponents[: stage + 1])
+
+
+def test_self_play_mixes_the_latest_snapshots_with_minimax():
+    trainer = PpoTrainer(
+        PpoSettings(**SMALL, opponents=("easy",), self_play=0.6, pool_size=2, snapshot_steps=512)
+    )
+    assert [weight for _, weight in trainer._league.mix()] == [1]
+    for _ in range(3):
+        trainer.advance()
+    assert [weight for _, weight in trainer._league.mix()] == pytest.approx([0.4, 0.3, 0.3])
+    torch.testing.assert_close(trainer._league.pool[-1], trainer._snapshot())
+    assert set(trainer._env._games.facing) == {0, 1, 2}

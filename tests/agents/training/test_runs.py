@@ -1,0 +1,149 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+import torch
+
+from oware_agents import make_agent, training
+from oware_env import Awari
+
+SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "ppo-run-1"
+TINY = ["--n-envs", 16, "--n-steps", 8, "--hidden", 8, "--threads", 1, "--curve-points", 0]
+
+
+def checkpoint(folder):
+    return torch.load(folder / "checkpoint.pt", weights_only=True)["trainer"]
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert process.poll() is None
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.slow
+def test_after_ctrl_c_and_a_kill_a_run_ends_exactly_as_an_unbroken_one(oware, tmp_path):
+    flags = [*TINY[2:], "--n-envs", 240, "--steps", 230_000, "--no-evaluate"]
+    flags += ["--curriculum", "--pass-score", 0, "--self-play", 0.5]
+    flags += ["--snapshot-steps", 4000, "--pool-size", 2, "--checkpoint-seconds", 0.1]
+    broken, saved = tmp_path / "broken", tmp_path / "broken" / "model.zip"
+    command = [sys.executable, "-m", "oware_cli", "train"]
+
+    first = subprocess.Popen(
+        [*command, *map(str, flags), "--out", broken], stderr=subprocess.PIPE, text=True
+    )
+    wait_for(saved.exists, first)
+    assert "another process is training" in oware("train", "--resume", broken).err
+    first.send_signal(signal.SIGINT)
+    assert f"--resume {broken}" in first.communicate()[1]
+    assert first.returncode == 130
+
+    stamp, second = saved.stat().st_mtime_ns, subprocess.Popen([*command, "--resume", broken])
+    wait_for(lambda: saved.stat().st_mtime_ns != stamp, second)
+    second.kill()
+    second.wait()
+    assert 0 < checkpoint(broken)["steps"] < 230_000
+
+    assert oware("train", "--resume", broken, "--no-evaluate").status == 0
+    assert oware("train", *flags, "--out", tmp_path / "whole").status == 0
+    resumed, whole = checkpoint(broken), checkpoint(tmp_path / "whole")
+    assert (resumed["league"]["stage"], len(resumed["league"]["pool"])) == (1, 2)
+    for state in resumed, whole:
+        state["optimizer"] = state["optimizer"]["state"]
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_training_ends_with_a_table_against_each_depth(oware, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = oware("train", "--game", "kalah:seeds=2", "--steps", 128, *TINY)
+    assert done.status == 0
+    assert all(f"minimax:{depth} " in done.out for depth in range(1, 7))
+    assert "ppo:runs/kalah-ppo-1" in done.out
+
+
+def test_a_run_never_overwrites_another(oware, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = ["--steps", 128, "--no-evaluate", *TINY]
+    for number in 1, 2:
+        assert f"runs/oware-ppo-{number}" in oware("train", *flags).out
+    before = (tmp_path / "runs/oware-ppo-1/model.zip").read_bytes()
+    refused = oware("train", *flags, "--out", "runs/oware-ppo-1")
+    assert (refused.status, "never overwrites" in refused.err) == (1, True)
+    assert (tmp_path / "runs/oware-ppo-1/model.zip").read_bytes() == before
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_flags_override_a_toml_file(oware, tmp_path, encoding):
+    config = tmp_path / "settings.toml"
+    text = '# réglages\r\ngame = "awari"\r\nsteps = 1e5\r\nlearning-rate = 1\r\nhidden = [4, 4]\r\n'
+    config.write_bytes(text.encode(encoding))
+    flags = ["--learning-rate=3e-4", "--opponents", "easy", "ruthless", "--curriculum"]
+    shown = tomllib.loads(oware("train", "--config", config, *flags, "--show-settings").out)
+    expected = {"game": "awari", "steps": 100_000, "learning_rate": 3e-4, "hidden": [4, 4]}
+    assert shown == shown | expected | {"opponents": ["easy", "ruthless"], "curriculum": True}
+
+
+@pytest.mark.parametrize("algo", ["ppo", "zero"])
+def test_the_shown_settings_are_a_valid_config(oware, tmp_path, algo):
+    shown = oware("train", "--algo", algo, "--seed", 9, "--show-settings").out
+    (tmp_path / "all.toml").write_text(shown)
+    assert oware("train", "--config", tmp_path / "all.toml", "--show-settings").out == shown
+
+
+@pytest.mark.parametrize("recipe", sorted(Path(__file__).parents[3].glob("scripts/recipes/*.toml")))
+def test_each_recipe_is_valid(oware, recipe):
+    shown = tomllib.loads(oware("train", "--config", recipe, "--show-settings").out)
+    assert recipe.stem == f"{shown['algo']}-{shown['game']}"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--lerning-rate", 1], "unknown setting 'lerning_rate' (did you mean 'learning_rate'?)"),
+        (["--steps", 0], "steps must be a whole number of at least 1, not 0"),
+        (["--steps", "lots"], "not 'lots'"),
+        (["--gamma", 2], "gamma must be a number from 0 to 1"),
+        (["--algo", "dqn"], "unknown algorithm 'dqn'"),
+        (["--game", "chess"], "unknown game 'chess'"),
+        (["--opponents", "minimax:26"], "from 1 to 25, not 26"),
+        (["--curve-opponents", "nobody"], "unknown agent 'nobody'"),
+        (["--encoding", "pixels"], "unknown encoding"),
+        (["--device", "abacus"], "abacus"),
+        (["--config", "missing.toml"], "missing.toml: No such file"),
+        (["--resume", "."], "is not a run folder"),
+        (["--resume", ".", "--seed", 1], "takes no others"),
+        (["awari"], "unexpected argument 'awari'"),
+    ],
+)
+def test_bad_settings_give_one_line_and_no_folder(oware, tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    refused = oware("train", *flags)
+    assert (refused.status, refused.err.count("\n")) == (1, 1)
+    assert message in refused.err
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_stored_run_of_format_1_plays_and_resumes(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    assert make_agent(f"ppo:{folder}", "awari").act(Awari().initial_state()) in range(6)
+    assert checkpoint(folder)["steps"] == 64
+    training.resume(folder)
+    assert checkpoint(folder)["steps"] == 128
+
+
+def test_a_damaged_or_newer_run_is_refused(tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    (folder / "checkpoint.pt").write_bytes((folder / "checkpoint.pt").read_bytes()[:999])
+    with pytest.raises(ValueError, match=r"checkpoint\.pt is damaged"):
+        training.resume(folder)
+    (folder / "settings.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(ValueError, match="has format 2"):
+        training.resume(folder)
