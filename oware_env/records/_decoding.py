@@ -18,6 +18,7 @@ _WIDE_BY_ZEROS = {
     (True, False): "utf-16-be",
 }
 _WESTERN = ("cp1252", "mac_roman", "cp850")
+_OTHERS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp950", "cp949"]
 _LIKELY = frozenset("àáâãäåæçèéêëíîïñóôõöøùúûüßÀÁÄÅÇÉÑÓÖØÜ“”\u2018\u2019\u2013\u2014…«»½±°¿¡€\xa0")
 _SAMPLE = 100_000
 
@@ -44,9 +45,12 @@ def _legacy_encoding(sample: bytes) -> str:
         import charset_normalizer
 
         lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-        for guess in charset_normalizer.from_bytes(lines):
-            if b"1. Ff".decode(guess.encoding, "replace") == "1. Ff":
-                return guess.encoding
+        if guess := charset_normalizer.from_bytes(lines, cp_isolation=_OTHERS).best():
+            return guess.encoding
     # A few accents are too little for statistics.
     accents = bytes(byte for byte in sample if byte > 127)
-    return max(_WESTERN, key=lambda e: sum(c in _LIKELY for c in accents.decode(e, "replace")))
+    return max(_WESTERN, key=lambda encoding: _likeliness(accents.decode(encoding, "replace")))
+
+
+def _likeliness(accents: str) -> tuple[int, int]:
+    return sum(accent in _LIKELY for accent in accents), accents.count("é")

@@ -8,6 +8,7 @@ MOST_BYTES = 64 * 2**20
 MOST_GAMES = 200_000
 MOST_MOVES = 100_000
 MOST_TAGS = 1_000
+MOST_TOKENS = 1_000_000  # In one game: moves, numbers, comments and the rest.
 DEEPEST_VARIATION = 100
 
 

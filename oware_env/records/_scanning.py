@@ -12,6 +12,7 @@ from oware_env.records._problems import (
     DEEPEST_VARIATION,
     MOST_MOVES,
     MOST_TAGS,
+    MOST_TOKENS,
     RecordError,
     Warn,
 )
@@ -22,14 +23,14 @@ _BLANK = r"\s\ufeff\u200b-\u200f\u2060\x00\x1a"
 _MARKS = r"!?+=/~,.:|…‼⁇⁈⁉±∓∞⩱⩲\u2010-\u2015\u2212\-"
 _TOKEN = re.compile(
     rf"""[{_BLANK}{_MARKS}]*+(?:
-      (?P<moves>[A-Fa-f]++)(?:(?:[ ]?\+[ ]?|x)[0-9]{{1,2}}(?![0-9]|\.|-[0-9])|(?![^\W\d]))\#?
+      (?P<moves>[A-Fa-f]++)(?:(?:[ ]?\+[ ]?|x)[0-9]{{1,2}}(?![0-9]|\.|-[0-9])|(?![^\W\d]))
     | (?P<result>(?:{RESULT})(?![0-9])|\*)
     | (?P<number>[0-9]++(?:\)|\.*+))
     | (?P<tag>\[\s*+(?P<name>\w++)[\s:=]*+(?:
           "(?P<escaped>[^"\\]*+(?:\\.[^"\\]*+){{0,{LONGEST_TAG}}})"\s*+\]
         | [{_QUOTES}](?P<typed>[^\n]{{0,500}}?)[{_QUOTES}][ \t]*+\]
         | (?P<bare>[^\[\]\n]*+)\]))
-    | (?P<ignored>\$[0-9]++|\{{\s*+\[%moves\b|\]\s*+\}}|(?<![^\n\ufeff])(?:[%\#]|```)[^\n]*+)
+    | (?P<ignored>\$[0-9]++|\{{\s*+\[%moves\b|\]\s*+\}}|(?<![^\n\ufeff])(?:[%\#]|```)[^\n]*+|\#)
     | (?P<comment>\{{[^}}]*+\}})
     | (?P<remark>;[^\n]*+)
     | (?P<variation>\()
@@ -41,7 +42,7 @@ _BRACKETS = re.compile(r"[()]|\{[^}]*+\}?")
 _TAG_LINE = re.compile(r'^[ \t]*+\[\w++ ++"', re.MULTILINE)
 _HEADER = re.compile(r'\n[ \t]*+\n\[\w++ "')
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
-_LIKE_MOVES = re.compile(r"[ \t;,.+0-9]*+[A-Fa-f]{1,2}(?![^\W\d])")
+_LIKE_MOVES = re.compile(r"(?!.*[a-f]{4})[ \t;,.+0-9]*+[A-Fa-f][ \t;,.+*0-9A-Fa-f-]*+$")
 _LONGEST_TITLE = 10_000
 
 
@@ -55,6 +56,7 @@ class Scanned:
     comments: dict[int, list[str]] = field(default_factory=dict)  # -1: before the first move.
     result: str | None = None
     numbers: int = 0
+    tokens: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.tags or self.letters)
@@ -93,6 +95,9 @@ class _Scanner:
                 break
             if self._begins_game(kind, token):
                 yield self._finished(token)
+            self._game.tokens += 1
+            if self._game.tokens > MOST_TOKENS:
+                raise self._error(offset, f"the game passes the limit of {MOST_TOKENS:,} items")
             if kind == "moves":
                 self._moves(token)
             elif kind == "number":

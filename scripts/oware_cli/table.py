@@ -129,7 +129,7 @@ class Table:
         found = hint(self._state, self.hint_seconds)
         print("With perfect play:" if found.exact else f"Estimated value, in {found.unit}:")
         for action, value in sorted(found.values.items(), key=lambda item: -item[1]):
-            worth = _RESULTS[int(value)] if found.unit == "result" else f"{value:+.3g}"
+            worth = _RESULTS[int(value)] if found.unit == "result" else f"{value:+z.3g}"
             print(f"  {move_letter(self._state.turn, action)}  {worth}")
 
     def _undo(self) -> None:
