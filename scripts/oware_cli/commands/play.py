@@ -18,7 +18,7 @@ def command(
     players: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[AGENT [AGENT]]",
+            metavar="AGENT",
             help="Your opponent (default: ruthless), or South and North. A person is 'human'.",
         ),
     ] = None,
@@ -34,7 +34,9 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Save the game as OGN, however it stops.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Let saving replace a file.")] = False,
-    seed: Annotated[int | None, typer.Option(min=0, help="Repeat the agents' choices.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Repeat the agents' choices.")
+    ] = None,
     delay: Annotated[
         float | None,
         typer.Option(min=0, max=60, help="Least seconds for an agent's move (0.6 on a terminal)."),
