@@ -33,3 +33,19 @@ def game(request):
     from oware_env import make_game
 
     return make_game(request.param)
+
+
+@pytest.fixture(scope="session")
+def ray_environment(tmp_path_factory):
+    """Variables that keep a Ray cluster on loopback. Set them before importing or starting Ray.
+
+    Even with usage statistics off, Ray's head asks the cloud providers' metadata addresses where
+    it is running, unless it finds a cluster configuration in the home folder.
+    """
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
