@@ -1,5 +1,6 @@
 """Searching on someone else's terms, as a UCI `go` asks, with the best answer so far at a stop."""
 
+import math
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,6 +22,10 @@ class Terms:
     @property
     def given(self) -> bool:
         return self.infinite or any((self.milliseconds, self.depth, self.nodes))
+
+    @property
+    def seconds(self) -> float:
+        return self.milliseconds / 1000 if self.milliseconds else math.inf
 
 
 @dataclass(frozen=True)

@@ -89,33 +89,34 @@ class Engine(Agent):
 
     def _think(self, state: State, terms: Terms) -> Iterator[Thought]:
         """A time budget gives way to the terms. A node budget is a strength, so it stays a cap."""
-        position = self._live(state)
-        deadline = _deadline(terms.milliseconds if terms.given else self._budget.milliseconds)
-        nodes = min(self._budget.nodes or NEVER, terms.nodes or NEVER)
-        longest = terms.milliseconds or (MOST_MILLISECONDS if terms.given else None)
-        budget = Budget(nodes=nodes) if nodes < NEVER else Budget(longest) if longest else None
+        position, budget = self._live(state), self._budget_under(terms)
+        deadline = _deadline(terms.milliseconds if terms.given else budget.milliseconds)
+        deepest = min(terms.depth or MAX_DEPTH, MAX_DEPTH)
+        # An endless search reports each depth; the table makes starting again cheap.
+        stepwise = terms.infinite and budget.nodes is None
         with self._workspace(budget) as (search, table):
-            deepest = min(terms.depth or MAX_DEPTH, MAX_DEPTH)
 
             def work(_part: slice, halt: Halt) -> None:
                 _deepen(position, deadline, search, table, halt)
 
-            # An endless search reports as it goes. The table makes starting again cheap.
-            steps = range(1, deepest) if terms.infinite and nodes == NEVER else ()
-            for depth in (1, *steps[1:], deepest):
+            # Depth 1 takes no time, and is the answer if a stop comes before the search starts.
+            _deepen(position, 0, search, table, np.zeros(1, HALT))
+            for depth in range(1 if stepwise else deepest, deepest + 1):
                 search["most_depth"] = depth
-                if depth == 1:
-                    work(slice(1), np.zeros(1, HALT))
-                else:
-                    with suppress(TimeoutError), time_limit(math.inf, terms.stop):
-                        spread(work, 1, math.inf)
+                with suppress(TimeoutError), time_limit(math.inf, terms.stop):
+                    spread(work, 1, math.inf)
                 found = search[0]
-                if found["depth"] < depth and found["stopped"] and steps:
+                if stepwise and found["depth"] < depth - 1:
                     return
                 score = 100 * int(found["value"]) // POINTS_A_SEED
                 yield Thought(int(found["best"]), int(found["depth"]), int(found["nodes"]), score)
-                if terms.stop.is_set() or found["depth"] < depth or depth == deepest:
+                if terms.stop.is_set() or found["depth"] < depth:
                     return
+
+    def _budget_under(self, terms: Terms) -> Budget:
+        if self._budget.nodes or terms.nodes:
+            return Budget(nodes=min(self._budget.nodes or NEVER, terms.nodes or NEVER))
+        return Budget(terms.milliseconds or MOST_MILLISECONDS) if terms.given else self._budget
 
     def _warm_up(self) -> None:
         """Load the kernels and make a table now, so that the first move keeps its time."""
@@ -126,8 +127,8 @@ class Engine(Agent):
     @contextmanager
     def _workspace(self, budget: Budget | None = None) -> Iterator[tuple[Search, Table]]:
         """Memory that no other thread is using: kept for later, unless for another budget."""
-        if budget not in (None, self._budget):
-            yield new_workspace(self.game._rules, budget or self._budget, self._weights)
+        if budget and budget != self._budget:
+            yield new_workspace(self.game._rules, budget, self._weights, self._without)
             return
         try:
             workspace = self._idle.pop()

@@ -21,7 +21,9 @@ def rectified_dot(_typing_context: Any, rows: Any, chosen: Any, outputs: Any, ph
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         def load(argument: int, index: Any, kind: Any) -> Any:
             array = context.make_array(signature.args[argument])
-            start = builder.bitcast(array(context, builder, arguments[argument]).data, kind.as_pointer())
+            start = builder.bitcast(
+                array(context, builder, arguments[argument]).data, kind.as_pointer()
+            )
             return builder.load(builder.gep(start, [index]), align=2)
 
         total = zeros = ir.Constant(short, None)

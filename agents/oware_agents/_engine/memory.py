@@ -32,7 +32,7 @@ WEIGHTS = [
     ("seed_values", np.int16, (PHASES,)),
 ]
 PARTS = ["network", "table", "ordering", "reductions", "futility", "extension", "partial"]
-_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets", "t0", "t1", "t2", "t3"]
+_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets"]
 _COUNTERS = ["nodes", "next_check", "stopped", "age", "depth", "best", "value"]
 SEARCH = np.dtype(
     [

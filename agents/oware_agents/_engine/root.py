@@ -103,7 +103,9 @@ def _is_settled(ranking: int, all_values: bool, search: Search) -> bool:
         from_dtype(HALT)[::1],
     )
 )
-def deepen(position: Position, all_values: bool, searches: Search, table: Table, halt: Halt) -> None:
+def deepen(
+    position: Position, all_values: bool, searches: Search, table: Table, halt: Halt
+) -> None:
     """Search until the budget ends, and leave `best`, `value` and `depth` in the search.
 
     With `all_values`, `values` holds each legal move's value, to `depth` or one move deeper.

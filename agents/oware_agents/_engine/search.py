@@ -51,6 +51,9 @@ from oware_env._threads import HALT, Halt
 _NODES_BETWEEN_CHECKS = 1024
 _POINTS_A_PRIORITY = 6
 _FUTILE_DEPTH = 6
+# Both chosen by self-play at Oware.
+_POINTS_A_MOVE = 30
+_POINTS_A_REDUCTION = 32
 
 _INT = types.int64
 _POSITION = types.UniTuple(_INT, 3)
@@ -129,11 +132,19 @@ def rank_moves(position: Position, moves: int, estimate: int, ply: int, search: 
 
 
 @inline
+def _next_batch(moves: int, hint: int) -> tuple[int, int]:
+    """The moves to rank now, and the rest. The table's goes alone: it often spares the others."""
+    if hint != NO_HINT and has_move(moves, hint):
+        return with_move(NO_MOVES, hint), without_move(moves, hint)
+    return moves, NO_MOVES
+
+
+@inline
 def _is_futile(estimate: int, depth: int, alpha: int, beta: int, search: Search) -> bool:
     """Whether so few moves are left that the value is unlikely to come back into the window."""
     if not search.futility or depth > _FUTILE_DEPTH:
         return False
-    reach = search.t0 + search.t1 * depth
+    reach = _POINTS_A_MOVE * (depth + 1)
     return -PROVEN < beta <= estimate - reach or estimate + reach <= alpha < PROVEN
 
 
@@ -142,7 +153,7 @@ def _reduction(shortfall: int, depth: int, tried: int, search: Search) -> int:
     """The depth to spare on a later move that looks `shortfall` points too weak."""
     if not search.reductions or tried == 0:
         return 0
-    return min(max(shortfall * search.t2 // 8192 + search.t3, 0), depth // 2)
+    return min(1 + max(shortfall, 0) // _POINTS_A_REDUCTION, depth // 2)
 
 
 @kernel_with(
@@ -165,7 +176,11 @@ def alpha_beta(
     `estimate` is the `glance` at this position. Once `search.stopped`, the value means nothing.
     """
     rules = search.rules
-    if depth <= 0 or is_decided(position, rules) or _is_futile(estimate, depth, alpha, beta, search):
+    if (
+        depth <= 0
+        or is_decided(position, rules)
+        or _is_futile(estimate, depth, alpha, beta, search)
+    ):
         return estimate
     if _must_stop(search, halt):
         return estimate
@@ -179,15 +194,11 @@ def alpha_beta(
             return stored_value(entry, ply)
         hint = entry.best if search.ordering else NO_HINT
 
-    # The table's move goes first and alone: it often spares a look at the others.
     unranked, ranking = legal_moves(position, rules), EMPTY_RANKING
     best, best_action, tried = -INFINITY, hint, 0
     while best < beta and (unranked != NO_MOVES or ranking != EMPTY_RANKING):
         if ranking == EMPTY_RANKING:
-            batch = unranked
-            if tried == 0 and hint != NO_HINT and has_move(unranked, hint):
-                batch = with_move(NO_MOVES, hint)
-            unranked = NO_MOVES if batch == unranked else without_move(unranked, hint)
+            batch, unranked = _next_batch(unranked, hint)
             ranking = rank_moves(position, batch, estimate, ply, search)
         action, ranking = take_best(ranking)
         child, floor = play(position, action, rules), max(alpha, best)

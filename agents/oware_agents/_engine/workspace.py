@@ -14,7 +14,6 @@ MOST_ENTRIES = 2**22  # 64 MiB.
 _FEWEST_ENTRIES = 2**8
 _NODES_AN_ENTRY = 8
 _CACHE_LINE = 64
-TUNE = dict(t0=60, t1=50, t2=100, t3=1)
 
 
 def expected_nodes(budget: Budget) -> int:
@@ -30,8 +29,6 @@ def new_workspace(
         search[name] = weights[name]
     for part in PARTS:
         search[part] = part not in without
-    for k, v in TUNE.items():
-        search[k] = v
     search["rules"], search["most_depth"], search["deadline"] = rules, MAX_DEPTH, NEVER
     search["most_nodes"] = budget.nodes or NEVER
     # To repeat exactly, a search under a node budget must not see what earlier ones found.

@@ -132,7 +132,8 @@ def _pass_lines(pipe: IO[bytes], lines: queue.Queue[str | None], ended: threadin
     def put(line: str | None) -> None:
         while not ended.is_set():
             with suppress(queue.Full):
-                return lines.put(line, timeout=_SECONDS_BETWEEN_LOOKS)
+                lines.put(line, timeout=_SECONDS_BETWEEN_LOOKS)
+                return
 
     for line in _lines_of(pipe):
         put(line)

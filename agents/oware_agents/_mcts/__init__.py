@@ -1,0 +1,1 @@
+"""UCT with random playouts. People cite it, so its choice of moves never changes."""

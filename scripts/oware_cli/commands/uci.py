@@ -1,0 +1,39 @@
+import contextlib
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from oware_cli.options import AGENT_HELP, GameOption
+
+
+def command(
+    agent: Annotated[str, typer.Argument(metavar="[AGENT]", help=AGENT_HELP)] = "engine:1000ms",
+    game: GameOption = "oware",
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="Makes an agent that uses chance repeat its choices.")
+    ] = None,
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="What a function is shown: onehot or counts.")
+    ] = "onehot",
+) -> None:
+    """Let an agent play in an Oware program, as a UCI engine.
+
+    It reads commands on stdin and answers on stdout. Give the other program this as the engine:
+
+    oware uci engine:100ms
+    """
+    from oware_agents import make_agent
+    from oware_agents._uci.host import Host, warm_up
+
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    output = sys.stdout
+    # What an agent prints must not be taken for the protocol.
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        make_agent(agent, game, seed, encoding=encoding) as player,
+    ):
+        warm_up(player)
+        Host(player, output).serve(sys.stdin)
