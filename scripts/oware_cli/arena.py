@@ -31,6 +31,9 @@ Report = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="Write report.html, PNG plots, CSV and JSON here."),
 ]
+LadderFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A saved ladder to use, not the shipped one.")
+]
 Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as CSV.")]
 Ogn = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the games as OGN.")]
 
@@ -48,15 +51,10 @@ def run(
     from oware_agents import arena
     from oware_env._checks import require
 
-    files = [path for path in (store, csv, ogn) if path]
-    if len({path.resolve() for path in files}) < len(files):
-        raise ValueError("--store, --csv and --ogn must name different files")
-    for file in files:
-        check_writable(file)
+    check_outputs(store, csv, ogn, report and report / "report.html")
     if report:
         require("jinja2", "report")
         require("matplotlib", "report")
-        check_writable(report / "report.html")
     with ExitStack() as stack:
         if ogn and not store:
             store = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "games.db"
@@ -71,7 +69,17 @@ def run(
             print(f"wrote {findings.write_report(report)}", file=sys.stderr)
 
 
-def check_writable(file: Path) -> None:
+def check_outputs(*paths: Path | None) -> None:
+    """Fail now, and not after an hour of games."""
+    seen = set()
+    for file in filter(None, paths):
+        if file.resolve() in seen:
+            raise ValueError(f"{file} is named for two outputs: each needs a file of its own")
+        seen.add(file.resolve())
+        _check_writable(file)
+
+
+def _check_writable(file: Path) -> None:
     if file.is_dir():
         raise IsADirectoryError(f"cannot write {file}: it is a folder")
     if file.parent.is_file():

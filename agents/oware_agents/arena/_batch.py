@@ -46,7 +46,7 @@ class Match:
 
 @dataclass
 class Batch:
-    """Finished games, from pair `first` on. The lists hold the agent's entry, then the opponent's."""
+    """Finished games, from pair `first` on. Each list has the agent first, then its opponent."""
 
     first: int
     games: Games

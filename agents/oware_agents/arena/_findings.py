@@ -71,10 +71,7 @@ class Findings:
         raise NotImplementedError
 
     def _remarks(self) -> list[str]:
-        moves = self.settings["opening_moves"]
-        start = (
-            f"{moves} random opening move{'s' * (moves != 1)}" if moves else "the start position"
-        )
+        start = opening_text(self.settings["opening_moves"])
         return [f"Seat-swapped pairs from {start}, seed {self.settings['seed']}."]
 
     def _tables(self) -> list[Table]:
@@ -83,6 +80,10 @@ class Findings:
     def _plots(self) -> dict[str, Any]:
         """Matplotlib figures, by the stem of their file."""
         raise NotImplementedError
+
+
+def opening_text(moves: int) -> str:
+    return f"{moves} random opening move{'s' * (moves != 1)}" if moves else "the start position"
 
 
 def as_text(renderable: Any) -> str:

@@ -9,20 +9,28 @@ from rich.text import Text
 
 from oware_agents.arena._tally import MatchResult, SeatResult
 
+_ENDINGS = {
+    "majority": "Majority",
+    "quiet_limit": "Quiet",
+    "no_legal_move": "No move",
+    "empty_row": "Empty row",
+    "repetition": "Repeat",
+    "illegal_move": "Forfeit",
+}
+
 
 @dataclass(frozen=True)
 class Table:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
-    prose: Sequence[int] = (0,)  # The columns that hold words: these wrap, and figures never do.
 
     def __rich__(self) -> rich.table.Table:
         table = rich.table.Table(
             box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
         )
         for index, name in enumerate(self.header):
-            if index in self.prose:
+            if index == 0:  # Names wrap, and figures never do.
                 table.add_column(Text(name), overflow="fold")
             else:
                 table.add_column(Text(name), justify="right", no_wrap=True)
@@ -67,30 +75,28 @@ def score_table(results: Sequence[MatchResult]) -> Table:
     return Table("Scores", header, rows)
 
 
-def detail_table(results: Sequence[MatchResult], both_names: bool = False) -> Table:
-    first = "Match" if both_names else "Opponent"
-    header = first, "Margin", "Distinct", "Illegal", "A move", "Endings"
+def detail_table(results: Sequence[MatchResult], matches: Sequence[str] | None = None) -> Table:
+    """How the games went. Rows are named by opponent, or by `matches`."""
+    endings = [name for name in _ENDINGS if any(name in result.endings for result in results)]
+    first = "Opponent" if matches is None else "Match"
+    header = first, "Margin", "Distinct", "Illegal", "A move", *map(_ENDINGS.__getitem__, endings)
     rows = [
         [
-            f"{result.agent} v {result.opponent}" if both_names else result.opponent,
+            result.opponent if matches is None else matches[index],
             "-" if result.mean_margin is None else f"{result.mean_margin:+.1f}",
             f"{result.distinct_games:,}",
             f"{result.illegal_moves:,}",
             duration(result.seconds_per_move),
-            ", ".join(
-                _ending(name, count / result.games) for name, count in result.endings.items()
-            ),
+            *(_percent(result.endings.get(name, 0) / result.games) for name in endings),
         ]
-        for result in results
+        for index, result in enumerate(results)
     ]
-    return Table("Games", header, rows, prose=(0, 5))
+    return Table("Games, and how they ended", header, rows)
 
 
 def _seat(seat: SeatResult, brief: bool) -> str:
     return f"{seat.score:.3f}" if brief else f"{seat.wins}-{seat.draws}-{seat.losses}"
 
 
-def _ending(name: str, share: float) -> str:
-    words = {"quiet_limit": "quiet", "no_legal_move": "no move", "illegal_move": "forfeit"}
-    percent = "<1%" if share < 0.005 else f"{share:.0%}"
-    return f"{percent} {words.get(name, name.replace('_', ' '))}"
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

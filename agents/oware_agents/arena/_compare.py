@@ -1,0 +1,129 @@
+"""A sequential test of which of two agents is stronger."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Unpack
+
+from oware_agents.arena._findings import Findings
+from oware_agents.arena._lineup import told_apart
+from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._statistics import PairCounts, elo_lead, expected_score, running_interval
+from oware_agents.arena._tables import Table, detail_table, span
+from oware_env._checks import real_number
+from oware_env._game import Game
+from oware_env._names import AgentLike
+
+Verdict = Literal["first", "second", "even", "undecided"]
+
+_FIRST_LOOK = 10
+_GROWTH = 1.15
+
+
+@dataclass(frozen=True)
+class Comparison(Findings):
+    """What `compare` returns. `results` has one entry, seen by the first agent.
+
+    That entry's own interval is the one for a fixed number of games. Quote the intervals here,
+    which allow for having stopped early.
+    """
+
+    verdict: Verdict
+    """Who is stronger; "even" if they are within the margin; "undecided" if the games ran out."""
+    interval: tuple[float, float]
+    """For the first agent's score, at a confidence of 1 - `error_rate`."""
+    elo_interval: tuple[float | None, float | None]
+    """The same, as the first agent's lead. None is an end that the games do not bound."""
+
+    @property
+    def stronger(self) -> str | None:
+        """The name of the stronger agent, if the test found one."""
+        return self.settings[self.verdict] if self.verdict in ("first", "second") else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"stronger": self.stronger}
+
+    def _headline(self) -> str:
+        first, second, margin = (self.settings[name] for name in ("first", "second", "margin"))
+        finding = {
+            "first": f"{first} is stronger than {second}",
+            "second": f"{second} is stronger than {first}",
+            "even": f"{first} and {second} are within {margin:g} Elo of each other",
+            "undecided": f"{first} and {second} could not be told apart",
+        }[self.verdict]
+        return f"{finding} at {self.settings['game']} ({self.results[0].games:,} games)"
+
+    def _remarks(self) -> list[str]:
+        error = f"{100 * self.settings['error_rate']:g}%"
+        more = ["The games ran out: allow more to decide."] * (self.verdict == "undecided")
+        return [*more, f"The test errs at most {error} of the time.", *super()._remarks()]
+
+    def _tables(self) -> list[Table]:
+        (result,) = self.results
+        level = f"{100 - 100 * self.settings['error_rate']:g}% interval"
+        header = "Agent", "Wins", "Draws", "Losses", "Score", level, "Lead in Elo"
+        row = [
+            result.agent,
+            *(f"{count:,}" for count in (result.wins, result.draws, result.losses)),
+            f"{result.score:.3f}",
+            "{:.3f}-{:.3f}".format(*self.interval),
+            span(self.elo_interval, "+,.0f"),
+        ]
+        return [Table("Scores", header, [row]), detail_table(self.results)]
+
+    def _plots(self) -> dict[str, Any]:
+        from oware_agents.arena._plots import comparison_plot
+
+        return {"comparison": comparison_plot(self)}
+
+
+def compare(
+    first: AgentLike,
+    second: AgentLike,
+    game: Game | str = "oware",
+    *,
+    margin: float = 20,
+    error_rate: float = 0.05,
+    max_games: int = 20_000,
+    opening_moves: int = OPENING_MOVES,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Play until it is clear which agent is stronger, or that they are within `margin` Elo.
+
+    Whatever their true strengths, the chance of a false verdict is at most `error_rate`.
+    """
+    most_pairs, margin = pairs_in(max_games, "max_games"), real_number("margin", margin, 0)
+    if not 0 < (error_rate := real_number("error_rate", error_rate)) <= 0.5:
+        raise ValueError(f"error_rate must be above 0 and at most 0.5, not {error_rate}")
+    with Session(game, opening_moves, options) as session:
+        one, other = told_apart([session.player(first), session.player(second)])
+        test = {"margin": margin, "error_rate": error_rate, "max_games": 2 * most_pairs}
+        settings = session.start("compare", first=one.name, second=other.name, **test)
+        match = session.match(one, other, f"compare: {other.name}")
+        for pairs in looks(most_pairs):
+            (result,) = session.play({match: pairs})
+            verdict, (low, high) = judge(result.pairs, margin, error_rate)
+            if verdict != "undecided":
+                break
+    return Comparison(settings, (result,), verdict, (low, high), (elo_lead(low), elo_lead(high)))
+
+
+def looks(most_pairs: int) -> Iterator[int]:
+    """The numbers of pairs after which to judge: fixed, so that no run stops sooner by chance."""
+    pairs = _FIRST_LOOK
+    while pairs < most_pairs:
+        yield pairs
+        pairs = math.ceil(pairs * _GROWTH)
+    yield most_pairs
+
+
+def judge(
+    counts: PairCounts, margin: float, error_rate: float
+) -> tuple[Verdict, tuple[float, float]]:
+    low, high = interval = running_interval(counts, error_rate)
+    if low > 0.5:
+        return "first", interval
+    if high < 0.5:
+        return "second", interval
+    even = expected_score(-margin) < low and high < expected_score(margin)
+    return "even" if even else "undecided", interval

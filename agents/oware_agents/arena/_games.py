@@ -1,0 +1,47 @@
+"""The games in a results store, as records."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from oware_agents.arena._kernels import AGENT_FORFEITED, OPPONENT_FORFEITED
+from oware_agents.arena._store import PathLike, Store
+from oware_env import records
+from oware_env._game import Game, make_game
+from oware_env._kernels.bits import REPETITION
+
+_SEATS = "South", "North"
+_LONGEST_NAME = 500
+
+
+def write_games(store: PathLike, path: PathLike) -> None:
+    """Write every game in a results store to `path` as OGN, those of an unfinished run too."""
+    if Path(store).resolve() == Path(path).resolve():
+        raise ValueError(f"the games would overwrite their store, {store}: choose another file")
+    with closing(Store(store)) as opened:
+        records.write(path, _records(opened))
+
+
+def _records(store: Store) -> Iterator[records.Record]:
+    game, settings = make_game(store.settings["game"]), store.settings
+    event = f"oware {settings['command']}, seed {settings['seed']}"
+    shared = {"Event": event, "OpeningMoves": settings["opening_moves"]}
+    for names, batch in store.everything():
+        end = 0
+        for index, played in enumerate(batch.games):
+            start, end = end, end + int(played["length"])
+            tags = shared | {"Round": f"{batch.first + index // 2 + 1}.{index % 2 + 1}"}
+            yield _record(game, played, list(batch.moves[start:end]), names, tags)
+
+
+def _record(
+    game: Game, played: Any, moves: list[int], names: list[str], tags: dict[str, Any]
+) -> records.Record:
+    seats = _SEATS if played["seat"] == 0 else _SEATS[::-1]
+    tags = tags | {seat: name[:_LONGEST_NAME] for seat, name in zip(seats, names, strict=True)}
+    if played["ending"] in (AGENT_FORFEITED, OPPONENT_FORFEITED):
+        offender = seats[int(played["ending"] == OPPONENT_FORFEITED)]
+        tags["Termination"] = f"{offender} forfeits by an illegal move"
+    repeated = bool(played["ending"] == REPETITION)
+    return records.Record(game, moves, tags=tags, end_on_repetition=repeated)

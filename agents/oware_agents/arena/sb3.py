@@ -1,0 +1,86 @@
+"""Rating a Stable-Baselines3 policy while it trains. This needs the [train] extra."""
+
+from typing import TYPE_CHECKING
+
+from oware_agents.arena._ladder import Ladder, resolve_ladder
+from oware_agents.arena._rate import Rating, rate
+from oware_agents.arena._session import pairs_in
+from oware_agents.arena._store import PathLike
+from oware_env._checks import require, whole_number
+from oware_env._game import Game
+from oware_env._threads import checked_threads
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.callbacks import BaseCallback
+else:
+    BaseCallback = require("stable_baselines3.common.callbacks", "train").BaseCallback
+
+__all__ = ["RatingCallback"]
+
+
+class RatingCallback(BaseCallback):
+    """Rates the policy on the ladder of `game` before training, `every` steps, and at the end.
+
+    It logs `rating/elo`, `elo_low`, `elo_high`, `depth` and `illegal_moves` through the model's
+    logger, and so to TensorBoard. `history` holds each (steps, Rating). Steps count all of the
+    environments together, and the training run is the same with the callback as without.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        *,
+        every: int = 100_000,
+        games: int = 400,
+        seed: int = 0,
+        ladder: Ladder | PathLike | None = None,
+        threads: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(verbose)
+        self.history: list[tuple[int, Rating]] = []
+        self._ladder = resolve_ladder(game, ladder)
+        self._every, self._games = whole_number("every", every, 1), 2 * pairs_in(games)
+        self._seed, self._threads = whole_number("seed", seed, 0), checked_threads(threads)
+        self._due = 0
+
+    def _on_training_start(self) -> None:
+        if getattr(self.model.get_vec_normalize_env(), "norm_obs", False):
+            raise ValueError(
+                "RatingCallback shows the policy plain observations, which already lie in [0, 1]: "
+                "give VecNormalize norm_obs=False"
+            )
+        self._due = 0
+
+    def _on_rollout_start(self) -> None:
+        # The weights change only between rollouts.
+        if self.model.num_timesteps >= self._due:
+            self._rate()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_training_end(self) -> None:
+        self._rate()
+
+    def _rate(self) -> None:
+        steps, ladder = self.model.num_timesteps, self._ladder
+        self._due = (steps // self._every + 1) * self._every
+        rating = rate(
+            self.model,
+            ladder.game,
+            games=self._games,
+            ladder=ladder,
+            seed=self._seed,
+            threads=self._threads,
+        )
+        self.history.append((steps, rating))
+        low, high = rating.interval
+        illegal = sum(result.illegal_moves for result in rating.results)
+        figures = {"elo": rating.elo, "elo_low": low, "elo_high": high, "depth": rating.depth}
+        for name, value in (figures | {"illegal_moves": illegal}).items():
+            if value is not None:
+                self.logger.record(f"rating/{name}", value)
+        self.logger.dump(steps)
+        if self.verbose:
+            print(f"After {steps:,} steps: {rating.summary}")

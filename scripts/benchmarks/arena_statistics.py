@@ -1,0 +1,106 @@
+"""How often the arena's intervals and verdicts are right, on simulated players of known strength.
+
+python scripts/benchmarks/arena_statistics.py [TRIALS]
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from oware_agents.arena import _elo, load_ladder
+from oware_agents.arena._compare import judge, looks
+from oware_agents.arena._rate import choose_rungs
+from oware_agents.arena._statistics import expected_score, score_interval
+
+# The shares of pairs that the opening decides, one game each, and of other games that are drawn.
+PAIRINGS = {"independent": (0.0, 0.0), "drawish": (0.0, 0.3), "opening decides": (0.6, 0.1)}
+
+
+class Simulation:
+    def __init__(self, pairing: str, seed: int = 0) -> None:
+        self._decided, self._drawn = PAIRINGS[pairing]
+        self._random = np.random.default_rng(seed)
+
+    def play(self, score: float, pairs: int) -> list[int]:
+        """Pair counts from a match whose true score is exactly `score`."""
+        decided = self._decided * 2 * min(score, 1 - score)
+        rest = (score - decided / 2) / (1 - decided)
+        drawn = self._drawn * 2 * min(rest, 1 - rest)
+        game = [1 - rest - drawn / 2, drawn, rest - drawn / 2]
+        chances = (1 - decided) * np.convolve(game, game)
+        chances[2] += decided
+        return self._random.multinomial(pairs, chances).tolist()
+
+    def score_coverage(self, score: float, games: int, trials: int) -> float:
+        intervals = (score_interval(self.play(score, games // 2)) for _ in range(trials))
+        return sum(low <= score <= high for low, high in intervals) / trials
+
+    def rating_coverage(self, elos: list[float], games: int, trials: int) -> float:
+        """Of `rate`, its choice of rungs included, for strengths all along the ladder."""
+        truths = self._random.uniform(0, elos[-1], trials)
+        return sum(self._rating_covers(truth, elos, games // 2) for truth in truths) / trials
+
+    def fit_coverage(
+        self, elos: Sequence[float], reach: int, anchored: bool, games: int, trials: int
+    ) -> float:
+        """Of a fit to matches between players up to `reach` apart in the list."""
+        count, truths = len(elos), np.array(elos)
+        weights = np.eye(count)[0] if anchored else np.full(count, 1 / count)
+        matches = [(a, b) for a in range(count) for b in range(max(a - reach, 0), a)]
+        covered = []
+        for _ in range(trials):
+            scores = (expected_score(elos[a] - elos[b]) for a, b in matches)
+            played = [self.play(score, games // 2) for score in scores]
+            pairings = [(a, b, counts) for (a, b), counts in zip(matches, played, strict=True)]
+            found, margins = _elo.relative_to(weights, *_elo.fit(count, pairings))
+            covered.append((abs(found - truths + weights @ truths) <= margins)[int(anchored) :])
+        return float(np.mean(covered))
+
+    def verdicts(self, lead: float, trials: int, margin: float = 20) -> tuple[Counter[str], float]:
+        """How often `compare` says what, at an error rate of 5%, and its median of games."""
+        verdicts: Counter[str] = Counter()
+        games = []
+        for _ in range(trials):
+            counts = np.zeros(5, int)
+            for pairs in looks(10_000):
+                counts += self.play(expected_score(lead), pairs - counts.sum())
+                if (verdict := judge(counts.tolist(), margin, 0.05)[0]) != "undecided":
+                    break
+            verdicts[verdict] += 1
+            games.append(2 * pairs)
+        return verdicts, float(np.median(games))
+
+    def _rating_covers(self, truth: float, elos: list[float], pairs: int) -> bool:
+        def play(rung: int, count: int) -> list[int]:
+            return self.play(expected_score(truth - elos[rung]), count)
+
+        plan = choose_rungs(elos, pairs, play)
+        matches = [play(rung, count) for rung, count in plan.items()]
+        low, high = _elo.Performance([elos[rung] for rung in plan], matches).interval
+        return (low is None or low <= truth) and (high is None or truth <= high)
+
+
+def main(trials: int) -> None:
+    elos = [rung.elo for rung in load_ladder("kalah").rungs]
+    for pairing in PAIRINGS:
+        run = Simulation(pairing)
+        print(f"{pairing}: coverage")
+        for games in 100, 400, 2000:
+            rates = (
+                f"{s}: {run.score_coverage(s, games, 4 * trials):.1%}" for s in (0.5, 0.75, 0.9)
+            )
+            print(f"  score over {games} games, at", ", ".join(rates))
+        print(f"  rate: {run.rating_coverage(elos, 1000, trials):.1%}")
+        print(
+            f"  tournament: {run.fit_coverage([0, 50, 150, 300, 500], 4, False, 200, trials // 2):.1%}"
+        )
+        print(f"  ladder: {run.fit_coverage(elos, 2, True, 1000, trials // 2):.1%}")
+        for lead in 0, 20, 100:
+            verdicts, median = run.verdicts(lead, trials // 5)
+            print(f"  compare at a lead of {lead}: {dict(verdicts)}, median {median:.0f} games")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)

@@ -1,0 +1,67 @@
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from oware_cli import arena
+from oware_cli.options import GameOption, JsonOption, SeedOption
+
+_GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000 or 1000]"
+
+
+def command(
+    game: GameOption = "oware",
+    ladder: arena.LadderFile = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Play the rungs afresh.")] = False,
+    depth: Annotated[
+        int | None, typer.Option(metavar="D", help="The top rung to rebuild.  [default: 14]")
+    ] = None,
+    add: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Rate an agent and list it; no rung moves.")
+    ] = None,
+    games: Annotated[int | None, typer.Option(metavar="N", help=_GAMES_HELP)] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the ladder here.")] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it as a PNG.")] = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+    store: arena.Store = None,
+    threads: arena.Threads = None,
+    ray: arena.Ray = None,
+) -> None:
+    """Show a game's Elo ladder, rebuild it, or add an agent to it.
+
+    For example, for a ladder under other rules:
+
+    oware ladder --game kalah:seeds=3 --rebuild --out kalah3.json
+    """
+    from oware_agents.arena import build_ladder, load_ladder, rate
+    from oware_agents.arena._plots import ladder_plot, png
+    from oware_env._checks import require
+    from oware_env._files import replacing
+
+    if rebuild and (add or ladder):
+        raise ValueError("--rebuild starts afresh: it goes with neither --add nor --ladder")
+    if depth is not None and not rebuild:
+        raise ValueError("--depth is the top rung for --rebuild, which is missing")
+    if games is not None and not (rebuild or add):
+        raise ValueError("--games is for --rebuild or --add, and neither is given")
+    if plot:
+        require("matplotlib", "report")
+        if plot.suffix.lower() != ".png":
+            raise ValueError(f"--plot draws a PNG, so its name must end in .png, not {plot.name}")
+    arena.check_outputs(store, out, plot)
+    sizes = {name: size for name, size in (("games", games), ("depth", depth)) if size is not None}
+    options: dict[str, Any] = {"seed": seed, "store": store, "threads": threads, "ray": ray}
+    options |= sizes | {"progress": True}
+    with redirect_stdout(sys.stderr):
+        shown = build_ladder(game, **options) if rebuild else load_ladder(game, ladder)
+        if add:
+            shown = shown.with_rating(rate(add, game, ladder=shown, **options))
+    if out:
+        shown.save(out)
+    arena.show(shown, as_json)
+    if plot:
+        with replacing(plot) as scratch:
+            scratch.write_bytes(png(ladder_plot([shown])))

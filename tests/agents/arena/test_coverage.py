@@ -1,0 +1,48 @@
+"""Simulated players of known strength. scripts/benchmarks/arena_statistics.py runs many more."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+from oware_agents.arena._statistics import running_interval, score_interval
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "scripts/benchmarks/arena_statistics.py"))
+Simulation = SCRIPT["Simulation"]
+ELOS = [0, 400, 700, 850, 1000, 1100, 1180, 1250, 1300]
+
+
+@pytest.mark.parametrize("pairing", SCRIPT["PAIRINGS"])
+@pytest.mark.parametrize("score", [0.5, 0.8])
+def test_score_intervals_cover_95_percent_however_the_games_of_a_pair_are_tied(pairing, score):
+    assert 0.93 <= Simulation(pairing).score_coverage(score, 400, 2000) <= 0.97
+
+
+def test_rating_intervals_cover_95_percent_although_the_rungs_are_chosen():
+    assert 0.93 <= Simulation("opening decides").rating_coverage(ELOS, 1000, 700) <= 0.97
+
+
+def test_tournament_intervals_cover_95_percent():
+    coverage = Simulation("drawish").fit_coverage([0, 50, 150, 300, 500], 4, False, 200, 300)
+    assert 0.93 <= coverage <= 0.97
+
+
+def test_the_sequential_test_keeps_its_error_rates():
+    equal, _ = Simulation("independent").verdicts(0, 100, margin=50)
+    assert equal["even"] >= 95
+    apart, _ = Simulation("independent").verdicts(50, 100, margin=50)
+    assert apart["first"] >= 95
+
+
+def test_pairs_that_always_split_are_surer_than_pairs_that_never_do():
+    split, swept = score_interval([0, 0, 100, 0, 0]), score_interval([50, 0, 0, 0, 50])
+    assert swept[0] < 0.41 < 0.48 < split[0] < 0.5 < split[1]
+
+
+def test_a_clean_sweep_still_has_an_interval():
+    assert score_interval([0, 0, 0, 0, 50]) == (pytest.approx(0.963, abs=0.001), 1)
+    assert (
+        running_interval([0, 0, 0, 0, 2], 0.05)[0]
+        < 0.5
+        < running_interval([0, 0, 0, 0, 20], 0.05)[0]
+    )

@@ -1,0 +1,148 @@
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from oware_agents.arena import build_ladder, compare, load_ladder, rate, tournament
+
+FORMATS = Path(__file__).parents[2] / "data" / "formats"
+
+
+def forfeits(observation, mask):
+    return 9
+
+
+@pytest.fixture(scope="module")
+def small():
+    return build_ladder("awari:seeds=2", depth=3, games=200)
+
+
+def test_shipped_ladders_climb_from_random_at_zero_to_depth_14(game):
+    rungs = load_ladder(game).rungs
+    assert [rung.name for rung in rungs] == ["random", *(f"minimax:{d}" for d in range(1, 15))]
+    assert rungs[0].elo == 0
+    assert all(low.elo < high.elo for low, high in zip(rungs, rungs[2:], strict=False))
+    assert all(rung.interval[0] < rung.elo < rung.interval[1] for rung in rungs[1:])
+
+
+def test_shipped_ratings_explain_the_points_that_each_rung_took(game):
+    ladder = load_ladder(game)
+    elos = {rung.name: rung.elo for rung in ladder.rungs}
+    surplus = dict.fromkeys(elos, 0.0)
+    for match in ladder.matches:
+        expected = 1 / (1 + 10 ** ((elos[match.opponent] - elos[match.agent]) / 400))
+        points = match.wins + match.draws / 2 - expected * 2 * sum(match.pairs)
+        surplus[match.agent] += points
+        surplus[match.opponent] -= points
+    assert max(map(abs, surplus.values())) < 1
+
+
+def test_rebuilding_gives_the_shipped_matches(game):
+    assert build_ladder(game, depth=1).matches == load_ladder(game).matches[:1]
+
+
+def test_a_rung_finds_itself(game):
+    rating = rate("minimax:3", game, games=600, seed=1)
+    assert rating.interval[0] < load_ladder(game).rungs[3].elo < rating.interval[1]
+    assert rating.depth == pytest.approx(3, abs=0.5)
+    assert sum(result.games for result in rating.results) == 600
+    assert "minimax:3" in [result.opponent for result in rating.results]
+    assert rating.anchored_interval[0] < rating.interval[0]
+    assert f"plays like depth {rating.depth:.1f}" in rating.summary
+
+
+def test_losing_everything_gives_a_finite_upper_bound():
+    rating = rate(forfeits, "awari", games=60)
+    assert rating.interval == (None, rating.elo)
+    assert -1500 < rating.elo < 0
+    assert rating.depth is None
+    assert rating.summary.startswith("at most")
+    assert rating.to_dict()["interval"][0] is None
+
+
+def test_winning_everything_gives_a_finite_lower_bound():
+    ladder = build_ladder("oware", depth=1, games=200)
+    rating = rate("minimax:6", "oware", games=20, ladder=ladder)
+    assert rating.interval == (rating.elo, None)
+    assert ladder.rungs[1].elo < rating.elo < 2000
+    assert rating.summary.startswith("at least")
+
+
+def test_adding_an_agent_moves_no_rung_and_survives_saving(small, tmp_path):
+    rating = rate("minimax:4", small.game, games=60, ladder=small)
+    grown = small.with_rating(rating).with_rating(rating)
+    assert (grown.rungs, grown.edition) == (small.rungs, small.edition)
+    assert [(agent.name, agent.elo) for agent in grown.agents] == [
+        ("minimax:4", round(rating.elo, 1))
+    ]
+    grown.save(tmp_path / "ladder.json")
+    assert load_ladder(small.game, tmp_path / "ladder.json") == grown
+    with pytest.raises(ValueError, match="was rated on"):
+        load_ladder("awari").with_rating(rating)
+
+
+def test_depth_is_read_off_between_the_rungs():
+    ladder = load_ladder("awari")
+    elos = [rung.elo for rung in ladder.rungs]
+    assert ladder.depth_of(0.7 * elos[5] + 0.3 * elos[6]) == pytest.approx(5.3)
+    assert [ladder.depth_of(elo) for elo in (-1, 0, max(elos) + 1)] == [None, 0, None]
+
+
+def test_other_rules_need_their_own_ladder(small):
+    with pytest.raises(ValueError, match="--rebuild"):
+        rate("easy", "awari:seeds=2")
+    with pytest.raises(ValueError, match="not for awari"):
+        rate("easy", "awari", ladder=small)
+
+
+def test_a_version_1_ladder_opens():
+    ladder = load_ladder("awari:seeds=2", FORMATS / "ladder-v1.json")
+    assert [rung.name for rung in ladder.rungs + ladder.agents][-2:] == ["minimax:2", "ruthless"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda data: data.update(version=2), r"version 2.*upgrade"),
+        (lambda data: data.pop("rungs"), "has no 'rungs'"),
+        (lambda data: data["rungs"][1].update(name="mine:agent"), "rungs are not random"),
+        (lambda data: data["rungs"][1].update(elo=1.0), "not those of the edition"),
+    ],
+)
+def test_a_newer_or_edited_ladder_is_refused(edit, message, tmp_path):
+    data = json.loads((FORMATS / "ladder-v1.json").read_text())
+    edit(data)
+    (tmp_path / "ladder.json").write_text(json.dumps(data))
+    with pytest.raises(ValueError, match=message):
+        load_ladder("awari:seeds=2", tmp_path / "ladder.json")
+
+
+def test_a_tournament_ranks_by_strength_and_its_table_adds_up():
+    found = tournament(["easy", "minimax:4", "random"], "kalah", games=100)
+    assert [standing.agent for standing in found.standings] == ["minimax:4", "easy", "random"]
+    assert sum(standing.elo for standing in found.standings) == pytest.approx(0, abs=1e-6)
+    for standing in found.standings:
+        assert standing.wins + standing.draws + standing.losses == 200
+        scores = found.cross_table[standing.agent].values()
+        assert np.mean(list(scores)) == pytest.approx(standing.score)
+
+
+def test_a_tournament_with_a_clean_sweep_stays_finite_and_says_so():
+    found = tournament({"a": "easy", "b": "random", "c": forfeits}, "awari", games=40)
+    assert all(math.isfinite(end) for standing in found.standings for end in standing.interval)
+    assert "no limit to that gap" in found.warnings[-1]
+
+
+def test_a_wide_gap_is_found_in_few_games_from_either_side():
+    for first, second, verdict in ("ruthless", "easy", "first"), ("easy", "ruthless", "second"):
+        found = compare(first, second, "awari")
+        assert (found.verdict, found.stronger) == (verdict, "ruthless")
+        assert found.results[0].games < 100
+
+
+def test_equal_agents_are_even_or_undecided_when_the_games_run_out():
+    assert compare("easy", "easy", "awari", margin=40).verdict == "even"
+    short = compare("easy", "minimax:1", "awari", max_games=50)
+    assert (short.verdict, short.stronger, short.results[0].games) == ("undecided", None, 50)

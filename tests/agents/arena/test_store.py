@@ -1,0 +1,147 @@
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from oware_agents.arena import _session, _workers, compare, evaluate, rate, tournament, write_games
+from oware_env import records
+
+FORMATS = Path(__file__).parents[2] / "data" / "formats"
+KILLED = """
+import os, signal, sys
+from oware_agents.arena import _store, evaluate
+add = _store.Store.add
+def add_until_killed(store, match, batch):
+    if match.label == "minimax:2" and batch.first > 0:
+        store._db.execute("BEGIN")
+        add(store, match, batch)
+        os.kill(os.getpid(), signal.SIGKILL)
+    add(store, match, batch)
+_store.Store.add = add_until_killed
+evaluate("minimax:3", "awari", "minimax:1-3", games=200, store=sys.argv[1])
+"""
+
+
+@pytest.fixture
+def played(monkeypatch):
+    """The sizes of the batches played. Setting `stop_after` interrupts the run."""
+
+    class Played(list):
+        stop_after = None
+
+    sizes, play_batch = Played(), _workers.play_batch
+
+    def counted(match, pairs):
+        if len(sizes) == sizes.stop_after:
+            raise KeyboardInterrupt
+        sizes.append(2 * len(pairs))
+        return play_batch(match, pairs)
+
+    monkeypatch.setattr(_workers, "play_batch", counted)
+    return sizes
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute(statement)
+
+
+def test_a_run_killed_in_mid_write_resumes_to_the_unbroken_result(tmp_path, played):
+    store = tmp_path / "run.db"
+    assert subprocess.run([sys.executable, "-c", KILLED, store]).returncode == -signal.SIGKILL
+    resumed = evaluate("minimax:3", "awari", "minimax:1-3", games=200, store=store)
+    assert sum(played) == 600 - 202
+    assert resumed == evaluate("minimax:3", "awari", "minimax:1-3", games=200)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda **options: rate("minimax:2", "awari", games=100, **options),
+        lambda **options: tournament("minimax:1-3", "awari", games=40, **options),
+        lambda **options: compare("minimax:4", "minimax:3", "awari", **options),
+    ],
+    ids=["rate", "tournament", "compare"],
+)
+def test_every_kind_of_run_resumes_without_playing_a_game_twice(run, tmp_path, played):
+    unbroken, games = run(), sum(played)
+    played.clear()
+    played.stop_after = 4
+    with pytest.raises(KeyboardInterrupt):
+        run(store=tmp_path / "run.db")
+    played.stop_after = None
+    assert run(store=tmp_path / "run.db") == unbroken
+    assert sum(played) == games
+
+
+def test_gaps_left_by_batches_that_finished_out_of_order_are_filled(tmp_path, monkeypatch):
+    monkeypatch.setattr(_session, "_MOST_PAIRS", 4)
+    whole = evaluate("easy", "awari", "random", games=60, store=tmp_path / "run.db")
+    execute(tmp_path / "run.db", "DELETE FROM batches WHERE rowid % 3 = 1")
+    monkeypatch.setattr(_session, "_MOST_PAIRS", 7)
+    assert evaluate("easy", "awari", "random", games=60, store=tmp_path / "run.db") == whole
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"seed": 1}, {"games": 6}, {"opening_moves": 0}, {"game": "awari:seeds=2"}, {"agent": "easy"}],
+)
+def test_changed_settings_are_refused_and_the_store_is_untouched(change, tmp_path):
+    store = tmp_path / "run.db"
+    settings = {"agent": "random", "game": "awari", "opponents": "easy", "games": 4, "store": store}
+    evaluate(**settings)
+    before = store.read_bytes()
+    with pytest.raises(ValueError, match=rf"other settings \({next(iter(change))} was"):
+        evaluate(**settings | change)
+    assert store.read_bytes() == before
+
+
+def test_changed_code_under_the_same_name_is_refused(tmp_path):
+    def before(observation, mask):
+        return np.flatnonzero(mask)[0]
+
+    def after(observation, mask):
+        return np.flatnonzero(mask)[-1]
+
+    evaluate(before, "awari", "easy", games=2, name="mine", store=tmp_path / "run.db")
+    with pytest.raises(ValueError, match="source of mine have changed"):
+        evaluate(after, "awari", "easy", games=2, name="mine", store=tmp_path / "run.db")
+
+
+def test_a_store_in_use_is_refused(tmp_path):
+    def nested(observation, mask):
+        evaluate("easy", "awari", "easy", games=2, store=tmp_path / "run.db")
+
+    with pytest.raises(OSError, match="another run is using it"):
+        evaluate(nested, "awari", "easy", games=2, store=tmp_path / "run.db")
+
+
+def test_other_files_are_refused_and_left_as_they_were(tmp_path):
+    (tmp_path / "notes.txt").write_text("my notes\n" * 100)
+    execute(tmp_path / "other.db", "CREATE TABLE mine (x)")
+    for file in tmp_path.iterdir():
+        before = file.read_bytes()
+        with pytest.raises(ValueError, match="not a results store"):
+            evaluate("easy", "awari", "easy", games=2, store=file)
+        assert file.read_bytes() == before
+
+
+def test_a_version_1_store_opens_and_its_games_are_those_of_protocol_1(tmp_path):
+    write_games(FORMATS / "arena-store-v1.db", tmp_path / "old.ogn")
+    evaluate("minimax:2", "oware", "easy", games=6, store=tmp_path / "new.db")
+    write_games(tmp_path / "new.db", tmp_path / "new.ogn")
+    assert len(records.read(tmp_path / "old.ogn")) == 6
+    assert records.read(tmp_path / "old.ogn") == records.read(tmp_path / "new.ogn")
+
+
+def test_a_newer_store_is_refused(tmp_path):
+    store = shutil.copy(FORMATS / "arena-store-v1.db", tmp_path)
+    execute(store, "PRAGMA user_version = 2")
+    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+        evaluate("minimax:2", "oware", "easy", games=6, store=store)
