@@ -1,0 +1,167 @@
+import gc
+import pickle
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from oware_agents import make_agent
+from oware_agents.arena import evaluate
+from oware_env import Oware
+from oware_env._threads import time_limit
+
+GAME = Oware()
+START = GAME.initial_state()
+
+
+class Fake:
+    def __init__(self, folder):
+        self.log = folder / "a log; $(with) spaces"
+
+    def name(self, *behaviour, limit=""):
+        script = Path(__file__).with_name("fake_engine.py")
+        return f"uci:{limit}" + shlex.join(
+            map(str, [sys.executable, "-S", script, self.log, *behaviour])
+        )
+
+    def agent(self, *behaviour, limit=""):
+        return make_agent(self.name(*behaviour, limit=limit), GAME)
+
+    def heard(self, start=""):
+        return [line for line in self.log.read_text().splitlines() if line.startswith(start)]
+
+    def left_nothing_running(self):
+        pids = ",".join(line.split()[1] for line in self.heard("pid"))
+        assert pids
+        for _ in range(200):
+            listed = subprocess.run(
+                ["ps", "-o", "stat=", "-p", pids], capture_output=True, text=True
+            )
+            if all(state.startswith("Z") for state in listed.stdout.split()):
+                return True
+            time.sleep(0.02)
+        return False
+
+
+@pytest.fixture
+def fake(tmp_path):
+    return Fake(tmp_path)
+
+
+def test_the_engine_is_sent_the_position_alone_and_asked_to_quit(fake):
+    with fake.agent("plays") as agent:
+        assert agent.act(GAME.play(START, 5)) == 5
+    assert fake.heard()[1:] == [
+        "uci",
+        "isready",
+        "ucinewgame",
+        "position fen 4-4-4-4-4-0-5-5-5-5-4-4-0-0-N",
+        "isready",
+        "go movetime 100",
+        "quit",
+    ]
+    assert fake.left_nothing_running()
+
+
+@pytest.mark.parametrize(
+    ("limit", "go"),
+    [("20ms:", "go movetime 20"), ("depth7:", "go depth 7"), ("900nodes:", "go nodes 900")],
+)
+def test_a_limit_can_stand_before_the_command(fake, limit, go):
+    with fake.agent("plays", limit=limit) as agent:
+        agent.act(START)
+    assert fake.heard("go") == [go]
+
+
+def test_an_outside_engine_plays_in_the_arena_and_hears_of_each_new_game(fake):
+    [result] = evaluate(fake.name("plays"), GAME, "minimax:2", games=4, threads=1).results
+    assert result.wins + result.draws + result.losses == 4
+    assert len(fake.heard("ucinewgame")) == 4
+    assert fake.left_nothing_running()
+
+
+@pytest.mark.parametrize("behaviour", ["chatters", "repeats", "stays", "plays-with-child"])
+def test_bad_manners_do_not_stop_play_or_outlive_the_agent(fake, behaviour):
+    with fake.agent(behaviour) as agent:
+        assert agent.act_batch([START] * 3).tolist() == [5] * 3
+    assert fake.left_nothing_running()
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "complaint"),
+    [
+        (["hangs"], "did not say 'bestmove' within 0.4 s"),
+        (["hangs-with-child"], "did not say 'bestmove'"),
+        (["floods"], "did not say 'bestmove'.*last words were 'info xxx"),
+        (["dies"], r"exited with status 1 before it said 'bestmove'.*out of \\x1b\[31mmemory"),
+        (["dies-with-child"], "exited with status 1"),
+        (["plays", "banana"], "answered 'banana' in 4-4-4.*-S: 'banana' is not a move"),
+        (["plays", ""], "answered ''"),
+        (["plays", "a"], "it is South's turn"),
+    ],
+)
+def test_a_broken_engine_gives_a_clear_error_and_is_ended(fake, monkeypatch, behaviour, complaint):
+    agent = fake.agent(*behaviour)
+    if "did not say" in complaint:
+        monkeypatch.setenv("OWARE_UCI_TIMEOUT", "0.3")
+    with pytest.raises(RuntimeError, match=complaint):
+        agent.act(START)
+    assert fake.left_nothing_running()
+
+
+def test_an_illegal_move_is_an_error_and_the_next_move_starts_the_engine_again(fake):
+    with fake.agent("plays", "F") as agent:
+        with pytest.raises(RuntimeError, match="that pit is empty"):
+            agent.act(GAME.position("4-4-4-4-4-0-5-5-5-5-4-4-0-0-S"))
+        assert agent.act(START) == 5
+    assert len(fake.heard("pid")) == 2
+    assert fake.left_nothing_running()
+
+
+def test_a_program_that_does_not_speak_uci_is_refused_at_once(fake, monkeypatch):
+    monkeypatch.setenv("OWARE_UCI_TIMEOUT", "0.2")
+    with pytest.raises(RuntimeError, match="did not say 'uciok'"):
+        fake.agent("mute")
+    assert fake.left_nothing_running()
+
+
+def test_a_wait_that_is_cut_short_ends_the_engine(fake):
+    agent = fake.agent("hangs")
+    with pytest.raises(TimeoutError), time_limit(0.1):
+        agent.act(START)
+    assert fake.left_nothing_running()
+
+
+def test_a_copy_runs_its_own_engine_and_a_dropped_agent_ends_its_own(fake):
+    agent = fake.agent("stays")
+    twin = pickle.loads(pickle.dumps(agent))
+    assert twin.act(START) == agent.act(START) == 5
+    del agent, twin
+    gc.collect()
+    assert len(fake.heard("pid")) == 2
+    assert fake.left_nothing_running()
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "complaint"),
+    [
+        ("uci", ValueError, "needs a command"),
+        ("uci:20ms: ", ValueError, "needs a command"),
+        ("uci:0ms:engine", ValueError, "from 1 to"),
+        ("uci:depth0:engine", ValueError, "from 1 to"),
+        ("uci:'unclosed", ValueError, "No closing quotation"),
+        ("uci:./no-such-engine", RuntimeError, "cannot run './no-such-engine': No such file"),
+    ],
+)
+def test_a_bad_command_is_refused(name, error, complaint):
+    with pytest.raises(error, match=complaint):
+        make_agent(name, GAME)
+
+
+def test_a_bad_timeout_is_refused_by_name(fake, monkeypatch):
+    monkeypatch.setenv("OWARE_UCI_TIMEOUT", "soon")
+    with pytest.raises(ValueError, match=r"OWARE_UCI_TIMEOUT.*'soon'"):
+        fake.agent("plays")
