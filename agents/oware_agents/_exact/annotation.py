@@ -1,0 +1,45 @@
+"""The mistakes in a game record."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from oware_agents._exact.judging import ESTIMATE_NODES, Judge, Mistake
+from oware_env._checks import InputTypeError, shown
+from oware_env._kernels.bits import pack_positions
+from oware_env.records import Record
+
+_EARLIER_NOTE = re.compile(r"\s*(Mistake: turns a |Probable mistake \(an estimate\): ).*\.$")
+
+
+def find_mistakes(
+    record: Record, *, table_seeds: int | None = None, estimate_nodes: int = ESTIMATE_NODES
+) -> list[Mistake]:
+    """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
+    if not isinstance(record, Record):
+        raise InputTypeError(f"find_mistakes takes a Record, not {shown(record)}")
+    # Repetition makes a value depend on the game so far. Only in Oware can a position come again.
+    solvable = not (record.end_on_repetition and record.game.name == "oware")
+    judge = Judge(record.game, table_seeds, estimate_nodes, solvable)
+    positions = pack_positions([state._position for state in record.states()[:-1]])
+    found = judge.verdicts(positions, np.array(record.moves, np.int64))
+    return [
+        judge.mistake(positions[i], i, record.moves[i], found.values[i], found.exact[i])
+        for i in np.flatnonzero(found.mistaken).tolist()
+    ]
+
+
+def annotated(record: Record, mistakes: Iterable[Mistake]) -> Record:
+    """The record with a note on each mistake, after any comment that the move already has."""
+    comments = {index: _EARLIER_NOTE.sub("", text) for index, text in record.comments.items()}
+    for mistake in mistakes:
+        comments[mistake.index] = f"{comments.get(mistake.index, '')} {mistake}".strip()
+    return Record(
+        record.game,
+        record.moves,
+        record.start,
+        record.tags,
+        {index: text for index, text in comments.items() if text},
+        end_on_repetition=record.end_on_repetition,
+    )

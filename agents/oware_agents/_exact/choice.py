@@ -1,0 +1,84 @@
+"""Which of the moves that keep the true result `perfect` plays.
+
+The choice rests on true results and on searches of fixed depth, never on the order in which the
+solver happened to prove things, so it is the same whatever the caches hold.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_agents._exact.boards import seeds_on
+from oware_agents._exact.moves import Flags, Moves, Numbers
+from oware_agents._exact.solver import Solver
+from oware_env._kernels.bits import PITS, Positions, columns
+from oware_env._kernels.chance import Words, draw_each
+
+Scores = NDArray[np.float64]
+
+_OUTLOOK_DEPTH = 3
+_OPPONENT_DEPTH = 1  # How far the imagined opponent looks beyond its reply.
+_OPPONENT_SLACK = 2.0  # Seeds by which a reply must look worse to be e times less likely.
+_TRAP_WORTH = 8.0  # Seeds of outlook that a certain mistake is worth.
+_MOST_TRAP_SEEDS = 30  # With more on the board, solving every reply takes too long.
+
+
+def choose(solver: Solver, positions: Positions, noise: Words) -> Numbers:
+    moves = solver.moves(positions)
+    actions = moves.legal.argmax(1)
+    free = moves.legal.sum(1) > 1
+    if free.any():
+        actions[free] = _choose_freely(solver, positions[free], noise[free])
+    return actions
+
+
+def _choose_freely(solver: Solver, positions: Positions, noise: Words) -> Numbers:
+    moves = solver.moves(positions)
+    scores = solver.outlooks(moves, _OUTLOOK_DEPTH) + _tie_breaks(noise)
+    actions = _best_looking_win(solver, moves, scores)
+    if (no_win := actions < 0).any():
+        keeps, traps = _defences(solver, positions[no_win])
+        actions[no_win] = np.where(keeps, scores[no_win] + _TRAP_WORTH * traps, -np.inf).argmax(1)
+    return actions
+
+
+def _tie_breaks(noise: Words) -> Scores:
+    """A random amount for each action, far smaller than any real difference."""
+    streams = noise.copy()
+    return np.stack([draw_each(streams) for _ in range(PITS)], 1) / 2.0**80
+
+
+def _best_looking_win(solver: Solver, moves: Moves, scores: Scores) -> Numbers:
+    """The winning action of the highest score, or -1. Usually the first proof is the only one."""
+    wins = np.full(len(scores), -1)
+    for actions in np.argsort(-scores, axis=1, kind="stable").T:
+        rows = np.flatnonzero((wins < 0) & moves.legal[np.arange(len(wins)), actions])
+        if len(rows) == 0:
+            break
+        won = rows[solver.move_margins(moves, (rows, actions[rows]), 0, 1) > 0]
+        wins[won] = actions[won]
+    return wins
+
+
+def _defences(solver: Solver, positions: Positions) -> tuple[Flags, Scores]:
+    """Where nothing wins: the moves that keep the result, and the chance of a mistake in reply."""
+    moves = solver.moves(positions)
+    results = np.full(moves.legal.shape, -2)
+    results[moves.legal] = solver.move_margins(moves, moves.legal, -1, 0)
+    keeps = moves.legal & (results == results.max(1, keepdims=True))
+    traps = np.zeros(keeps.shape)
+    small = np.less_equal(seeds_on(columns(positions)), _MOST_TRAP_SEEDS)[:, None]
+    if (again := keeps & small & (moves.sign > 0)).any():
+        traps[again] = _defences(solver, moves.after[again])[1].max(1)
+    if (passed := keeps & small & (moves.sign < 0)).any():
+        traps[passed] = _chance_of_a_mistake(solver, moves.after[passed], -results[passed])
+    return keeps, traps
+
+
+def _chance_of_a_mistake(solver: Solver, positions: Positions, results: Numbers) -> Scores:
+    """How likely a mover who prefers what looks good is to let the result slip."""
+    moves = solver.moves(positions)
+    due = results[np.nonzero(moves.legal)[0]]
+    slips = np.zeros(moves.legal.shape, bool)
+    slips[moves.legal] = solver.move_margins(moves, moves.legal, due - 1, due) < due
+    appeal = np.exp(solver.outlooks(moves, _OPPONENT_DEPTH) / _OPPONENT_SLACK)
+    return (appeal * slips).sum(1) / np.where(moves.legal.any(1), appeal.sum(1), 1)

@@ -1,0 +1,117 @@
+"""`oware analyse`"""
+
+import json
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from oware_cli.mistakes import (
+    TableSeedsOption,
+    mistake_json,
+    print_mistakes,
+    print_report,
+    report_json,
+)
+from oware_cli.options import GameOption, JsonOption, SeedOption
+
+_FOR_AGENTS = ("game", "opponent", "games", "opening_moves", "worst", "seed")
+
+
+def command(
+    context: typer.Context,
+    subject: Annotated[
+        str,
+        typer.Argument(metavar="AGENT|FILE", help="An agent, such as minimax:6, or an OGN file."),
+    ],
+    game: GameOption = "oware",
+    opponent: Annotated[
+        str, typer.Option(metavar="AGENT", help="Whom the agent plays.")
+    ] = "minimax:4",
+    games: Annotated[int, typer.Option(help="How many games, in seat-swapped pairs.")] = 200,
+    opening_moves: Annotated[int, typer.Option(help="Random moves that start each pair.")] = 4,
+    worst: Annotated[int, typer.Option(help="How many of the worst positions to list.")] = 5,
+    seed: SeedOption = 0,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the records with mistakes as comments."
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the output file.")] = False,
+    table_seeds: TableSeedsOption = None,
+    estimate_nodes: Annotated[
+        int, typer.Option(help="The engine's budget for a position that cannot be solved.")
+    ] = 20_000,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the mistakes of an agent, or of the games in a file.
+
+    Verdicts are exact for Awari, Kalah and Oware's endgames, and labelled estimates elsewhere.
+    """
+    from oware_agents.exact import measure_mistakes
+    from oware_cli.prompting import forgive_encodings
+
+    forgive_encodings()
+    judging: dict[str, Any] = {"table_seeds": table_seeds, "estimate_nodes": estimate_nodes}
+    if _is_a_file(subject):
+        for option in _FOR_AGENTS:
+            if getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE":
+                name = option.replace("_", "-")
+                raise ValueError(f"--{name} is for analysing an agent, and {subject} is a file")
+        if output is not None and output.exists() and not force:
+            raise FileExistsError(f"{output} exists: add --force to replace it")
+        _analyse_records(Path(subject), output, as_json, judging)
+        return
+    if output is not None:
+        raise ValueError(f"--output is for analysing a file, and there is no file {subject}")
+    playing: dict[str, Any] = {"games": games, "opening_moves": opening_moves, "seed": seed}
+    report = measure_mistakes(
+        subject, game, opponent, worst=worst, progress=True, **playing, **judging
+    )
+    if as_json:
+        print(json.dumps(report_json(report) | playing | judging, indent=2))
+    else:
+        print_report(report, estimate_nodes)
+
+
+def _is_a_file(subject: str) -> bool:
+    """An agent's name wins over a file that happens to share it."""
+    from oware_env._names import agent_families
+
+    if subject.partition(":")[0] in agent_families():
+        return False
+    return Path(subject).exists() or (":" not in subject and not subject.isidentifier())
+
+
+def _analyse_records(
+    path: Path, output: Path | None, as_json: bool, judging: dict[str, Any]
+) -> None:
+    from oware_agents.exact import annotated, find_mistakes
+    from oware_env import records
+    from oware_env._drawing.text import printable
+    from oware_env._files import replacing
+
+    def warn(message: str) -> None:
+        print(f"oware: warning: {printable(message)}", file=sys.stderr)
+
+    if not (games := records.read(path, on_warning=warn)):
+        raise ValueError(f"{path} holds no game")
+    with ExitStack() as stack:
+        # Entered first, so that a path that cannot be written is refused before the work.
+        scratch = output and stack.enter_context(replacing(output))
+        found = []
+        for number, record in enumerate(games, 1):
+            found.append(find_mistakes(record, **judging))
+            if not as_json:
+                print_mistakes(f"Game {number} of {len(games)}", record, found[-1])
+        if scratch:
+            records.write(scratch, map(annotated, games, found))
+    if as_json:
+        listed = [
+            {"game": str(record.game), "mistakes": [mistake_json(each) for each in mistakes]}
+            for record, mistakes in zip(games, found, strict=True)
+        ]
+        print(json.dumps(listed, indent=2))

@@ -1,0 +1,10 @@
+"""`oware table`"""
+
+from oware_cli.mistakes import GameArgument, TableSeedsOption
+
+
+def command(game: GameArgument, table_seeds: TableSeedsOption = None) -> None:
+    """Build or check an endgame table ahead of need, and print its path."""
+    from oware_agents.exact import build_table
+
+    print(build_table(game, table_seeds))

@@ -1,0 +1,89 @@
+"""What the commands about exact values share: options, and mistakes as text and JSON."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from oware_cli.options import GAME_HELP
+
+if TYPE_CHECKING:
+    from oware_agents.exact import Accuracy, Mistake, MistakeReport
+    from oware_env.records import Record
+
+GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
+TableSeedsOption = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="The endgame table's size. Oware is exact up to this many seeds on the board.",
+        show_default="15 for Oware, else up to 20",
+    ),
+]
+
+
+def mistake_json(mistake: "Mistake") -> dict[str, Any]:
+    return {
+        "position": str(mistake.state),
+        "index": mistake.index,
+        "action": mistake.action,
+        "best_moves": mistake.best_moves,
+        "values": mistake.values,
+        "cost": mistake.cost,
+        "exact": mistake.exact,
+    }
+
+
+def report_json(report: "MistakeReport") -> dict[str, Any]:
+    return vars(report) | {
+        "game": str(report.game),
+        "exact": {phase: dataclasses.asdict(row) for phase, row in report.exact.items()},
+        "estimated": {phase: dataclasses.asdict(row) for phase, row in report.estimated.items()},
+        "worst": [mistake_json(mistake) for mistake in report.worst],
+    }
+
+
+def print_report(report: "MistakeReport", estimate_nodes: int) -> None:
+    from oware_env._drawing.text import printable
+    from oware_env._notation import move_letter
+
+    players = printable(f"{report.agent} against {report.opponent}")
+    print(f"{players}: {report.games} games of {report.game}")
+    _print_accuracies("Exact", report.exact)
+    _print_accuracies(f"Estimated by engine:{estimate_nodes}nodes, not exact", report.estimated)
+    if not report.exact and not report.estimated:
+        print("Every game ended within its random opening, so there is no move to judge.")
+    if report.worst:
+        print("\nWorst positions")
+    for mistake in report.worst:
+        played = move_letter(mistake.state.turn, mistake.action)
+        print(f"  {mistake.state}  played {played}\n    {mistake}")
+
+
+def print_mistakes(title: str, record: "Record", mistakes: list["Mistake"]) -> None:
+    from oware_env._drawing.text import printable
+    from oware_env._notation import SIDES
+    from oware_env.records._writing import move_labels
+
+    print(f"{title}: {record.game}, {len(record.moves)} moves, result {printable(record.result)}")
+    labels = move_labels(record)
+    for mistake in mistakes:
+        print(f"  {labels[mistake.index]:<12}{mistake}")
+    for player, side in enumerate(SIDES):
+        own = [mistake.exact for mistake in mistakes if mistake.state.turn == player]
+        name = f"{side} ({printable(record.tags[side])})" if side in record.tags else side
+        estimated = f", {own.count(False)} estimated" if False in own else ""
+        print(f"  Mistakes by {name}: {own.count(True)} proven{estimated}")
+
+
+def _print_accuracies(title: str, rows: dict[str, "Accuracy"]) -> None:
+    if not rows:
+        return
+    print(f"\n{title}")
+    print("  Phase          Moves  Mattered     Kept   95% interval  Blunders a game")
+    for phase, row in rows.items():
+        kept = "-" if row.accuracy is None else f"{row.accuracy:.1%}"
+        interval = "-" if row.interval is None else "{:.1%}-{:.1%}".format(*row.interval)
+        if row.moves:
+            counts = f"{phase:<11}{row.moves:>9,}{row.choices:>10,}"
+            print(f"  {counts}{kept:>9}{interval:>15}{row.blunders_per_game:>17.2f}")
