@@ -53,15 +53,14 @@ def hint_view(state: State, hint: Hint) -> Json:
     letters = {action: move_letter(state.turn, action) for action in sorted(hint.values)}
     best = " or ".join(letter for a, letter in letters.items() if hint.values[a] == top)
     listed = ", ".join(f"{letters[a]} {_value_text(hint.values[a], hint)}" for a in letters)
-    basis = "Exact, with perfect play" if hint.exact else f"An estimate, in {hint.unit}"
+    basis = "Exact, with perfect play" if hint.exact else f"Estimates of the {hint.unit}"
     return {"values": values, "exact": hint.exact, "summary": f"Try {best}. {basis}: {listed}."}
 
 
 def _value_text(value: float, hint: Hint) -> str:
     if hint.exact:
         return _RESULTS[int(value)]
-    rounded = round(value, 2)
-    return f"{rounded:+g}".replace("-", "\N{MINUS SIGN}") if rounded else "0"
+    return f"{value:+.2f}".replace("-", "\N{MINUS SIGN}") if round(value, 2) else "0.00"
 
 
 def _refusal(state: State, action: int) -> str:

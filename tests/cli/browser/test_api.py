@@ -176,8 +176,8 @@ def test_a_hint_says_whether_it_is_exact():
     state = Oware().initial_state()
     exact = hint_view(state, Hint({0: -1, 1: 1, 2: 0}, exact=True, unit="result"))
     assert exact["summary"] == "Try B. Exact, with perfect play: A loss, B win, C draw."
-    guess = hint_view(state, Hint({0: 2, 1: 0, 2: 2}, exact=False, unit="seeds"))
-    assert guess["summary"] == "Try A or C. An estimate, in seeds: A +2, B 0, C +2."
+    guess = hint_view(state, Hint({0: 0.2, 1: -0.001, 2: 0.2}, exact=False, unit="result"))
+    assert guess["summary"] == "Try A or C. Estimates of the result: A +0.20, B 0.00, C +0.20."
 
 
 @pytest.mark.parametrize(

@@ -239,7 +239,7 @@ def test_a_hint_puts_a_value_on_each_legal_pit(visit):
     button(page, "Hint").click()
     expect(page.locator(".legal .value:visible")).to_have_count(2)
     expect(pit(page, "F").locator(".value.best")).to_be_visible()
-    expect(page.locator("#story")).to_contain_text(re.compile("Exact|estimate"))
+    expect(page.locator("#story")).to_contain_text(re.compile("Exact|Estimates"))
 
 
 def test_text_from_a_record_stays_text(visit):
