@@ -1,0 +1,72 @@
+import re
+import runpy
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "scripts" / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def score_against_random(printed):
+    return float(re.search(r"^random +\d+ +\d+ +\d+ +([\d.]+)", printed, re.MULTILINE)[1])
+
+
+def test_the_aec_loop_plays_a_game_to_its_end(run):
+    assert "player_0 gets +1" in run("aec_loop.py")
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("single_file_ppo.py", 80_000), ("self_play.py", 80_000)]
+)
+def test_a_learner_soon_beats_random_play(run, name, steps):
+    assert score_against_random(run(name, steps)) > 0.75
+
+
+@pytest.mark.slow
+def test_ppo_without_masks_learns_to_finish_and_win_games(run):
+    assert score_against_random(run("unmasked_ppo.py", 300_000)) > 0.6
+
+
+@pytest.mark.slow
+def test_maskable_ppo_trains_in_subprocesses():
+    command = [sys.executable, EXAMPLES / "maskable_ppo.py", "2000"]
+    printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    assert score_against_random(printed) > 0.2
+    assert "forfeit" not in printed
+
+
+def test_an_agent_from_another_package_is_found_by_name_and_rated(oware, tmp_path, monkeypatch):
+    from oware_env._names import _entry_points
+
+    project = tomllib.loads((EXAMPLES / "own_agent" / "pyproject.toml").read_text())["project"]
+    [(group, entries)] = project["entry-points"].items()
+    installed = tmp_path / "hoarder-1.0.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: hoarder\nVersion: 1.0\n")
+    lines = [f"{name} = {entries['hoarder']}" for name in ("hoarder", "minimax")]
+    (installed / "entry_points.txt").write_text("\n".join([f"[{group}]", *lines]))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(EXAMPLES / "own_agent")
+    _entry_points.cache_clear()
+    try:
+        rated = oware("rate", "hoarder:0.2", "--games", 200)
+        assert _entry_points()["minimax"].module.startswith("oware_agents"), (
+            "ours cannot be replaced"
+        )
+    finally:
+        _entry_points.cache_clear()
+    assert rated.status == 0
+    assert re.search(r"\d ± \d+ Elo", rated.out)

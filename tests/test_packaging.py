@@ -1,0 +1,70 @@
+"""Installing from a wheel, an sdist and a git URL, in clean environments outside the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.slow
+
+
+def run(*command, folder=None, check=True):
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0 or not check, done.stdout[-2000:] + done.stderr[-2000:]
+    return done
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
+    return folder
+
+
+def install(folder, requirement):
+    pip = [sys.executable, "-m", "pip", "--python", folder / "env" / "bin" / "python", "install"]
+    if not (folder / "env").exists():
+        run(sys.executable, "-m", "venv", "--without-pip", folder / "env")
+    run(*pip, "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
+    return folder / "env" / "bin" / "oware"
+
+
+def test_the_wheel_holds_the_three_packages_and_their_data(dist):
+    names = zipfile.ZipFile(next(dist.glob("*.whl"))).namelist()
+    tops = {name.split("/")[0] for name in names if ".dist-info/" not in name}
+    assert tops == {"oware_env", "oware_agents", "oware_cli"}
+    assert {"oware_env/py.typed", "oware_agents/py.typed"} < set(names)
+    assert any(name.endswith("index.html") for name in names)
+    assert sum(name.endswith(".safetensors") for name in names) >= 6
+    assert any("ladder" in name and name.endswith(".json") for name in names)
+
+
+@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
+def test_the_core_plays_without_torch_beside_a_users_agents_module(dist, tmp_path, source):
+    requirement = {
+        "wheel": next(dist.glob("*.whl")),
+        "sdist": next(dist.glob("*.tar.gz")),
+        "git": f"git+{ROOT.as_uri()}",
+    }[source]
+    oware = install(tmp_path, requirement)
+    (tmp_path / "agents.py").write_text("def first(observation, mask):\n    return mask.argmax()\n")
+    assert not list(tmp_path.glob("env/lib/*/site-packages/torch"))
+
+    flags = ["--opponents", "easy", "agents:first", "--games", 100, "--json"]
+    results = json.loads(run(oware, "evaluate", "ppo", *flags, folder=tmp_path).stdout)["results"]
+    assert [result["score"] > 0.9 for result in results] == [True, True]
+    for command in "train", "serve":
+        refused = run(oware, command, folder=tmp_path, check=False)
+        assert (refused.returncode, refused.stderr.count(os.linesep)) == (1, 1)
+        assert f"[{command}] extra" in refused.stderr
+
+    if source == "wheel":
+        install(tmp_path, f"{requirement}[train]")
+        flags = ["--steps", 1, "--curve-points", 1, "--no-evaluate"]
+        run(oware, "train", *flags, folder=tmp_path)
+        assert (tmp_path / "runs" / "oware-ppo-1" / "curve.png").exists()
