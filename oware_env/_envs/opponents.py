@@ -19,7 +19,7 @@ START_ATTEMPTS = 100
 
 
 class Opponents:
-    """One opponent, a list of them, or a weighted mix: {opponent: weight} or (opponent, weight)s."""
+    """One opponent, or a mix: a list, a dict of weights, or a list of (opponent, weight)."""
 
     def __init__(self, opponent: Any, setup: Setup) -> None:
         mix = _weighted(opponent)
@@ -46,7 +46,7 @@ class Opponents:
         return actions
 
     def close(self) -> None:
-        """Close the agents that were made here from names. The others are their owners' to close."""
+        """Close the agents that were made here from names. The others have their own owners."""
         for agent, named in zip(self.agents, self._named, strict=True):
             if named:
                 agent.close()

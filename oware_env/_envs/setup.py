@@ -16,7 +16,7 @@ from oware_env._checks import (
     whole_number,
 )
 from oware_env._game import Game, make_game, rule_options
-from oware_env._kernels.bits import PITS, Positions, columns, ending_of, LIVE
+from oware_env._kernels.bits import LIVE, PITS, Positions, columns, ending_of
 from oware_env._kernels.observe import Floats
 from oware_env._names import make_agent
 from oware_env._observations import observation_size

@@ -158,7 +158,7 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 
 def _batched(single: spaces.Box, count: int) -> spaces.Box:
-    """`batch_space`, with bounds that repeat one row: in full they outweigh the games themselves."""
+    """`batch_space`, with bounds that repeat one row: in full they would outweigh the games."""
     space = batch_space(single, 1)
     assert isinstance(space, spaces.Box)
     space._shape = shape = (count, *single.shape)

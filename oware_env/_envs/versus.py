@@ -42,7 +42,7 @@ class Versus(Boards):
     def restore(
         self, positions: Positions, streams: Words, seats: Indices, facing: Indices
     ) -> None:
-        """Take up saved games, each waiting for the learner. They come from a file, so are checked."""
+        """Check and take up games from a file, each waiting for the learner."""
         game = self.setup.game
         for words, seat in zip(positions, self._one_each("saved games", seats), strict=True):
             state = game._state(unpack_position(words))

@@ -1,4 +1,4 @@
-"""A long run with invariants checked and memory watched: python soak.py [BATCH_MOVES] [AEC_STEPS]"""
+"""A long run that checks invariants and memory: python soak.py [BATCH_MOVES] [AEC_STEPS]"""
 
 import random
 import resource

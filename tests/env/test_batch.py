@@ -44,7 +44,7 @@ def test_without_autoreset_a_finished_game_stays_and_earns_nothing():
     assert step.illegal_move.tolist() == step.terminated.tolist() == [True, False]
     forfeited, step = batch.positions[0], batch.step([1, 1])
     assert batch.positions[0] == forfeited
-    assert not (step.rewards.any() or step.terminated.any() or step.masks[0].any())
+    assert not any(map(np.any, (step.rewards, step.terminated, step.masks[0])))
     with pytest.raises(ValueError, match="game 0 of the batch is over"):
         make_agent("easy", "oware").act_batch(batch)
 

@@ -76,7 +76,7 @@ def test_bad_input_names_the_value_and_what_is_allowed(make, message):
 
 
 def test_a_state_cannot_be_forged():
-    with pytest.raises(TypeError, match="game.position"):
+    with pytest.raises(TypeError, match=r"game\.position"):
         State((4,) * 12)
 
 

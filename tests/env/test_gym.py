@@ -203,5 +203,5 @@ def test_step_before_reset_and_bad_resets_are_refused():
         env.step(0)
     with pytest.raises(ValueError, match="did you mean 'position'"):
         env.reset(options={"postion": None})
-    with pytest.raises(ValueError, match="seed must be .* not -1"):
+    with pytest.raises(ValueError, match=r"seed must be .* not -1"):
         env.reset(seed=-1)

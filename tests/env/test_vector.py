@@ -61,14 +61,12 @@ def test_the_batch_equals_gymnasiums_own_vector_of_single_environments(game, mod
 
 def test_the_same_seed_gives_the_same_games_on_any_number_of_threads(game):
     def run(threads):
-        env, rng = make(game, 600, opponent=["minimax:4", "random"], threads=threads), rng_of()
+        env = make(game, 600, opponent=["minimax:4", "random"], threads=threads)
+        rng = np.random.default_rng(0)
         _, info = env.reset(seed=1)
         for _ in range(30):
             observations, *_, info = env.step(choose(info["action_mask"], rng))
         return observations
-
-    def rng_of():
-        return np.random.default_rng(0)
 
     assert data_equivalence([run(2), run(7)], [run(1)] * 2, exact=True)
 
@@ -128,7 +126,7 @@ def test_a_refused_step_leaves_every_game_as_it_was(actions, message):
 def test_an_opponent_that_plays_illegally_leaves_every_game_as_it_was():
     env = make(opponent=lambda _observation, _mask: 77, seat=0)
     env.reset()
-    with pytest.raises(IllegalMoveError, match="played illegally .* not 77"):
+    with pytest.raises(IllegalMoveError, match=r"played illegally .* not 77"):
         env.step(np.zeros(8, int))
     assert set(env.positions) == {env.game.initial_state()}
 

@@ -88,11 +88,13 @@ class Run:
 
     def save_curve(self, curve: list[dict[str, float]], title: str) -> None:
         """Write curve.csv and curve.png from rows of steps, times and a score an opponent."""
-        with replacing(self.folder / "curve.csv") as scratch:
-            with scratch.open("w", newline="", encoding="utf-8") as file:
-                writer = csv.DictWriter(file, list(curve[0]))
-                writer.writeheader()
-                writer.writerows(curve)
+        with (
+            replacing(self.folder / "curve.csv") as scratch,
+            scratch.open("w", newline="", encoding="utf-8") as file,
+        ):
+            writer = csv.DictWriter(file, list(curve[0]))
+            writer.writeheader()
+            writer.writerows(curve)
         with replacing(self.folder / "curve.png") as scratch:
             _plot(curve, title).savefig(scratch, dpi=110)
 

@@ -39,7 +39,7 @@ class League:
         return fixed + [(self.player(snapshot), share / len(self.pool)) for snapshot in self.pool]
 
     def review(self, policy: Snapshot, before: int, steps: int) -> bool:
-        """Promote or add to the pool as training goes from `before` to `steps`. True on a change."""
+        """Promote or add to the pool, after steps `before` to `steps`. True on a change."""
         settings, changed = self._settings, False
         if self.stage + 1 < len(self._opponents) and steps // _EXAM_STEPS > before // _EXAM_STEPS:
             changed = self._score(policy, seed=steps) >= settings.pass_score
