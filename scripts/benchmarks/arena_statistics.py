@@ -93,9 +93,8 @@ def main(trials: int) -> None:
             )
             print(f"  score over {games} games, at", ", ".join(rates))
         print(f"  rate: {run.rating_coverage(elos, 1000, trials):.1%}")
-        print(
-            f"  tournament: {run.fit_coverage([0, 50, 150, 300, 500], 4, False, 200, trials // 2):.1%}"
-        )
+        field = [0, 50, 150, 300, 500]
+        print(f"  tournament: {run.fit_coverage(field, 4, False, 200, trials // 2):.1%}")
         print(f"  ladder: {run.fit_coverage(elos, 2, True, 1000, trials // 2):.1%}")
         for lead in 0, 20, 100:
             verdicts, median = run.verdicts(lead, trials // 5)

@@ -21,7 +21,7 @@ Encoding = Annotated[
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")]
 Ray = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Play on a Ray cluster: HOST:PORT, auto or local."),
+    typer.Option(metavar="ADDRESS", help="Play on a running Ray cluster: HOST:PORT or auto."),
 ]
 Store = Annotated[
     Path | None,

@@ -98,7 +98,7 @@ def test_bad_input_gets_one_line_before_any_game(oware, typed, message):
 
 @pytest.mark.parametrize(
     ("module", "option", "extra"),
-    [("jinja2", "--report=out", "report"), ("ray", "--ray=local", "ray")],
+    [("jinja2", "--report=out", "report"), ("ray", "--ray=auto", "ray")],
 )
 def test_a_missing_extra_is_named_before_any_game(oware, monkeypatch, module, option, extra):
     monkeypatch.setitem(sys.modules, module, None)

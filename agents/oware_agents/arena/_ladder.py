@@ -145,7 +145,7 @@ class Ladder:
         """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""
         names = [rung.name for rung in self.rungs]
         _, covariance = _elo.fit(len(names), pairings(names, self.matches))
-        return Z * math.sqrt(max(weights @ covariance @ weights, 0))
+        return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
 
 
 def pairings(names: list[str], matches: Sequence[LadderMatch | MatchResult]) -> list[_elo.Pairing]:

@@ -36,6 +36,8 @@ class Rating(Findings):
     """95%, for the distance from `random`: this adds the ladder's own uncertainty."""
     depth: float | None
     """The minimax depth that plays at `elo`, with `random` as 0. None beyond the ladder."""
+    depth_interval: tuple[float | None, float | None]
+    """The depths at the ends of `interval`. None is an end beyond the ladder."""
     rung_elos: tuple[float, ...]
     """The ladder's ratings, by depth."""
     expected_scores: tuple[float, ...]
@@ -87,10 +89,11 @@ class Rating(Findings):
         return f"{self.settings['agent']} at {self.settings['game']}: {self.summary}"
 
     def _remarks(self) -> list[str]:
+        depths = "" if self.depth is None else f": depth {span(self.depth_interval, '.1f')}"
         return [
-            f"A 95% interval on the ladder {self.settings['ladder']}, from "
-            f"{self.settings['games']:,} games.",
-            "With the ladder's own uncertainty, the distance from random is "
+            f"95% interval on the ladder {self.settings['ladder']} after "
+            f"{self.settings['games']:,} games{depths}.",
+            "Distance from random, with the ladder's own error: "
             f"{span(self.anchored_interval, ',.0f')}.",
             *super()._remarks(),
         ]
@@ -152,6 +155,7 @@ def rate(
         plan = choose_rungs(elos, pairs, lambda n, count: play("scout", {n: count})[0].pairs)
         results = tuple(play("rate", plan))
     performance = Performance([elos[n] for n in plan], [result.pairs for result in results])
+    least, most = (None if end is None else ladder.depth_of(end) for end in performance.interval)
     return Rating(
         settings,
         results,
@@ -159,6 +163,7 @@ def rate(
         interval=performance.interval,
         anchored_interval=_anchored(performance, ladder, list(plan)),
         depth=None if None in performance.interval else ladder.depth_of(performance.elo),
+        depth_interval=(least, most),
         rung_elos=tuple(elos),
         expected_scores=tuple(performance.expected(performance.elo).tolist()),
     )

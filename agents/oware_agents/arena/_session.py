@@ -12,6 +12,7 @@ from oware_agents.arena._progress import Meter
 from oware_agents.arena._store import PathLike, Store
 from oware_agents.arena._tally import Fingerprints, MatchResult, Tally
 from oware_agents.arena._workers import Job, LocalWorkers, RayWorkers
+from oware_env._adapters import Adapter
 from oware_env._checks import InputTypeError, flag, shown, unknown, whole_number
 from oware_env._game import Game, make_game
 from oware_env._names import AgentLike, make_agent
@@ -41,7 +42,7 @@ class Options(TypedDict, total=False):
     threads: int | None
     """How many cores to use. The default is all of them."""
     ray: str | None
-    """The address of a Ray cluster to play on, "auto" for a running one, "local" for a new one."""
+    """A running Ray cluster to play on: "HOST:PORT", or "auto" for the one on this machine."""
     progress: bool
     """Whether to show progress on stderr. The default is not to."""
 
@@ -69,8 +70,11 @@ class Session:
         self._threads = checked_threads(options.get("threads"))
         self._progress = flag("progress", options.get("progress", False))
         self._store_path, self._ray = options.get("store"), options.get("ray")
-        if self._ray is not None and not (isinstance(self._ray, str) and self._ray.strip()):
-            raise ValueError(f'ray must be an address, "auto" or "local", not {shown(self._ray)}')
+        # For "" or "local", Ray would start a cluster, which opens ports that nobody asked for.
+        if self._ray is not None and (not isinstance(self._ray, str) or self._ray in ("", "local")):
+            raise ValueError(
+                f'ray must be the HOST:PORT of a running cluster or "auto", not {shown(self._ray)}'
+            )
         self._stack = ExitStack()
         self._players: list[Player] = []
         self._tallies: dict[Match, Tally] = {}
@@ -107,7 +111,7 @@ class Session:
             self._store = self._closed_later(Store(self._store_path, settings | release))
         self._fingerprints = self._closed_later(Fingerprints())
         self._workers: LocalWorkers | RayWorkers = self._closed_later(
-            RayWorkers(self._ray, self._threads) if self._ray else LocalWorkers(self._threads)
+            RayWorkers(self._ray) if self._ray else LocalWorkers(self._threads)
         )
         self._meter = Meter(self._progress)
         self._stack.callback(lambda: self._meter.close(self._finished))
@@ -147,13 +151,16 @@ class Session:
         """Batches of about two seconds, sized as late as possible from the pace so far."""
         for match, pairs in missing:
             share = math.ceil(len(pairs) / self._workers.slots)
+            # Threads share out a batch's positions, which helps compiled agents only.
+            in_python = any(isinstance(player.agent, Adapter) for player in match.players)
+            least = 1 if in_python else self._workers.threads
             while pairs:
                 if match.is_clocked:
                     size = 1
                 elif any(player.is_model for player in match.players):
                     size = _MODEL_PAIRS
                 else:
-                    size = min(self._pace.get(match, 1), share)
+                    size = min(max(self._pace.get(match, 1), least), share)
                 yield match, pairs[:size]
                 pairs = pairs[size:]
 

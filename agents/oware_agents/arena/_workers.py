@@ -1,15 +1,16 @@
 """Where batches are played: in this process, or on a Ray cluster."""
 
 import logging
-import os
 import pickle
 import site
+import socket
 import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from oware_agents.arena._batch import Batch, Match, play_batch
 from oware_env._checks import require
@@ -18,6 +19,7 @@ from oware_env._threads import core_count, using_threads
 Job = tuple[Match, range]
 
 _RETRIES = 5
+_SECONDS_TO_CONNECT = 10
 
 
 class LocalWorkers:
@@ -27,6 +29,7 @@ class LocalWorkers:
 
     def __init__(self, threads: int | None) -> None:
         self._threads = threads
+        self.threads = threads or core_count()
 
     def play(self, jobs: Iterator[Job]) -> Iterator[tuple[Match, Batch]]:
         for match, pairs in jobs:
@@ -41,12 +44,13 @@ class LocalWorkers:
 class RayWorkers:
     """A task for each batch. Ray plays a batch again if its worker dies."""
 
-    def __init__(self, address: str, threads: int | None) -> None:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    threads = 1
+
+    def __init__(self, address: str) -> None:
         self._ray: Any = require("ray", "ray")
         self._connected_here = not self._ray.is_initialized()
         if self._connected_here:
-            _connect(self._ray, address, threads)
+            _connect(self._ray, address)
         self._task = self._ray.remote(num_cpus=1, max_retries=_RETRIES)(_play_remotely)
         self._sent: dict[Match, Any] = {}
 
@@ -89,14 +93,14 @@ class RayWorkers:
             raise RuntimeError(f"Ray could not finish a batch of games: {error}") from error
 
 
-def _connect(ray: Any, address: str, threads: int | None) -> None:
-    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
-    if address == "local":
-        cores = threads or core_count()
-        options |= {"num_cpus": cores, "include_dashboard": False, "_node_ip_address": "127.0.0.1"}
+def _connect(ray: Any, address: str) -> None:
     try:
-        ray.init(address, **options)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+        # Ray itself would keep trying a wrong address for minutes.
+        where = urlsplit(address if "://" in address else f"//{address}")
+        if where.port is not None:
+            socket.create_connection((where.hostname, where.port), _SECONDS_TO_CONNECT).close()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError) as error:
         raise ConnectionError(f"cannot reach a Ray cluster at {address!r}: {error}") from None
 
 

@@ -186,6 +186,7 @@ def test_a_command_keeps_its_commas():
         ({"opponents": "minimax:5-2"}, "from 5 to 25, not 2"),
         ({"opponents": "easy,ruthles"}, "did you mean 'ruthless'"),
         ({"threads": 0}, "threads"),
+        ({"ray": "local"}, "running cluster"),
         ({"sead": 1}, "did you mean 'seed'"),
     ],
 )

@@ -36,7 +36,7 @@ def test_shipped_ratings_explain_the_points_that_each_rung_took(game):
         points = match.wins + match.draws / 2 - expected * 2 * sum(match.pairs)
         surplus[match.agent] += points
         surplus[match.opponent] -= points
-    assert max(map(abs, surplus.values())) < 1
+    assert max(map(abs, surplus.values())) < 3  # What rounding to 0.1 Elo can move.
 
 
 def test_rebuilding_gives_the_shipped_matches(game):

@@ -24,7 +24,7 @@ def add_until_killed(store, match, batch):
         os.kill(os.getpid(), signal.SIGKILL)
     add(store, match, batch)
 _store.Store.add = add_until_killed
-evaluate("minimax:3", "awari", "minimax:1-3", games=200, store=sys.argv[1])
+evaluate("minimax:3", "awari", "minimax:1-3", games=200, store=sys.argv[1], threads=1)
 """
 
 
@@ -74,7 +74,7 @@ def test_every_kind_of_run_resumes_without_playing_a_game_twice(run, tmp_path, p
     played.clear()
     played.stop_after = 4
     with pytest.raises(KeyboardInterrupt):
-        run(store=tmp_path / "run.db")
+        run(store=tmp_path / "run.db", threads=1)
     played.stop_after = None
     assert run(store=tmp_path / "run.db") == unbroken
     assert sum(played) == games

@@ -1,0 +1,98 @@
+"""On a real cluster, which lives in a process of its own and listens on loopback only."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+pytestmark = pytest.mark.stacks
+
+CLUSTER = """
+import ray, sys
+cluster = ray.init(
+    "local", num_cpus=2, include_dashboard=False, object_store_memory=10**8, _temp_dir=sys.argv[1]
+)
+print(cluster.address_info["gcs_address"], flush=True)
+sys.stdin.read()
+"""
+AGENTS = """
+import os, pathlib, signal
+import numpy as np
+
+FUSE = pathlib.Path({fuse!r})
+calls = 0
+
+def mortal(observation, mask):
+    global calls
+    calls += 1
+    if calls == 200 and FUSE.exists():
+        FUSE.unlink()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return np.random.choice(np.flatnonzero(mask))
+
+def broken(observation, mask):
+    raise KeyError("oops")
+"""
+
+
+@pytest.fixture(scope="module")
+def address(ray_environment):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    # Not tmp_path, which is too long for the names of Ray's sockets.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        command = [sys.executable, "-c", CLUSTER, folder]
+        with subprocess.Popen(command, env=os.environ | ray_environment, **pipes) as cluster:
+            found = cluster.stdout.readline().strip()
+            assert found.startswith("127.0.0.1:")
+            yield found
+
+
+@pytest.fixture
+def run(tmp_path, ray_environment):
+    (tmp_path / "mine.py").write_text(AGENTS.format(fuse=str(tmp_path / "fuse")))
+
+    def run(typed):
+        command = [sys.executable, "-m", "oware_cli", *typed.split(), "--game", "awari", "--json"]
+        options = {"cwd": tmp_path, "env": os.environ | ray_environment, "timeout": 300}
+        return subprocess.run(command, capture_output=True, text=True, **options)
+
+    return run
+
+
+def untimed(ran):
+    assert ran.returncode == 0, ran.stderr
+    return json.loads(
+        ran.stdout, object_hook=lambda part: {k: v for k, v in part.items() if "seconds" not in k}
+    )
+
+
+def test_a_killed_worker_changes_nothing_and_the_store_resumes_without_ray(address, run, tmp_path):
+    typed = "evaluate mine:mortal --opponents random minimax:3 --games 200"
+    local = untimed(run(typed))
+    (tmp_path / "fuse").touch()
+    assert untimed(run(f"{typed} --store run.db --ray {address}")) == local
+    assert not (tmp_path / "fuse").exists()
+    assert untimed(run(f"{typed} --store run.db")) == local
+
+
+def test_a_rating_is_the_same_as_on_local_cores(address, run):
+    assert untimed(run(f"rate minimax:5 --ray {address}")) == untimed(run("rate minimax:5"))
+
+
+def test_an_agent_that_raises_on_a_worker_is_reported_with_the_position(address, run):
+    ran = run(f"evaluate mine:broken --opening-moves 0 --ray {address}")
+    assert ran.returncode == 1
+    assert "KeyError: 'oops'" in ran.stderr
+    assert "3-3-3-3-3-3-3-3-3-3-3-3-0-0-S" in ran.stderr
+
+
+def test_an_address_with_no_cluster_gets_one_line(run):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        ran = run(f"evaluate easy --ray 127.0.0.1:{deaf.getsockname()[1]}")
+    assert ran.returncode == 1
+    assert ran.stderr.splitlines()[-1].startswith("oware: cannot reach a Ray cluster")
