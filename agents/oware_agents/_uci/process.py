@@ -31,14 +31,15 @@ class Process:
     def __init__(self, arguments: list[str], name: str) -> None:
         self._name, self._owner = name, os.getpid()
         try:
-            # In a group of its own, so that whatever it starts can be ended with it.
+            # In a group of its own, so that whatever it starts can be ended with it. Not in
+            # a session of its own, which Linux would give a different share of the processor.
             self._child = subprocess.Popen(
                 arguments,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 bufsize=0,
-                start_new_session=True,
+                process_group=0,
             )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
