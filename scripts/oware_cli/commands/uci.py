@@ -9,7 +9,7 @@ from oware_cli.options import AGENT_HELP, GameOption
 
 
 def command(
-    agent: Annotated[str, typer.Argument(metavar="[AGENT]", help=AGENT_HELP)] = "engine:1000ms",
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)] = "engine:1000ms",
     game: GameOption = "oware",
     seed: Annotated[
         int | None, typer.Option(min=0, help="Makes an agent that uses chance repeat its choices.")

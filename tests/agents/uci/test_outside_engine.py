@@ -1,4 +1,5 @@
 import gc
+import os
 import pickle
 import shlex
 import subprocess
@@ -165,3 +166,8 @@ def test_a_bad_timeout_is_refused_by_name(fake, monkeypatch):
     monkeypatch.setenv("OWARE_UCI_TIMEOUT", "soon")
     with pytest.raises(ValueError, match=r"OWARE_UCI_TIMEOUT.*'soon'"):
         fake.agent("plays")
+
+
+def test_the_engine_stays_in_our_session_and_so_gets_the_same_share_of_the_processor(fake):
+    with fake.agent("plays"):
+        assert os.getsid(int(fake.heard("pid")[0].split()[1])) == os.getsid(0)
