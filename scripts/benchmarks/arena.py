@@ -1,9 +1,10 @@
 """The arena's speed and memory, beside the same games played one at a time through `act`.
 
-python scripts/benchmarks/arena.py
+python scripts/benchmarks/arena.py [speed] [memory]
 """
 
 import resource
+import sys
 import time
 
 from oware_agents import make_agent
@@ -21,7 +22,7 @@ def one_at_a_time(games: int) -> float:
     return (time.perf_counter() - started) / games
 
 
-def main() -> None:
+def speed() -> None:
     evaluate("minimax:4", "oware", "minimax:3", games=100)
     one_at_a_time(1)
     plain = one_at_a_time(200)
@@ -35,6 +36,9 @@ def main() -> None:
             f"10,000 games of depth 4 against depth 3, threads={threads}: {seconds:.2f} s, "
             f"{plain * 10_000 / seconds:.0f}x one at a time, score {result.score:.3f}"
         )
+
+
+def memory() -> None:
     for games in 20_000, 1_000_000:
         started = time.perf_counter()
         evaluate("easy", "oware", "random", games=games)
@@ -44,4 +48,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for part in sys.argv[1:] or ["speed", "memory"]:
+        {"speed": speed, "memory": memory}[part]()

@@ -70,7 +70,7 @@ def test_a_ladder_for_other_rules_can_be_built_added_to_and_rated_on(oware, tmp_
     game = "--game", "kalah:seeds=2"
     oware("ladder", *game, "--rebuild", "--depth", 2, "--games", 100, "--out", "l.json")
     mine = *game, "--ladder", "l.json"
-    oware("ladder", *mine, "--add", "easy", "--games", 60, "--out", "l.json", "--plot", "l.png")
+    oware("ladder", *game, "--add", "easy", "--games", 60, "--out", "l.json", "--plot", "l.png")
     (listed,) = json.loads(oware("ladder", *mine, "--json").out)["agents"]
     rating = json.loads(oware("rate", "easy", *mine, "--games", 60, "--json").out)
     assert listed["elo"] == round(rating["elo"], 1)

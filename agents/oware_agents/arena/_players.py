@@ -19,7 +19,7 @@ from oware_env._kernels.chance import Words
 from oware_env._state import IllegalMoveError
 
 ILLEGAL = -1
-_CLOCKED = re.compile(r"uci:.*|(engine|mcts|zero)(:.*)?[:,@][\d.]+ ?m?s", re.IGNORECASE | re.DOTALL)
+_CLOCKED = re.compile(r"uci:|(engine|zero):\s*[\d.]+\s*m?s(:|$)", re.IGNORECASE)
 
 
 class Player:
@@ -27,7 +27,7 @@ class Player:
         self.agent = agent
         self.name = name
         self.is_model = isinstance(agent, _ModelAdapter)
-        self.is_clocked = bool(getattr(agent, "_clocked", _CLOCKED.fullmatch(agent.name)))
+        self.is_clocked = bool(getattr(agent, "_clocked", _CLOCKED.match(agent.name)))
         self._draws_at_random = False
         self._warm = isinstance(agent, Adapter)
 
@@ -100,7 +100,7 @@ def _contents(agent: Agent) -> list[bytes]:
             return [inspect.getsource(code).encode()]
         except (OSError, TypeError):
             return []
-    argument = agent.name.partition(":")[2]
+    argument = re.sub(r"^\d+\w*:", "", agent.name.partition(":")[2])  # As in zero:800:PATH.
     path = Path(argument).expanduser()
     try:
         files = [path, path / "model.zip", *sorted(path.glob("*.safetensors"))] if argument else []

@@ -14,7 +14,7 @@ _OPPONENTS_HELP = (
 
 def command(
     agent: AgentArgument,
-    more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
+    more: Annotated[list[str] | None, typer.Argument(metavar="OPPONENT", hidden=True)] = None,
     game: GameOption = "oware",
     opponents: Annotated[
         list[str] | None,

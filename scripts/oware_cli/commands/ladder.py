@@ -52,6 +52,8 @@ def command(
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot draws a PNG, so its name must end in .png, not {plot.name}")
     arena.check_outputs(store, out, plot)
+    if add and not ladder and out and out.exists():
+        ladder = out  # Or the agents added to it earlier would be lost.
     sizes = {name: size for name, size in (("games", games), ("depth", depth)) if size is not None}
     options: dict[str, Any] = {"seed": seed, "store": store, "threads": threads, "ray": ray}
     options |= sizes | {"progress": True}
