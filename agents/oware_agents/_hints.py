@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from oware_agents._budget import Budget
 from oware_agents._engine.agent import Engine
-from oware_agents._exact.solver import Solver, has_exact_values, reach_of
+from oware_agents._exact.solver import Solver, has_exact_values, reach_of, solver_for
 from oware_agents._exact.tables import table_at_hand
 from oware_env._checks import real_number
+from oware_env._game import Game
 from oware_env._kernels.bits import pack_positions
 from oware_env._state import State
 from oware_env._threads import time_limit
@@ -43,6 +44,12 @@ def hint(state: State, seconds: float) -> Hint:
             return Hint(values, exact=True, unit="result")
     seconds = min(_SHARE_FOR_ESTIMATING * (deadline - time.monotonic()), _LONGEST_ESTIMATE)
     return Hint(_estimate(state, seconds), exact=False, unit="expected result")
+
+
+def prepare(game: Game) -> None:
+    """Build the game's usual table, which can take many seconds, so that more hints are exact."""
+    if has_exact_values(game):
+        solver_for(game)
 
 
 def _results(state: State) -> dict[int, float] | None:

@@ -60,12 +60,14 @@ def print_report(report: "MistakeReport", estimate_nodes: int) -> None:
         print(f"  {mistake.state}  played {played}\n    {mistake}")
 
 
-def print_mistakes(title: str, record: "Record", mistakes: list["Mistake"]) -> None:
+def print_mistakes(title: str, record: "Record", mistakes: list["Mistake"], solved: int) -> None:
     from oware_env._drawing.text import printable
     from oware_env._notation import SIDES
     from oware_env.records._writing import move_labels
 
     print(f"{title}: {record.game}, {len(record.moves)} moves, result {printable(record.result)}")
+    rest = ", the others by the engine's estimate" if solved < len(record.moves) else ""
+    print(f"  Moves judged exactly: {solved}{rest}")
     labels = move_labels(record)
     for mistake in mistakes:
         print(f"  {labels[mistake.index]:<12}{mistake}")

@@ -25,7 +25,7 @@ def test_solve_gives_kalahs_margins(oware):
     assert "With perfect play South wins by 10." in oware("solve", IRVING).out
     found = json.loads(oware("solve", IRVING, "--json").out)
     assert (found["result"], found["margin"], len(found["margins"])) == (1, 10, 6)
-    assert json.loads(oware("solve", IRVING, "--no-margins", "--json").out)["margin"] is None
+    assert json.loads(oware("solve", IRVING, "--margins=none", "--json").out)["margin"] is None
 
 
 def test_solve_takes_a_position_live_or_finished(oware):
@@ -51,6 +51,7 @@ def test_analyse_labels_estimates(oware):
 def test_analyse_annotates_a_file(oware, record):
     out = oware("analyse", record, "-o", "noted.ogn").out
     assert "Mistakes by South ([red]Ama): 1 proven" in out
+    assert "Moves judged exactly: 2\n" in out
     assert "turns a win into a loss" in records.read("noted.ogn")[0].comments[0]
     assert json.loads(oware("analyse", record, "--json").out)[0]["mistakes"][0]["index"] == 0
 
@@ -70,7 +71,7 @@ def test_table_prints_the_path_of_the_file(oware):
     ("arguments", "reason"),
     [
         ("solve oware", "out of reach"),
-        ("solve awari --margins", "only Kalah has margins"),
+        ("solve awari --margins all", "only Kalah has margins"),
         ("solve kalah 1-2-3", "cannot read the position"),
         ("table oware --table-seeds 99", "from 0 to 30, not 99"),
         ("table oware:quiet_limit=none", "without a quiet limit"),

@@ -7,7 +7,7 @@ import numpy as np
 
 from oware_agents._exact.judging import ESTIMATE_NODES, Judge, Mistake
 from oware_env._checks import InputTypeError, shown
-from oware_env._kernels.bits import pack_positions
+from oware_env._kernels.bits import Positions, pack_positions
 from oware_env.records import Record
 
 _EARLIER_NOTE = re.compile(r"\s*(Mistake: turns a |Probable mistake \(an estimate\): ).*\.$")
@@ -17,17 +17,18 @@ def find_mistakes(
     record: Record, *, table_seeds: int | None = None, estimate_nodes: int = ESTIMATE_NODES
 ) -> list[Mistake]:
     """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
-    if not isinstance(record, Record):
-        raise InputTypeError(f"find_mistakes takes a Record, not {shown(record)}")
-    # Repetition makes a value depend on the game so far. Only in Oware can a position come again.
-    solvable = not (record.end_on_repetition and record.game.name == "oware")
-    judge = Judge(record.game, table_seeds, estimate_nodes, solvable)
-    positions = pack_positions([state._position for state in record.states()[:-1]])
+    judge, positions = _judge_and_positions(record, table_seeds, estimate_nodes)
     found = judge.verdicts(positions, np.array(record.moves, np.int64))
     return [
         judge.mistake(positions[i], i, record.moves[i], found.values[i], found.exact[i])
         for i in np.flatnonzero(found.mistaken).tolist()
     ]
+
+
+def exactly_judged(record: Record, table_seeds: int | None) -> int:
+    """How many of the record's moves are within the solver's reach."""
+    judge, positions = _judge_and_positions(record, table_seeds, ESTIMATE_NODES)
+    return int(judge.is_exact(positions).sum())
 
 
 def annotated(record: Record, mistakes: Iterable[Mistake]) -> Record:
@@ -43,3 +44,14 @@ def annotated(record: Record, mistakes: Iterable[Mistake]) -> Record:
         {index: text for index, text in comments.items() if text},
         end_on_repetition=record.end_on_repetition,
     )
+
+
+def _judge_and_positions(
+    record: Record, table_seeds: int | None, estimate_nodes: int
+) -> tuple[Judge, Positions]:
+    if not isinstance(record, Record):
+        raise InputTypeError(f"expected a Record, not {shown(record)}")
+    # Repetition makes a value depend on the game so far. Only in Oware can a position come again.
+    solvable = not (record.end_on_repetition and record.game.name == "oware")
+    positions = pack_positions([state._position for state in record.states()[:-1]])
+    return Judge(record.game, table_seeds, estimate_nodes, solvable), positions

@@ -15,7 +15,9 @@ from oware_env._kernels.chance import Words, draw_each
 
 Scores = NDArray[np.float64]
 
-_OUTLOOK_DEPTH = 3
+_HASTY_DEPTH = 2  # For choosing among wins, where proofs are short and any win will do.
+_CAREFUL_DEPTH = 5
+_MOST_HASTY_SEEDS = 36  # With more on the board, trying a poor move first costs a long proof.
 _OPPONENT_DEPTH = 1  # How far the imagined opponent looks beyond its reply.
 _OPPONENT_SLACK = 2.0  # Seeds by which a reply must look worse to be e times less likely.
 _TRAP_WORTH = 8.0  # Seeds of outlook that a certain mistake is worth.
@@ -33,11 +35,16 @@ def choose(solver: Solver, positions: Positions, noise: Words) -> Numbers:
 
 def _choose_freely(solver: Solver, positions: Positions, noise: Words) -> Numbers:
     moves = solver.moves(positions)
-    scores = solver.outlooks(moves, _OUTLOOK_DEPTH) + _tie_breaks(noise)
-    actions = _best_looking_win(solver, moves, scores)
+    ties = _tie_breaks(noise)
+    scores = solver.outlooks(moves, _HASTY_DEPTH)
+    if (large := np.greater(seeds_on(columns(positions)), _MOST_HASTY_SEEDS)).any():
+        scores[large] = solver.outlooks(solver.moves(positions[large]), _CAREFUL_DEPTH)
+    actions = _best_looking_win(solver, moves, scores + ties)
     if (no_win := actions < 0).any():
         keeps, traps = _defences(solver, positions[no_win])
-        actions[no_win] = np.where(keeps, scores[no_win] + _TRAP_WORTH * traps, -np.inf).argmax(1)
+        defences = solver.moves(positions[no_win])._replace(legal=keeps)
+        scores = solver.outlooks(defences, _CAREFUL_DEPTH) + _TRAP_WORTH * traps + ties[no_win]
+        actions[no_win] = scores.argmax(1)
     return actions
 
 

@@ -82,8 +82,11 @@ class Judge:
         solvable = solvable and has_exact_values(game)
         self._reach = reach_of(game, self._table_seeds) if solvable else -1
 
+    def is_exact(self, positions: Positions) -> Flags:
+        return np.less_equal(seeds_on(columns(positions)), self._reach)
+
     def verdicts(self, positions: Positions, actions: Numbers) -> Verdicts:
-        exact = np.less_equal(seeds_on(columns(positions)), self._reach)
+        exact = self.is_exact(positions)
         values = np.full((len(positions), PITS), np.nan, np.float32)
         if exact.any():
             values[exact] = self._solver.results(positions[exact])

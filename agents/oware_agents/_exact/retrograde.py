@@ -32,7 +32,7 @@ def _solve_board(own: int, other: int, rules: int, gains: Gains) -> None:
         action = first_move(moves)
         moves = without_move(moves, action)
         child = play(position, action, rules)
-        later = 0 if is_over(child) else np.int64(gains[np.uint64(number_of(child))])
+        later = 0 if is_over(child) else int(gains[np.uint64(number_of(child))])
         best = max(best, margin_for(child, 0) + (later if turn_of(child) == 0 else -later))
     gains[np.uint64(board_number(own, other))] = best
 

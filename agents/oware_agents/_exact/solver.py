@@ -99,6 +99,10 @@ class Solver:
         values[wanted] = self.move_margins(moves, wanted, -1, 1)
         return values
 
+    def margins(self, positions: Positions, low: int, high: int) -> Numbers:
+        """The mover's final margin in each position, clipped to [low, high]."""
+        return self._narrow(positions, np.tile([low, high], (len(positions), 1)))
+
     def move_margins(self, moves: Moves, which: Any, low: ArrayLike, high: ArrayLike) -> Numbers:
         """The mover's final margin after each of `moves[which]`, clipped to [low, high]."""
         sign = moves.sign[which]

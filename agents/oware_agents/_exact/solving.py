@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from oware_agents._exact.boards import seeds_on
 from oware_agents._exact.solver import (
     Solver,
     checked_table_seeds,
@@ -12,9 +13,9 @@ from oware_agents._exact.solver import (
     usual_table_seeds,
 )
 from oware_agents._exact.tables import table_for
-from oware_env._checks import InputTypeError, flag, shown
+from oware_env._checks import InputTypeError, one_of, shown
 from oware_env._game import Game, Kalah, make_game
-from oware_env._kernels.bits import MOST_SEEDS, pack_positions
+from oware_env._kernels.bits import MOST_SEEDS, Positions, pack_positions, unpack_position
 from oware_env._kernels.rules import margin
 from oware_env._state import State
 
@@ -23,13 +24,13 @@ from oware_env._state import State
 class Solution:
     """What perfect play gives the player to move: +1, 0 or -1, in all and by legal action.
 
-    `margin` and `margins` are the final store difference, or None if it was not asked for.
+    `margin` and `margins` are final store differences, as far as they were asked for.
     """
 
     result: int
     values: dict[int, int]
     margin: int | None
-    margins: dict[int, int] | None
+    margins: dict[int, int]
 
     @property
     def best_moves(self) -> tuple[int, ...]:
@@ -38,21 +39,39 @@ class Solution:
         return tuple(action for action in worth if worth[action] == max(worth.values()))
 
 
-def solve(state: State, *, margins: bool = False, table_seeds: int | None = None) -> Solution:
-    """The true result of `state` and of each move. `margins` is for Kalah, and takes longer.
+def solve(state: State, *, margins: str = "none", table_seeds: int | None = None) -> Solution:
+    """The true result of `state` and of each move.
 
+    Kalah also has `margins`: of the "best" moves, or of "all", which takes much longer.
     Raises OutOfReachError for Oware with more seeds on the board than `table_seeds` (15 by
     default), and for Awari and Kalah with more than 48.
     """
     if not isinstance(state, State):
         raise InputTypeError(f"solve takes a State, such as game.initial_state(): {shown(state)}")
     game, table_seeds = state.game, checked_table_seeds(table_seeds)
-    if flag("margins", margins) and not isinstance(game, Kalah):
+    wanted = one_of("margins", margins, ("none", "best", "all")) != "none"
+    if wanted and not isinstance(game, Kalah):
         raise ValueError(f"only Kalah has margins: {game} stops as soon as a store has a majority")
-    worth = {} if state.over else _move_margins(state, MOST_SEEDS if margins else 1, table_seeds)
-    best = max(worth.values(), default=margin(state._position))
-    values = {action: _sign(value) for action, value in worth.items()}
-    return Solution(_sign(best), values, *((best, worth) if margins else (None, None)))
+    if state.over:
+        final = margin(state._position)
+        return Solution(_sign(final), {}, final if wanted else None, {})
+
+    positions = pack_positions([state._position])
+    solver = _solver(game, positions, table_seeds)
+    moves = solver.moves(positions)
+
+    def clipped(low: int, high: int) -> dict[int, int]:
+        found = solver.move_margins(moves, moves.legal, low, high)
+        return dict(zip(game.legal_moves(state), found.tolist(), strict=True))
+
+    values = clipped(-1, 1)
+    if not wanted:
+        return Solution(max(values.values()), values, None, {})
+    best = int(solver.margins(positions, -MOST_SEEDS, MOST_SEEDS)[0])
+    if margins == "all":
+        return Solution(_sign(best), values, best, clipped(-MOST_SEEDS, best))
+    of_best = {action: best for action, found in clipped(best - 1, best).items() if found == best}
+    return Solution(_sign(best), values, best, of_best)
 
 
 def build_table(game: Game | str, seeds: int | None = None) -> Path:
@@ -66,15 +85,12 @@ def build_table(game: Game | str, seeds: int | None = None) -> Path:
     return table.path
 
 
-def _move_margins(state: State, widest: int, table_seeds: int | None) -> dict[int, int]:
-    game, positions, seeds = state.game, pack_positions([state._position]), sum(state.board)
-    reach = reach_of(game, table_seeds)
+def _solver(game: Game, positions: Positions, table_seeds: int | None) -> Solver:
+    """A solver with no larger a table than this one position needs."""
+    reach, seeds = reach_of(game, table_seeds), int(seeds_on(unpack_position(positions[0])))
     require_reach(game, reach, positions)
     size = usual_table_seeds(game, seeds) if table_seeds is None else min(table_seeds, seeds)
-    solver = Solver(game, table_for(game, size), reach)
-    moves = solver.moves(positions)
-    found = solver.move_margins(moves, moves.legal, -widest, widest)
-    return dict(zip(game.legal_moves(state), found.tolist(), strict=True))
+    return Solver(game, table_for(game, size), reach)
 
 
 def _sign(value: int) -> int:

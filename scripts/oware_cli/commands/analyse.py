@@ -89,6 +89,7 @@ def _is_a_file(subject: str) -> bool:
 def _analyse_records(
     path: Path, output: Path | None, as_json: bool, judging: dict[str, Any]
 ) -> None:
+    from oware_agents._exact.annotation import exactly_judged
     from oware_agents.exact import annotated, find_mistakes
     from oware_env import records
     from oware_env._drawing.text import printable
@@ -102,16 +103,23 @@ def _analyse_records(
     with ExitStack() as stack:
         # Entered first, so that a path that cannot be written is refused before the work.
         scratch = output and stack.enter_context(replacing(output))
-        found = []
+        found, solved = [], [exactly_judged(record, judging["table_seeds"]) for record in games]
         for number, record in enumerate(games, 1):
             found.append(find_mistakes(record, **judging))
             if not as_json:
-                print_mistakes(f"Game {number} of {len(games)}", record, found[-1])
+                print_mistakes(
+                    f"Game {number} of {len(games)}", record, found[-1], solved[number - 1]
+                )
         if scratch:
             records.write(scratch, map(annotated, games, found))
     if as_json:
         listed = [
-            {"game": str(record.game), "mistakes": [mistake_json(each) for each in mistakes]}
-            for record, mistakes in zip(games, found, strict=True)
+            {
+                "game": str(record.game),
+                "moves": len(record.moves),
+                "exact_moves": exact_moves,
+                "mistakes": [mistake_json(each) for each in mistakes],
+            }
+            for record, exact_moves, mistakes in zip(games, solved, found, strict=True)
         ]
         print(json.dumps(listed, indent=2))

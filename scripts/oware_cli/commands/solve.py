@@ -8,22 +8,24 @@ import typer
 from oware_cli.mistakes import GameArgument, TableSeedsOption
 from oware_cli.options import JsonOption
 
+_MOST_SEEDS_FOR_ALL = 40
+
 
 def command(
     game: GameArgument,
     position: Annotated[
         str | None,
         typer.Argument(
-            metavar="[POSITION]",
+            metavar="POSITION",
             help="Twelve pits, two stores and S or N, joined by hyphens. The start by default.",
         ),
     ] = None,
     margins: Annotated[
-        bool | None,
+        str | None,
         typer.Option(
-            "--margins/--no-margins",
-            help="Final margins, which only Kalah has. Results alone are found sooner.",
-            show_default="for Kalah",
+            metavar="none|best|all",
+            help="Which moves get a final margin. Only Kalah has them, and more take longer.",
+            show_default=f"all up to {_MOST_SEEDS_FOR_ALL} seeds on the board, else best",
         ),
     ] = None,
     table_seeds: TableSeedsOption = None,
@@ -38,7 +40,9 @@ def command(
 
     rules = make_game(game)
     state = rules.initial_state() if position is None else rules.position(position)
-    margins = isinstance(rules, Kalah) if margins is None else margins
+    if margins is None:
+        affordable = "all" if sum(state.board) <= _MOST_SEEDS_FOR_ALL else "best"
+        margins = affordable if isinstance(rules, Kalah) else "none"
     found = solve(state, margins=margins, table_seeds=table_seeds)
     if as_json:
         about = {"game": str(rules), "position": str(state), "turn": state.turn, "over": state.over}
@@ -53,9 +57,9 @@ def command(
         print(f"The game is over: {verdict}.")
         return
     print(f"With perfect play {verdict}. {SIDES[state.turn]}'s moves:\n")
-    print("Move  Action  Result" + "  Margin" * margins)
+    print("Move  Action  Result" + "  Margin" * bool(found.margins))
     for action, value in found.values.items():
         line = f"{move_letter(state.turn, action):<6}{action:<8}{RESULT_WORDS[value]:<6}"
-        if found.margins:
+        if action in found.margins:
             line += f"{found.margins[action]:+8}" if found.margins[action] else f"{0:8}"
         print((line + "  best" * (action in found.best_moves)).rstrip())

@@ -28,8 +28,10 @@ def test_awari_and_kalah_equal_brute_force(game, table_seeds, empty_cache):
 @pytest.mark.parametrize("table_seeds", [0, 7])
 def test_kalah_margins_equal_brute_force(game, table_seeds, empty_cache):
     for state in brute_force.endgames(game, 40, range(2, 8), seed=table_seeds):
-        found = solve(state, margins=True, table_seeds=table_seeds)
-        assert found.margins == brute_force.move_margins(game, reference.plain(state)), state
+        truth = brute_force.move_margins(game, reference.plain(state))
+        best = {action: value for action, value in truth.items() if value == max(truth.values())}
+        assert solve(state, margins="best", table_seeds=table_seeds).margins == best, state
+        assert solve(state, margins="all", table_seeds=table_seeds).margins == truth, state
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,7 @@ def test_the_quiet_count_can_change_the_result():
 
 
 def solve_irving(seeds):
-    return solve(Kalah(seeds=seeds, capture_empty=True).initial_state(), margins=True)
+    return solve(Kalah(seeds=seeds, capture_empty=True).initial_state(), margins="all")
 
 
 def test_kalah_with_one_and_two_seeds_has_irvings_margins():
@@ -79,7 +81,7 @@ def test_kalah_with_one_and_two_seeds_has_irvings_margins():
 @pytest.mark.slow
 def test_kalah_with_three_and_four_seeds_has_irvings_margins():
     assert list(solve_irving(3).margins.values()) == [-12, -16, -10, -2, 2, 0]
-    assert solve_irving(4).margin == 10
+    assert solve(Kalah(capture_empty=True).initial_state(), margins="best").margin == 10
 
 
 @pytest.mark.slow
@@ -88,7 +90,7 @@ def test_awari_is_won_by_two_openings_and_drawn_by_one():
 
 
 def test_a_finished_game_has_its_result_and_no_moves():
-    found = solve(Kalah().position([0] * 12, (20, 28)), margins=True)
+    found = solve(Kalah().position([0] * 12, (20, 28)), margins="all")
     assert (found.result, found.margin, found.values, found.best_moves) == (-1, -8, {}, ())
 
 
@@ -108,7 +110,7 @@ def test_what_is_out_of_reach_is_refused_before_any_table_is_built(state, reason
 
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="only Kalah has margins"):
-        solve(Awari(seeds=1).initial_state(), margins=True)
+        solve(Awari(seeds=1).initial_state(), margins="all")
     with pytest.raises(ValueError, match="table_seeds must be a whole number from 0 to 30"):
         solve(Awari(seeds=1).initial_state(), table_seeds=-1)
     with pytest.raises(TypeError, match="takes a State"):
@@ -118,7 +120,7 @@ def test_bad_arguments_are_named():
 @pytest.mark.parametrize(
     "work",
     [
-        lambda: solve(Kalah().initial_state(), margins=True, table_seeds=2),
+        lambda: solve(Kalah().initial_state(), margins="all", table_seeds=2),
         lambda: build_table("kalah", 21),
         lambda: build_table("oware", 16),
     ],

@@ -108,7 +108,7 @@ def test_with_nowhere_to_write_a_table_lasts_for_the_run(builds, empty_cache, ca
 
     empty_cache.write_text("a file where the folder should be")
     state = Kalah(seeds=1, capture_empty=True).initial_state()
-    assert solve(state, margins=True, table_seeds=5).margin == 2
+    assert solve(state, margins="all", table_seeds=5).margin == 2
     assert "it lasts for this run only" in capsys.readouterr().err
     with pytest.raises(OSError, match="OWARE_CACHE_DIR"):
         build_table(state.game, 5)
