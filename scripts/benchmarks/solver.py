@@ -102,10 +102,12 @@ def traps(games: int = 400, seed: int = 0) -> None:
 
 
 @app.command()
-def training(game: str, envs: int = 256, steps: int = 50, rounds: int = 4) -> None:
+def training(game: str, seeds: int = 3, envs: int = 256, steps: int = 50, rounds: int = 4) -> None:
     """Steps a CPU second of a random learner, round by round as proofs pile up."""
     for opponent in "perfect", "ruthless":
-        batch = gymnasium.make_vec(f"oware_env/{game.title()}-v0", envs, opponent=opponent)
+        batch = gymnasium.make_vec(
+            f"oware_env/{game.title()}-v0", envs, opponent=opponent, seeds=seeds
+        )
         random, (_, info) = np.random.default_rng(0), batch.reset(seed=0)
         for _ in range(rounds):
             started = time.process_time()
