@@ -123,7 +123,7 @@ class _Tally:
         self._counts.append(counts)
         mistakes = [
             self._judge.mistake(
-                played.positions[i], played.index[i], played.actions[i], found.values[i], exact
+                played.positions[i], played.earlier[i], played.actions[i], found.values[i], exact
             )
             for i, exact in zip(
                 *np.nonzero(found.mistaken), found.exact[found.mistaken], strict=True

@@ -17,7 +17,7 @@ class Played(NamedTuple):
     """Moves, a row each: in which game, after how many others, from where, by whom, and which."""
 
     game: Numbers
-    index: Numbers
+    earlier: Numbers
     positions: Positions
     by_first: Any
     actions: Numbers
@@ -59,4 +59,4 @@ def play_games(
         if not live.any():
             break
     moves = Played(*map(np.concatenate, zip(*played, strict=True)))
-    return Played(*(column[moves.index >= opening_moves] for column in moves))
+    return Played(*(column[moves.earlier >= opening_moves] for column in moves))
