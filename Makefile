@@ -29,20 +29,20 @@ benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
 
 KERNEL_TESTS := tests/env/test_rules.py tests/env/test_vector.py tests/env/test_batch.py tests/agents
 
-%/bin/pip:
-	$(PYTHON) -m venv $*
-	$@ install --quiet 'pip>=25.1'
-.PRECIOUS: %/bin/pip
+.venv/.made .venv-stacks/.made:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet 'pip>=25.1'
+	touch $@
 
-.venv/.train: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.train: pyproject.toml constraints.txt | .venv/.made
 	$(BIN)/pip install --constraint constraints.txt --editable '.[train]'
 	touch $@
 
-.venv/.test: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.test: pyproject.toml constraints.txt | .venv/.made
 	$(BIN)/pip install --constraint constraints.txt --editable '.[$(EXTRAS)]' --group test
 	touch $@
 
 # Apart, because RLlib and Tianshou hold Gymnasium and filelock to older releases.
-.venv-stacks/.installed: pyproject.toml constraints-stacks.txt | $(STACKS)/pip
+.venv-stacks/.installed: pyproject.toml constraints-stacks.txt | .venv-stacks/.made
 	$(STACKS)/pip install --constraint constraints-stacks.txt --editable '.[ray]' --group stacks
 	touch $@

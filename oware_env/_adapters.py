@@ -86,7 +86,8 @@ def adapt(player: Any, game: Game, size: int, name: str | None = None) -> Agent:
     if isinstance(player, Agent):
         if player.game != game:
             raise ValueError(f"the agent {player.name} plays {player.game}, not {game}")
-        return player
+        if not player._has_own_act:
+            return player
     name = name or str(getattr(player, "__name__", type(player).__name__))
     if isinstance(player, type):
         raise InputTypeError(f"{name} is a class: pass an instance of it as the agent")

@@ -61,9 +61,12 @@ class _BatchVecEnv(VecEnv):
 
     def reset(self) -> Floats:
         starts = [checked_options(given, "position").get("position") for given in self._options]
-        usual = self._batch._games.setup.start
-        options = {"position": [start or usual for start in starts]} if any(starts) else None
-        observations, infos = self._batch.reset(seed=self._seeds, options=options)
+        observations, infos = self._batch.reset(seed=self._seeds)
+        if any(starts):
+            chosen = np.array([start is not None for start in starts])
+            positions = [start or next(filter(None, starts)) for start in starts]
+            options = {"position": positions, "reset_mask": chosen}
+            observations, infos = self._batch.reset(seed=self._seeds, options=options)
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._lengths[:] = 0, 0

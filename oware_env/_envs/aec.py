@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from pettingzoo import AECEnv
 from oware_env._agent import checked_seed
 from oware_env._checks import one_of, whole_number
 from oware_env._envs.episode import Episode
-from oware_env._envs.setup import Setup
+from oware_env._envs.setup import Setup, given_options
 from oware_env._game import Game
 from oware_env._kernels.bits import NO_MOVES, PITS
 from oware_env._kernels.chance import new_streams
@@ -69,7 +69,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         self.state_space = observation_space(self._setup.size)
         self._stream = new_streams(None, 1)
         self._episode: Episode | None = None
-        self._steps = 0
+        self._steps, self._ended = 0, False
 
     @property
     def position(self) -> State:
@@ -83,36 +83,38 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         return self.action_spaces[one_of("agent", agent, AGENTS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        stream = self._stream if seed is None else new_streams(checked_seed(seed), 1)
-        self._episode = episode = Episode(self._setup, stream, _start_position(options or {}))
-        self._stream, self._steps = stream, 0
+        stream = self._stream.copy() if seed is None else new_streams(checked_seed(seed), 1)
+        episode = Episode(self._setup, stream, _start_position(given_options(options)))
+        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+        self._episode, self._stream, self._steps, self._ended = episode, stream, 0, False
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[episode.turn]
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
         self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
         episode = self._episode or self._started("step()")
-        if episode.moves == NO_MOVES:
+        if self._ended:
             self._retire(action)
             return
+        if self._setup.exact_values:  # Solving can be interrupted, which must change nothing.
+            episode = episode.copy()
         mover, waiter = AGENTS[episode.turn], AGENTS[1 - episode.turn]
         reward = episode.move(action)
+        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+        self._episode = episode
         self._steps += 1
         self.rewards[mover], self.rewards[waiter] = reward, 0.0 - reward
         self._cumulative_rewards[mover] = reward
         self._cumulative_rewards[waiter] -= reward
         if episode.moves == NO_MOVES:
-            self.terminations = dict.fromkeys(AGENTS, True)
+            self.terminations, self._ended = dict.fromkeys(AGENTS, True), True
         elif self.max_cycles and self._steps == 2 * self.max_cycles:
-            self.truncations = dict.fromkeys(AGENTS, True)
-            episode.moves = NO_MOVES
-        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+            self.truncations, self._ended = dict.fromkeys(AGENTS, True), True
         self.agent_selection = AGENTS[episode.turn]
         if self.render_mode == "human":
             self.render()
@@ -168,7 +170,7 @@ def _observation_space(size: int) -> spaces.Dict:
     return spaces.Dict({"observation": observation_space(size), "action_mask": mask})
 
 
-def _start_position(options: dict[str, Any]) -> State | str | None:
+def _start_position(options: Mapping[str, Any]) -> State | str | None:
     # PettingZoo's API has reset ignore unknown options, so a slip can only be warned about.
     for key in options:
         if key != "position" and difflib.get_close_matches(str(key), ["position"], cutoff=0.75):

@@ -1,11 +1,12 @@
 """The two-player batch, for self-play."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_env._agent import Actions
 from oware_env._checks import flag
 from oware_env._envs.boards import Boards, Seeds
 from oware_env._envs.setup import Setup, checked_options
@@ -83,13 +84,16 @@ class Batch:
     def __iter__(self) -> Iterator[State]:
         return iter(self.positions)
 
-    def _live_positions(self, game: Game) -> Positions:
+    def _ask(self, game: Game, choose: Callable[[Positions], Actions]) -> Actions:
+        """An agent's action for each game, or 0, which will be ignored, for a finished one."""
         self._boards.require_started("asking an agent to move")
         if game != self.game:
             raise ValueError(f"this batch plays {self.game}, but the agent plays {game}")
-        if self._boards.finished.any():
-            raise ValueError(f"game {self._boards.finished.argmax()} of the batch is over")
-        return self._boards.positions
+        if not self._boards.finished.any():
+            return choose(self._boards.positions)
+        actions, live = np.zeros(self.num_envs, np.int64), ~self._boards.finished
+        actions[live] = choose(self._boards.positions[live])
+        return actions
 
     def _result(self, rewards: Any, terminated: Any, illegal: Any) -> BatchStep:
         turns = _turns(self._boards.positions)

@@ -67,8 +67,8 @@ class Episode:
     def info(self, player: int) -> dict[str, Any]:
         info: dict[str, Any] = {"illegal_move": self.forfeiter == player}
         if self._setup.exact_values:
-            values = self._setup.values_of(pack_positions([self.position]))[0]
-            info["exact_values"] = np.where(self.mask(player), values, np.float32(np.nan))
+            positions, mask = pack_positions([self.position]), self.mask(player)
+            info["exact_values"] = self._setup.values_of(positions, mask[None])[0]
         return info
 
     def copy(self) -> "Episode":

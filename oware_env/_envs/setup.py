@@ -16,8 +16,8 @@ from oware_env._checks import (
     whole_number,
 )
 from oware_env._game import Game, make_game, rule_options
-from oware_env._kernels.bits import LIVE, PITS, Positions, columns, ending_of
-from oware_env._kernels.observe import Floats
+from oware_env._kernels.bits import Positions
+from oware_env._kernels.observe import Floats, Masks
 from oware_env._names import make_agent
 from oware_env._observations import observation_size
 from oware_env._state import State
@@ -57,6 +57,8 @@ class Setup:
         self.opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
         self.end_on_repetition = flag("end_on_repetition", end_on_repetition)
         self.exact_values = flag("exact_values", exact_values)
+        if self.exact_values and self.end_on_repetition and self.game.name == "oware":
+            raise ValueError("exact_values are for the quiet limit, not for end_on_repetition=True")
         self._solver: Any = make_agent("perfect", self.game) if self.exact_values else None
 
     def live_state(self, position: State | str) -> State:
@@ -67,21 +69,24 @@ class Setup:
             raise ValueError(f"cannot start from {position}: the game is over in that position")
         return state
 
-    def values_of(self, positions: Positions) -> Floats:
-        """Each move's exact result for the mover: NaN where illegal or out of reach."""
-        values = np.full((len(positions), PITS), np.nan, np.float32)
-        live = ending_of(columns(positions)) == LIVE
-        if np.any(live):
-            values[live] = self._solver._exact_values(positions[live])
+    def values_of(self, positions: Positions, masks: Masks) -> Floats:
+        """Each move's exact result for the mover: NaN where masked or out of reach."""
+        values, to_move = np.full(masks.shape, np.nan, np.float32), masks.any(axis=1)
+        if to_move.any():
+            values[to_move] = self._solver._exact_values(positions[to_move])
         return values
 
 
 def checked_options(options: Mapping[str, Any] | None, *allowed: str) -> Mapping[str, Any]:
     """The `options` of a reset, which may hold only the keys in `allowed`."""
+    for key in (options := given_options(options)):
+        one_of("reset option", key, allowed)
+    return options
+
+
+def given_options(options: Mapping[str, Any] | None) -> Mapping[str, Any]:
     if options is not None and not isinstance(options, Mapping):
         raise InputTypeError(f"reset options must be a dict, not {shown(options)}")
-    for key in options or {}:
-        one_of("reset option", key, allowed)
     return options or {}
 
 

@@ -79,8 +79,7 @@ class Versus(Boards):
             "opponent": self.facing[games].copy(),
         }
         if self.setup.exact_values:
-            values = self.setup.values_of(self.positions[games])
-            infos["exact_values"] = np.where(masks, values, np.float32(np.nan))
+            infos["exact_values"] = self.setup.values_of(self.positions[games], masks)
         return observations, infos
 
     def _let_reply(self, games: Indices) -> None:

@@ -19,11 +19,12 @@ def one_line_errors(program: str) -> Iterator[None]:
     except (KeyboardInterrupt, typer.Abort):
         print(f"{program}: interrupted", file=sys.stderr)
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        # The reader has left. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except Exception as error:
+        if isinstance(error, BrokenPipeError) and not hasattr(error, "__notes__"):
+            # With no note that an agent raised it, our reader has left. Python would complain
+            # again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         if os.environ.get("OWARE_TRACEBACK"):
             raise
         print(f"{program}: {_describe(error)}", file=sys.stderr)

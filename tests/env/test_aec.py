@@ -173,11 +173,14 @@ def test_max_cycles_truncates(game):
     env = make(game, max_cycles=2)
     assert play_out(env, random.Random(0))[1][4:] == [None, None]
     assert not env.position.over
+    assert env.observe(f"player_{env.position.turn}")["action_mask"].any(), "for bootstrapping"
 
 
 def test_unknown_reset_options_are_ignored_but_a_slip_is_pointed_out():
     env = oware_v0.env()
     env.reset(options={"anything": 1})
+    with pytest.raises(ValueError, match="options must be a dict"):
+        env.reset(options=env.position)
     with pytest.warns(UserWarning, match="did you mean 'position'"):
         env.reset(options={"postion": "1-0-3-0-2-0-0-0-0-0-0-0-21-21-S"})
     assert env.position == env.game.initial_state()

@@ -45,8 +45,14 @@ def test_without_autoreset_a_finished_game_stays_and_earns_nothing():
     forfeited, step = batch.positions[0], batch.step([1, 1])
     assert batch.positions[0] == forfeited
     assert not any(map(np.any, (step.rewards, step.terminated, step.masks[0])))
-    with pytest.raises(ValueError, match="game 0 of the batch is over"):
-        make_agent("easy", "oware").act_batch(batch)
+
+
+def test_an_agent_can_play_every_game_of_a_batch_to_its_end(game):
+    batch, agent = Batch(game, 30, autoreset=False), make_agent("random", game, seed=0)
+    step = batch.reset(seed=0)
+    while step.masks.any():
+        step = batch.step(agent.act_batch(batch))
+    assert all(state.over for state in batch)
 
 
 def test_an_agent_for_another_game_is_refused():

@@ -1,5 +1,8 @@
+from unittest.mock import Mock
+
 import gymnasium
 import numpy as np
+import pytest
 
 from oware_agents import make_agent
 from oware_env import Awari, awari_v0
@@ -46,3 +49,17 @@ def test_they_reach_sb3s_infos():
     env.reset()
     for info, state in zip(env.reset_infos, env.get_attr("position"), strict=True):
         np.testing.assert_array_equal(info["exact_values"], expected(state))
+
+
+def test_interrupting_the_solver_leaves_the_game_as_it_was(monkeypatch):
+    env = awari_v0.env(seeds=2, exact_values=True)
+    env.reset()
+    monkeypatch.setattr(env._setup, "values_of", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        env.step(0)
+    assert (env.position, env.agent_selection) == (GAME.initial_state(), "player_0")
+
+
+def test_they_are_refused_under_the_repetition_rule():
+    with pytest.raises(ValueError, match="not for end_on_repetition"):
+        gymnasium.make("oware_env/Oware-v0", exact_values=True, end_on_repetition=True)

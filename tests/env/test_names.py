@@ -1,8 +1,9 @@
 import sys
 
+import gymnasium
 import pytest
 
-from oware_agents import make_agent
+from oware_agents import Agent, Minimax, make_agent
 from oware_env import Oware
 
 START = Oware().initial_state()
@@ -61,3 +62,24 @@ def test_an_agent_refuses_what_it_cannot_move_in():
     with pytest.raises(ValueError, match="a sequence of states"):
         agent.act_batch(START)
     assert agent.act_batch([]).shape == (0,)
+
+
+@pytest.mark.parametrize("base", [Agent, Minimax])
+def test_a_subclass_that_replaces_act_makes_every_move(base):
+    class Last(base):
+        def act(self, state):
+            return self.game.legal_moves(state)[-1]
+
+    agent = Last(Oware(), "last" if base is Agent else 4)
+    assert agent.act_batch([START] * 9).tolist() == [5] * 9
+    env = gymnasium.make_vec("oware_env/Oware-v0", 9, opponent=agent, seat=1)
+    env.reset()
+    assert set(env.positions) == {Oware().play(START, 5)}
+
+
+def test_an_agent_and_an_environment_with_one_seed_draw_independently():
+    env, seen = gymnasium.make("oware_env/Oware-Random-v0").unwrapped, set()
+    for seed in range(200):
+        seat = env.reset(seed=seed)[1]["seat"]
+        seen.add((seat, make_agent("random", "oware", seed=seed).act(START)))
+    assert len(seen) == 12

@@ -42,9 +42,9 @@ def test_ppo_without_masks_learns_to_finish_and_win_games(run):
 
 @pytest.mark.slow
 def test_maskable_ppo_trains_in_subprocesses():
-    command = [sys.executable, EXAMPLES / "maskable_ppo.py", "2000"]
+    command = [sys.executable, EXAMPLES / "maskable_ppo.py", "12000"]
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    assert score_against_random(printed) > 0.2
+    assert score_against_random(printed) > 0.6
     assert "forfeit" not in printed
 
 

@@ -1,6 +1,7 @@
 """The loop round either trainer: progress, scoring, checkpoints, Ctrl-C and resuming."""
 
 import importlib
+import math
 import signal
 import threading
 import time
@@ -15,13 +16,13 @@ from rich.console import Console
 
 from oware_agents.training._run import Run
 from oware_agents.training._settings import Settings
+from oware_agents.training._shared import scored
 from oware_env._agent import Agent
 from oware_env._checks import one_of, require
 from oware_env._names import make_agent
-from oware_env._threads import core_count, using_threads
+from oware_env._threads import core_count, time_limit, using_threads
 
 ALGORITHMS = {"ppo": "Ppo", "zero": "Zero"}
-_CURVE_OPENING_MOVES = 4
 _MOST_USEFUL_THREADS = 8  # The networks are small: more threads only wait for each other.
 
 
@@ -33,7 +34,10 @@ class Trainer(Protocol):
         """Steps so far. Training ends when this reaches `settings.steps`."""
 
     def advance(self) -> dict[str, float]:
-        """Train for a moment, a few seconds at most, and return figures for TensorBoard."""
+        """Train for a moment, and return figures for TensorBoard.
+
+        Ctrl-C reaches it as a TimeoutError from a search, which must leave nothing half done.
+        """
 
     def agent(self) -> Agent:
         """The policy as it is now."""
@@ -57,8 +61,7 @@ def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings:
     `oware train --show-settings` lists the settings. Ctrl-C saves before it interrupts.
     """
     chosen = settings_for(algo, settings)
-    with _threads_for(chosen):
-        trainer = _new_trainer(algo, chosen)
+    with _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
         run = Run.create(None if out is None else Path(out), algo, chosen)
         with run.locked():
             _Session(run, algo, chosen, trainer).finish()
@@ -70,8 +73,9 @@ def resume(folder: str | PathLike[str]) -> Path:
     run = Run(Path(folder))
     algo, recorded = run.recorded()
     chosen = settings_for(algo, recorded)
-    with run.locked(), _threads_for(chosen):
-        _Session(run, algo, chosen, _new_trainer(algo, chosen)).finish()
+    with run.locked(), _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
+        run.remove_scratch_files()
+        _Session(run, algo, chosen, trainer).finish()
     return run.folder
 
 
@@ -81,10 +85,16 @@ def _part(algo: str, module: str) -> Any:
     return getattr(found, prefix + module.title())
 
 
-def _new_trainer(algo: str, settings: Settings) -> Trainer:
+@contextmanager
+def _new_trainer(algo: str, settings: Settings) -> Iterator[Trainer]:
     for opponent in settings.curve_opponents:
         make_agent(opponent, settings.game).close()
-    return _part(algo, "trainer")(settings)
+    trainer = _part(algo, "trainer")(settings)
+    try:
+        yield trainer
+    finally:
+        if hasattr(trainer, "close"):
+            trainer.close()
 
 
 @contextmanager
@@ -117,27 +127,38 @@ class _Session:
 
     def finish(self) -> None:
         trainer, total, folder = self._trainer, self._settings.steps, self._run.folder
-        self._console.print(f"Training {self._algo} on {self._settings.game} in {folder}")
+        since = f", from step {trainer.steps:,}" if trainer.steps else ""
+        self._console.print(f"Training {self._algo} on {self._settings.game} in {folder}{since}")
         writer = require("torch.utils.tensorboard", "train").SummaryWriter
         # Purging drops what a killed run logged after its last checkpoint.
         board = writer(str(folder / "tensorboard"), purge_step=trainer.steps + 1)
         with board, self._bar() as bar, _held_interrupt() as interrupted:
             task = bar.add_task("", total=total, completed=trainer.steps)
-            saved_at = time.monotonic()
-            while trainer.steps < total and not interrupted.is_set():
-                figures = trainer.advance()
-                if self._point_is_due():
-                    figures |= self._add_point()
-                for name, value in figures.items():
-                    board.add_scalar(name, value, trainer.steps)
-                bar.update(task, completed=trainer.steps)
-                if time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
-                    self._save()
-                    saved_at = time.monotonic()
+            try:
+                with time_limit(math.inf, interrupted):
+                    for figures in self._rounds(interrupted):
+                        for name, value in figures.items():
+                            board.add_scalar(name, value, trainer.steps)
+                        bar.update(task, completed=trainer.steps)
+            except TimeoutError:
+                if not interrupted.is_set():
+                    raise
             self._save()
-        if trainer.steps < total:
+        if interrupted.is_set():
             self._console.print(f"Saved. To go on: oware train --resume {folder}")
             raise KeyboardInterrupt
+
+    def _rounds(self, interrupted: threading.Event) -> Iterator[dict[str, float]]:
+        saved_at = time.monotonic()
+        while not interrupted.is_set():
+            if self._point_is_due():
+                yield self._add_point()
+            if self._trainer.steps >= self._settings.steps:
+                return
+            yield self._trainer.advance()
+            if time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
+                self._save()
+                saved_at = time.monotonic()
 
     def _point_is_due(self) -> bool:
         settings, last = self._settings, self._curve[-1]["steps"] if self._curve else 0
@@ -145,15 +166,13 @@ class _Session:
         return self._trainer.steps * points // settings.steps > last * points // settings.steps
 
     def _add_point(self) -> dict[str, float]:
-        from oware_agents.arena import evaluate
-
         settings, steps = self._settings, self._trainer.steps
-        results = evaluate(
+        results = scored(
             self._trainer.agent(),
             settings.game,
             settings.curve_opponents,
-            games=settings.curve_games // 2 * 2,
-            opening_moves=_CURVE_OPENING_MOVES,
+            settings.curve_games // 2 * 2,
+            encoding=getattr(settings, "encoding", "onehot"),
             seed=settings.seed,
         ).results
         scores = {f"score/{result.opponent}": float(result.score) for result in results}
@@ -191,7 +210,7 @@ class _Session:
 
 @contextmanager
 def _held_interrupt() -> Iterator[threading.Event]:
-    """Note a first Ctrl-C, so that the loop can stop between updates. A second one acts at once."""
+    """Note a first Ctrl-C, so that the loop can stop and save. A second one acts at once."""
     interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():
         yield interrupted

@@ -73,12 +73,23 @@ class Run:
             f"reads format {FORMAT}: upgrade it"
         )
 
+    def remove_scratch_files(self) -> None:
+        """Clear away what a kill in the middle of a save left behind. Hold the lock for this."""
+        for stem in "checkpoint", "model", "curve":
+            for path in self.folder.glob(f".{stem}.*"):
+                path.unlink()
+
     def save_checkpoint(self, state: dict[str, Any]) -> None:
         with replacing(self._checkpoint) as scratch:
             require("torch", "train").save(state, scratch)
 
     def load_checkpoint(self) -> dict[str, Any] | None:
         if not self._checkpoint.exists():
+            # A checkpoint is written before its model, so someone has removed this one.
+            if model := next(self.folder.glob("model.*"), None):
+                raise FileNotFoundError(
+                    f"{self._checkpoint} is missing, and starting again would replace {model}"
+                )
             return None
         torch = require("torch", "train")
         try:

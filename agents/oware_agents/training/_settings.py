@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from charset_normalizer import from_bytes
 
+from oware_agents.arena._lineup import names_in
 from oware_env._checks import InputTypeError, flag, real_number, shown, unknown, whole_number
 from oware_env._game import make_game
 
@@ -77,11 +78,13 @@ def read_toml(path: Path) -> dict[str, Any]:
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     if not isinstance(field.default, tuple):
         return _checked_as(type(field.default), field, value)
-    if isinstance(value, str):
-        value = [part.strip() for part in value.split(",") if part.strip()]
     items = value if isinstance(value, list | tuple) else [value]
-    kind = type(field.default[0]) if field.default else str
-    return tuple(_checked_as(kind, field, item) for item in items)
+    if isinstance(field.default[0], str):  # Every list of text is a list of agents' names.
+        return tuple(name for item in items for name in names_in(_checked_as(str, field, item)))
+    parts = [
+        part for item in items for part in (item.split(",") if isinstance(item, str) else [item])
+    ]
+    return tuple(_checked_as(int, field, part) for part in parts)
 
 
 def _checked_as(kind: type, field: dataclasses.Field[Any], value: Any) -> Any:

@@ -73,19 +73,20 @@ def _other_flags(words: list[str]) -> dict[str, Any]:
             raise ValueError(f"unexpected argument {word!r}: settings are flags, as in --steps 5e6")
     switches = {name: not name.startswith("no-") for name, listed in flags.items() if not listed}
     return {name.removeprefix("no-"): on for name, on in switches.items()} | {
-        name: ",".join(listed) for name, listed in flags.items() if listed
+        name: listed if len(listed) > 1 else listed[0] for name, listed in flags.items() if listed
     }
 
 
 def _report(folder: Path, evaluate: bool) -> None:
-    from oware_agents import arena
     from oware_agents.training._run import Run
+    from oware_agents.training._shared import scored
 
     algo, settings = Run(folder).recorded()
-    agent = f"{algo}:{folder}"
+    # A bare "zero:42" would be the shipped network, searching.
+    agent = f"{algo}:{'./' * str(folder).lstrip('-')[:1].isdigit()}{folder}"
     if evaluate:
         # Not the seed of the learning curve, so these openings are fresh.
-        print(arena.evaluate(agent, settings["game"], games=1000, seed=settings["seed"] + 1))
+        print(scored(agent, settings["game"], ["minimax:1-6"], 1000, seed=settings["seed"] + 1))
     print(f"The agent is {agent}")
     if (folder / "curve.png").exists():
         print(f"The learning curve is {folder / 'curve.png'}")

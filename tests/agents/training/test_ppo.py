@@ -13,6 +13,7 @@ from oware_agents import make_agent, training
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trainer import PpoTrainer
 from oware_env import Batch
+from oware_env._threads import time_limit
 
 SMALL = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "hidden": (32,), "threads": 1}
 
@@ -70,6 +71,32 @@ def test_the_lean_loops_compute_what_sb3_contribs_do():
     assert not torch.allclose(before["action_net.weight"], lean.policy.action_net.weight)
 
 
+def test_a_rollout_records_what_happened_in_each_game():
+    settings = PpoSettings(**SMALL | {"n_steps": 40}, game="awari")
+    trainer = PpoTrainer(settings)
+    replay, model, first = copy.deepcopy(trainer._env), trainer.model, trainer._observations
+    last, _ = model.gather(trainer._env, first)
+    buffer = model.rollout_buffer
+    steps = [replay.step(actions.astype(int)) for actions in buffer.actions[:, :, 0]]
+    assert (buffer.observations == [first, *(step[0] for step in steps[:-1])]).all()
+    value = model.policy.predict_values(torch.from_numpy(last)).detach().numpy()[:, 0]
+    advantage = 0
+    for t, (_, reward, ended, _, _) in reversed(list(enumerate(steps))):
+        future = settings.gamma * ~ended * (value + settings.gae_lambda * advantage)
+        advantage, value = reward + future - buffer.values[t], buffer.values[t]
+        assert buffer.advantages[t] == pytest.approx(advantage, abs=1e-4)
+    assert sum(step[2].sum() for step in steps) > 64
+
+
+def test_a_rollout_that_is_cut_short_changes_nothing():
+    trainer = PpoTrainer(PpoSettings(**SMALL | {"n_steps": 2000}, opponents=("minimax:8",)))
+    before = copy.deepcopy(trainer.state_dict())
+    with pytest.raises(TimeoutError), time_limit(0.015):
+        trainer.advance()
+    after = trainer.state_dict()
+    torch.testing.assert_close(*([s["steps"], s["games"], s["random"]] for s in (before, after)))
+
+
 def test_sampled_moves_follow_the_policy():
     from oware_agents.training._ppo.lean import _sample
 
@@ -100,6 +127,8 @@ def test_self_play_mixes_the_latest_snapshots_with_minimax():
     assert [weight for _, weight in trainer._league.mix()] == [1]
     for _ in range(3):
         trainer.advance()
+    latest = trainer._snapshot()
+    trainer.advance()
     assert [weight for _, weight in trainer._league.mix()] == pytest.approx([0.4, 0.3, 0.3])
-    torch.testing.assert_close(trainer._league.pool[-1], trainer._snapshot())
+    torch.testing.assert_close(trainer._league.pool[-1], latest)
     assert set(trainer._env._games.facing) == {0, 1, 2}

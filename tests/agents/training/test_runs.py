@@ -63,10 +63,10 @@ def test_after_ctrl_c_and_a_kill_a_run_ends_exactly_as_an_unbroken_one(oware, tm
 
 def test_training_ends_with_a_table_against_each_depth(oware, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    done = oware("train", "--game", "kalah:seeds=2", "--steps", 128, *TINY)
+    done = oware("train", "--game", "oware:quiet_limit=3", "--steps", 128, "--out", 42, *TINY)
     assert done.status == 0
     assert all(f"minimax:{depth} " in done.out for depth in range(1, 7))
-    assert "ppo:runs/kalah-ppo-1" in done.out
+    assert "ppo:./42" in done.out
 
 
 def test_a_run_never_overwrites_another(oware, tmp_path, monkeypatch):
@@ -85,10 +85,11 @@ def test_flags_override_a_toml_file(oware, tmp_path, encoding):
     config = tmp_path / "settings.toml"
     text = '# réglages\r\ngame = "awari"\r\nsteps = 1e5\r\nlearning-rate = 1\r\nhidden = [4, 4]\r\n'
     config.write_bytes(text.encode(encoding))
-    flags = ["--learning-rate=3e-4", "--opponents", "easy", "ruthless", "--curriculum"]
+    flags = ["--learning-rate=3e-4", "--opponents", "easy", "minimax:2-3", "--curriculum"]
     shown = tomllib.loads(oware("train", "--config", config, *flags, "--show-settings").out)
     expected = {"game": "awari", "steps": 100_000, "learning_rate": 3e-4, "hidden": [4, 4]}
-    assert shown == shown | expected | {"opponents": ["easy", "ruthless"], "curriculum": True}
+    expected |= {"opponents": ["easy", "minimax:2", "minimax:3"], "curriculum": True}
+    assert shown == shown | expected
 
 
 @pytest.mark.parametrize("algo", ["ppo", "zero"])
@@ -143,6 +144,9 @@ def test_a_damaged_or_newer_run_is_refused(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     (folder / "checkpoint.pt").write_bytes((folder / "checkpoint.pt").read_bytes()[:999])
     with pytest.raises(ValueError, match=r"checkpoint\.pt is damaged"):
+        training.resume(folder)
+    (folder / "checkpoint.pt").unlink()
+    with pytest.raises(FileNotFoundError, match="starting again would replace"):
         training.resume(folder)
     (folder / "settings.json").write_text(json.dumps({"format": 2}))
     with pytest.raises(ValueError, match="has format 2"):

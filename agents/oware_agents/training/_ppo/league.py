@@ -6,8 +6,8 @@ import torch
 
 from oware_agents._networks.network import Layer, Network
 from oware_agents._networks.policy import Policy
-from oware_agents.arena import evaluate
 from oware_agents.training._ppo.settings import PpoSettings
+from oware_agents.training._shared import scored
 from oware_env._agent import Agent
 from oware_env._game import make_game
 from oware_env._names import make_agent
@@ -28,6 +28,7 @@ class League:
         ]
         self.stage = 0 if settings.curriculum else len(self._opponents) - 1
         self.pool: list[Snapshot] = []
+        self._reviewed = 0
 
     def mix(self) -> list[tuple[Agent, float]]:
         """The opponents with their weights."""
@@ -38,15 +39,16 @@ class League:
         fixed = [(agent, weight * (1 - share)) for agent, weight in zip(met, weights, strict=True)]
         return fixed + [(self.player(snapshot), share / len(self.pool)) for snapshot in self.pool]
 
-    def review(self, policy: Snapshot, before: int, steps: int) -> bool:
-        """Promote or add to the pool, after steps `before` to `steps`. True on a change."""
-        settings, changed = self._settings, False
+    def review(self, policy: Snapshot, steps: int) -> bool:
+        """Promote the policy, or add it to the pool, if that is due. Returns True on a change."""
+        settings, before, changed = self._settings, self._reviewed, False
         if self.stage + 1 < len(self._opponents) and steps // _EXAM_STEPS > before // _EXAM_STEPS:
-            changed = self._score(policy, seed=steps) >= settings.pass_score
+            changed = self._passes(policy, seed=steps)
             self.stage += changed
         interval = settings.snapshot_steps
         if settings.self_play and steps // interval > before // interval:
             self.pool, changed = [*self.pool, policy][-settings.pool_size :], True
+        self._reviewed = steps
         return changed
 
     def player(self, snapshot: Snapshot) -> Agent:
@@ -54,18 +56,16 @@ class League:
         return Policy(Network("ppo", self._game, self._settings.encoding, "relu", layers), "ppo")
 
     def state_dict(self) -> dict[str, Any]:
-        return {"stage": self.stage, "pool": self.pool}
+        return {"stage": self.stage, "pool": self.pool, "reviewed": self._reviewed}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.stage, self.pool = state["stage"], state["pool"]
+        self.stage, self.pool, self._reviewed = state["stage"], state["pool"], state["reviewed"]
 
-    def _score(self, policy: Snapshot, seed: int) -> float:
-        exam = evaluate(
-            self.player(policy),
-            self._game,
-            [self._opponents[self.stage]],
-            games=_EXAM_GAMES,
-            opening_moves=self._settings.opening_moves,
-            seed=seed,
-        )
-        return exam.results[0].score
+    def close(self) -> None:
+        for agent in self._opponents:
+            agent.close()
+
+    def _passes(self, policy: Snapshot, seed: int) -> bool:
+        newest, game = [self._opponents[self.stage]], self._settings.game
+        exam = scored(self.player(policy), game, newest, _EXAM_GAMES, seed=seed)
+        return exam.results[0].score >= self._settings.pass_score

@@ -1,4 +1,4 @@
-"""PPO: play a rollout against the league, learn from it, and review the league."""
+"""PPO: review the league, play a rollout against it, and learn from that."""
 
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from oware_agents.training._ppo.league import League, Snapshot
 from oware_agents.training._ppo.lean import LeanPPO
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trunk import Trunk
+from oware_agents.training._shared import torch_device
 from oware_env._agent import Agent
 from oware_env._envs.vector import GameVectorEnv
 from oware_env._files import replacing
@@ -50,7 +51,7 @@ class PpoTrainer:
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
             seed=settings.seed,
-            device=settings.device,
+            device=torch_device(settings.device),
         )
         # Environments count up from their seed, so runs with nearby seeds would share games.
         self._observations, _ = self._env.reset(seed=settings.seed * 2**32)
@@ -60,17 +61,25 @@ class PpoTrainer:
         return self.model.num_timesteps
 
     def advance(self) -> dict[str, float]:
-        before, settings = self.steps, self._settings
-        rate = settings.learning_rate * (1 - before / settings.steps)
-        self._observations, mean_return = self.model.gather(self._env, self._observations)
-        figures = self.model.improve(rate)
-        if self._league.review(self._snapshot(), before, self.steps):
+        if self._league.review(self._snapshot(), self.steps):
             self._env.set_opponent(self._league.mix())
+        rate = self._settings.learning_rate * (1 - self.steps / self._settings.steps)
+        random_state = torch.get_rng_state()
+        try:
+            with self._env._games.changing():
+                self._observations, mean_return = self.model.gather(self._env, self._observations)
+        except TimeoutError:
+            torch.set_rng_state(random_state)
+            raise
+        figures = self.model.improve(rate)
         figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
         return {f"train/{name}": value for name, value in figures.items()}
 
     def agent(self) -> Agent:
         return self._league.player(self._snapshot())
+
+    def close(self) -> None:
+        self._league.close()
 
     def save_model(self, folder: Path) -> None:
         with replacing(folder / "model.zip") as scratch:
