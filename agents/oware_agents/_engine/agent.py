@@ -20,7 +20,7 @@ from oware_agents._thinking import Terms, Thought
 from oware_env._agent import Actions, Agent
 from oware_env._game import Game
 from oware_env._kernels.bits import Position, Positions, unpack_position
-from oware_env._kernels.chance import Words
+from oware_env._kernels.chance import Words, draw_one
 from oware_env._state import State
 from oware_env._threads import HALT, Halt, spread, time_limit
 
@@ -120,6 +120,7 @@ class Engine(Agent):
 
     def _warm_up(self) -> None:
         """Load the kernels and make a table now, so that the first move keeps its time."""
+        draw_one(self._stream.copy(), 0)  # `act` calls it before the search's clock starts.
         self._idle: list[tuple[Search, Table]] = []
         with self._workspace() as (search, table):
             _deepen(self.game.initial_state()._position, 0, search, table, np.zeros(1, HALT))
