@@ -38,7 +38,11 @@ def dispersion(counts: PairCounts) -> float:
 
 def score_interval(counts: PairCounts) -> tuple[float, float]:
     """Wilson's 95% interval, for the number of independent games that the pairs are worth."""
-    score, slack = mean_score(counts), Z**2 * dispersion(counts) / sum(counts)
+    return wilson_interval(mean_score(counts), sum(counts) / dispersion(counts))
+
+
+def wilson_interval(score: float, trials: float) -> tuple[float, float]:
+    slack = Z**2 / trials
     centre = (score + slack / 2) / (1 + slack)
     radius = math.sqrt(slack * score * (1 - score) + slack**2 / 4) / (1 + slack)
     return (0.0 if score == 0 else centre - radius), (1.0 if score == 1 else centre + radius)
