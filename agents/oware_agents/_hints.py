@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from oware_agents._budget import Budget
 from oware_agents._engine.agent import Engine
-from oware_agents._exact.solver import Solver, has_exact_values, reach_of, solver_for
+from oware_agents._exact.solver import Solver, has_exact_values, reach_of
 from oware_agents._exact.tables import table_at_hand
 from oware_env._checks import real_number
-from oware_env._game import Game
 from oware_env._kernels.bits import pack_positions
 from oware_env._state import State
 from oware_env._threads import time_limit
@@ -23,13 +22,11 @@ _LONGEST_ESTIMATE = 0.3  # Seconds. More would hardly change the advice.
 class Hint:
     """Each legal action's value for the mover.
 
-    Exact values are +1, 0 and -1 for a win, a draw and a loss, and their `unit` is "result".
-    Estimates lie between -1 and 1, and their `unit` is "expected result".
+    Exact values are +1, 0 and -1 for a win, a draw and a loss. Estimates lie in between.
     """
 
     values: dict[int, float]
     exact: bool
-    unit: str
 
 
 def hint(state: State, seconds: float) -> Hint:
@@ -41,15 +38,14 @@ def hint(state: State, seconds: float) -> Hint:
     _estimate(state, 0)
     with suppress(TimeoutError), time_limit(_SHARE_FOR_SOLVING * seconds):
         if values := _results(state):
-            return Hint(values, exact=True, unit="result")
+            return Hint(values, exact=True)
     seconds = min(_SHARE_FOR_ESTIMATING * (deadline - time.monotonic()), _LONGEST_ESTIMATE)
-    return Hint(_estimate(state, seconds), exact=False, unit="expected result")
+    return Hint(_estimate(state, seconds), exact=False)
 
 
-def prepare(game: Game) -> None:
-    """Build the game's usual table, which can take many seconds, so that more hints are exact."""
-    if has_exact_values(game):
-        solver_for(game)
+def table_would_help(state: State) -> bool:
+    """Whether the game's usual endgame table would bring this state within the solver's reach."""
+    return has_exact_values(state.game) and sum(state.board) <= reach_of(state.game, None)
 
 
 def _results(state: State) -> dict[int, float] | None:

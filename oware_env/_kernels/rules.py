@@ -93,6 +93,18 @@ def has_majority(own: int, other: int, rules: int) -> bool:
 
 
 @inline
+def is_decided(position: Position, rules: int) -> bool:
+    """Whether the result is known. Kalah plays on after a majority, which nothing can undo."""
+    return is_over(position) or has_majority(own_side(position), other_side(position), rules)
+
+
+@inline
+def sign_between(position: Position, after: Position) -> int:
+    """What turns a value after a move into the mover's: -1, unless the mover moves again."""
+    return 1 if turn_of(after) == turn_of(position) else -1
+
+
+@inline
 def ended_with_sweep(own: int, other: int, turn: int, quiet: int, ending: int) -> Position:
     """End the game with each side adding its own row to its store."""
     return make_position(swept(own), swept(other), turn, quiet, ending)

@@ -38,9 +38,10 @@ _TOKEN = re.compile(
     | (?P<other>\S{{1,30}}))""",
     re.VERBOSE,
 )
-_BRACKETS = re.compile(r"[()]|\{[^}]*+\}?")
+_BRACKETS = re.compile(r"[()]|\{[^}]*+\}?|;[^\n]*+")
 _TAG_LINE = re.compile(r'^[ \t]*+\[\w++ ++"', re.MULTILINE)
-_HEADER = re.compile(r'\n[ \t]*+\n\[\w++ "')
+_HEADER = re.compile(r'\n[ \t]*+\[\w++ ++"')
+_TITLE = re.compile(r'(?<=\n\n)[^\W\dA-Fa-f][^\n\[{(]{0,200}+(?=\n\s{0,20}+\[\w++ ++")')
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _LIKE_MOVES = re.compile(r"(?!.*[a-f]{4})[ \t;,.+0-9]*+[A-Fa-f][ \t;,.+*0-9A-Fa-f-]*+$")
 _LONGEST_TITLE = 10_000
@@ -110,6 +111,9 @@ class _Scanner:
                 self._comment(kind, token)
             elif kind == "variation":
                 offset = self._after_variation(token.start(kind))
+            elif kind == "other" and (title := _TITLE.match(self._text, token.start(kind))):
+                self._warn(f"skipped the line above a game's tags: {shown(title[0].strip())}")
+                offset = title.end()
             elif kind == "other":
                 raise self._error(token.start(kind), _unreadable(token[kind]))
         if self._game:
@@ -118,6 +122,12 @@ class _Scanner:
     def _begins_game(self, kind: str | None, token: re.Match[str]) -> bool:
         game = self._game
         if kind == "moves":
+            if (
+                game.letters
+                and not (game.numbers or game.result)
+                and self._follows_blank_line(token)
+            ):
+                self._warn(f"game {self._count}: read on past a blank line; end a game with *")
             return game.result is not None and self._closed()
         if kind == "number":
             restarts = token[kind] in ("1.", "1)") and bool(game.letters) and "\n" in token[0]
@@ -182,6 +192,8 @@ class _Scanner:
                 problem = f"variations are nested past the limit of {DEEPEST_VARIATION}"
                 raise self._error(bracket.start(), problem)
             if depth == 0:
+                if _HEADER.search(self._text, start, bracket.end()):
+                    break  # This bracket is a later game's, and the games between would be lost.
                 return bracket.end()
         raise self._error(start, "the variation that opens with ( is never closed")
 

@@ -18,7 +18,8 @@ from oware_env.records._tags import ROSTER, UNFINISHED, UNKNOWN, checked_tags, r
 from oware_env.records._trace import trace
 
 _GLUE = "\0"  # A space at which a line must not break.
-_LINE = re.compile(r"\S.{0,78}(?= |$)|\S+")
+# No line begins with a bracket, which in a comment would look like the next game's tags.
+_LINE = re.compile(r"\S.{0,78}(?= [^\[]|$)|\S+(?: \[\S*)*")
 _MOVE_TEXT = np.array(
     [
         [[f"{letter}+{n}" if n else letter for n in range(MOST_SEEDS + 1)] for letter in row]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from oware_cli.errors import one_line_errors
-from oware_cli.prompting import ask, forgive_encodings
+from oware_cli.prompting import ask
 
 if TYPE_CHECKING:
     from oware_env import State
@@ -33,7 +33,6 @@ def main(arguments: list[str] | None = None) -> None:
         print(USAGE, file=sys.stderr)
         sys.exit(2)
     with one_line_errors("awari"), suppress(EOFError):
-        forgive_encodings()
         _play(int(arguments[0]), _STARTERS[arguments[1]])
     sys.exit(0)
 

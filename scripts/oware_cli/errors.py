@@ -1,7 +1,10 @@
 """How a command ends when something goes wrong: one line, and an exit status."""
 
+import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,8 +16,10 @@ INTERRUPTED = 130
 @contextmanager
 def one_line_errors(program: str) -> Iterator[None]:
     """Turn any failure into a line on stderr. Setting OWARE_TRACEBACK shows the traceback."""
+    _forgive_encodings()
     try:
-        yield
+        with _tidy_on_signals():
+            yield
         sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         print(f"{program}: interrupted", file=sys.stderr)
@@ -31,7 +36,33 @@ def one_line_errors(program: str) -> Iterator[None]:
         sys.exit(getattr(error, "exit_code", 1))
 
 
+def _forgive_encodings() -> None:
+    """Let bytes that are not text in, and characters that the terminal cannot spell out."""
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
+            stream.reconfigure(errors="replace")
+
+
+@contextmanager
+def _tidy_on_signals() -> Iterator[None]:
+    """Unwind when told to end, or when the terminal closes: games get saved and engines stopped."""
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    ours = [
+        number for number in known if signal.getsignal(number) is signal.SIG_DFL
+    ]  # Not nohup's.
+    ours = ours if threading.current_thread() is threading.main_thread() else []
+    for number in ours:
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def _describe(error: Exception) -> str:
+    from oware_env._drawing.text import printable
+
     if hasattr(error, "format_message"):
         text = error.format_message()
     elif isinstance(error, OSError) and error.strerror and error.filename:
@@ -41,5 +72,4 @@ def _describe(error: Exception) -> str:
     else:
         text = f"{type(error).__name__}: {error}"
     notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))
-    line = " ".join((text + notes).split())
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+    return printable(text + notes)

@@ -22,6 +22,10 @@ TableSeedsOption = Annotated[
 ]
 
 
+def json_head(kind: str) -> dict[str, Any]:
+    return {"format": f"oware-{kind}", "version": 1}
+
+
 def mistake_json(mistake: "Mistake") -> dict[str, Any]:
     return {
         "position": str(mistake.state),

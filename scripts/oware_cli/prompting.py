@@ -1,18 +1,10 @@
 """Asking the person at the terminal, or whatever is piped in."""
 
-import io
 import sys
 
 
 def at_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
-
-
-def forgive_encodings() -> None:
-    """Let bytes that are not text in, and names that the terminal cannot spell out."""
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
 
 
 def ask(prompt: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from oware_agents._hints import hint
 from oware_cli.narration import narrate, situation
 from oware_cli.prompting import ask, at_terminal
-from oware_env import IllegalMoveError, State, records
+from oware_env import IllegalMoveError, Oware, State, records
 from oware_env._agent import Agent
 from oware_env._drawing.text import board_text, printable
 from oware_env._notation import LETTERS, SIDES, move_letter, read_move
@@ -58,7 +58,7 @@ class Table:
             raise FileExistsError(f"{path} exists: choose another name")
         players = [agent.name if agent else "human" for agent in self.agents]
         tags = dict(zip(SIDES, players, strict=True), Date=f"{datetime.date.today():%Y.%m.%d}")
-        records.write(path, records.Record(self._state.game, self.moves, self.states[0], tags))
+        records.write(path, self._record(tags))
         self._written.add(path.resolve())
         print(f"Saved {printable(str(path))}.")
 
@@ -87,9 +87,17 @@ class Table:
     def _move(self, action: int) -> None:
         state, names = self._state, self._names
         played = f"{names[state.turn]} played {move_letter(state.turn, action)}."
-        self.states.append(state.game.play(state, action))
         self.moves.append(action)
-        self._show([played, *narrate(state, action, names)])
+        self.states.append(self._record().final)
+        repeated = self._state != state.game.play(state, action)
+        ending = situation(self._state, names) if repeated else []
+        self._show([played, *narrate(state, action, names), *ending])
+
+    def _record(self, tags: dict[str, str] | None = None) -> records.Record:
+        game, start = self._state.game, self.states[0]
+        # Without a quiet limit, only this rule keeps two players from circling for ever.
+        endless = isinstance(game, Oware) and game.quiet_limit is None
+        return records.Record(game, self.moves, start, tags, end_on_repetition=endless)
 
     def _obey(self, line: str) -> None:
         word, _, rest = line.partition(" ")
@@ -127,9 +135,9 @@ class Table:
             print("There is no move to choose.")
             return
         found = hint(self._state, self.hint_seconds)
-        print("With perfect play:" if found.exact else f"Estimated value, in {found.unit}:")
+        print("With perfect play:" if found.exact else "Estimated result, from -1 to 1:")
         for action, value in sorted(found.values.items(), key=lambda item: -item[1]):
-            worth = _RESULTS[int(value)] if found.unit == "result" else f"{value:+z.3g}"
+            worth = _RESULTS[int(value)] if found.exact else f"{value:+z.3g}"
             print(f"  {move_letter(self._state.turn, action)}  {worth}")
 
     def _undo(self) -> None:

@@ -9,14 +9,13 @@ from oware_agents._engine.evaluation import POINTS_A_LOGIT
 from oware_agents._engine.features import FEATURES, describe, phase_of
 from oware_agents._engine.memory import Search, Table
 from oware_agents._engine.root import deepen
-from oware_agents._engine.search import is_decided
 from oware_agents._engine.weights import Weights
 from oware_agents._engine.workspace import new_workspace
 from oware_env import Game
 from oware_env._kernels.bits import Position, below, turn_of
 from oware_env._kernels.chance import Words, any_move, draw, new_streams
 from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import legal_moves, margin, play, result_for
+from oware_env._kernels.rules import is_decided, legal_moves, margin, play, result_for
 from oware_env._threads import HALT, Halt
 
 SAMPLE = np.dtype(

@@ -78,7 +78,7 @@ def test_table_prints_the_path_of_the_file(oware):
         ("analyse missing.ogn", "missing.ogn"),
         ("analyse minmax", "did you mean 'minimax'"),
         ("analyse random --games 3", "must be even"),
-        ("analyse random -o out.ogn", "--output is for analysing a file"),
+        ("analyse random -o out.ogn", "--out is for analysing a file"),
         ("analyse game.ogn --games 4", "--games is for analysing an agent"),
         ("analyse game.ogn -o game.ogn", "add --force"),
         ("label awari:seeds=1 a.csv", "ends in .npz"),

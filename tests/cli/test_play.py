@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import signal
 
 import pytest
 from PIL import Image
@@ -115,3 +116,22 @@ def test_replay_writes_the_chosen_game_as_a_gif(oware):
     assert oware("replay", "g.ogn", "-n", 2, "--gif", "g.gif").status == 0
     with Image.open("g.gif") as gif:
         assert gif.n_frames == 3
+
+
+def test_without_a_quiet_limit_a_repetition_ends_the_game(oware):
+    circling = "0-0-0-0-0-1-0-0-0-0-0-1-23-23-S"
+    game = ("--game", "oware:quiet_limit=none", "--position", circling)
+    assert "repe" in oware("play", "easy", "easy", *game, "--save", "g.ogn").out
+    assert records.read("g.ogn")[0].outcome.reason == "repetition"
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
+def test_a_game_is_saved_when_the_process_is_told_to_end(oware, monkeypatch, number):
+    typed = iter(["F"])
+    before = signal.signal(number, signal.SIG_DFL)
+    monkeypatch.setattr(
+        "oware_cli.table.ask", lambda _: next(typed, 0) or signal.raise_signal(number)
+    )
+    assert oware("play", "easy", "--save", "g.ogn").status == 128 + number
+    assert signal.signal(number, before) is signal.SIG_DFL
+    assert len(records.read("g.ogn")[0].moves) == 2

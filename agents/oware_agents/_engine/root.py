@@ -11,7 +11,7 @@ from oware_agents._engine.memory import (
     Table,
     begin_age,
 )
-from oware_agents._engine.search import alpha_beta, glance, point_of_view, rank_moves, window
+from oware_agents._engine.search import alpha_beta, glance, rank_moves, window
 from oware_env._kernels.bits import (
     EMPTY_RANKING,
     PITS,
@@ -22,7 +22,7 @@ from oware_env._kernels.bits import (
     take_best,
 )
 from oware_env._kernels.jit import inline, kernel_with
-from oware_env._kernels.rules import legal_moves, play
+from oware_env._kernels.rules import legal_moves, play, sign_between
 from oware_env._threads import HALT, Halt
 
 _INT = types.int64
@@ -69,7 +69,7 @@ def _move_value(
 ) -> int:
     """The value of a move if that is above `floor`, and otherwise a bound that is not."""
     child = play(position, action, search.rules)
-    sign = point_of_view(position, child)
+    sign = sign_between(position, child)
     seen = sign * search.estimates[0, action]
     ceiling = INFINITY if floor == -INFINITY else floor + 1
     while True:

@@ -35,9 +35,6 @@ from oware_env._kernels.bits import (
     Position,
     first_move,
     has_move,
-    is_over,
-    other_side,
-    own_side,
     ranked,
     take_best,
     turn_of,
@@ -45,7 +42,14 @@ from oware_env._kernels.bits import (
     without_move,
 )
 from oware_env._kernels.jit import inline, kernel_with
-from oware_env._kernels.rules import has_majority, legal_moves, margin, play, result_for
+from oware_env._kernels.rules import (
+    is_decided,
+    legal_moves,
+    margin,
+    play,
+    result_for,
+    sign_between,
+)
 from oware_env._threads import HALT, Halt
 
 _NODES_BETWEEN_CHECKS = 1024
@@ -60,12 +64,6 @@ _POSITION = types.UniTuple(_INT, 3)
 _SEARCH = from_dtype(SEARCH)
 
 
-@inline
-def is_decided(position: Position, rules: int) -> bool:
-    """Kalah plays on after a store holds most of the seeds, but stores never shrink."""
-    return is_over(position) or has_majority(own_side(position), other_side(position), rules)
-
-
 @kernel_with(_INT(_POSITION, _INT, _SEARCH), no_cpython_wrapper=True)
 def glance(position: Position, ply: int, search: Search) -> int:
     """The mover's value without looking ahead. Each call is one node."""
@@ -75,12 +73,6 @@ def glance(position: Position, ply: int, search: Search) -> int:
     if search.network:
         return fitted_value(position, search.rules, search, search.features)
     return POINTS_A_SEED * margin(position)
-
-
-@inline
-def point_of_view(position: Position, child: Position) -> int:
-    """What turns the child's value into the parent's: -1, unless the mover moves again."""
-    return 1 if turn_of(child) == turn_of(position) else -1
 
 
 @inline
@@ -100,7 +92,7 @@ def _must_stop(search: Search, halt: Halt) -> bool:
 @inline
 def _estimate(position: Position, action: int, ply: int, search: Search) -> int:
     child = play(position, action, search.rules)
-    return point_of_view(position, child) * glance(child, ply + 1, search)
+    return sign_between(position, child) * glance(child, ply + 1, search)
 
 
 @inline
@@ -202,7 +194,7 @@ def alpha_beta(
             ranking = rank_moves(position, batch, estimate, ply, search)
         action, ranking = take_best(ranking)
         child, floor = play(position, action, rules), max(alpha, best)
-        sign, value = point_of_view(position, child), search.estimates[ply, action]
+        sign, value = sign_between(position, child), search.estimates[ply, action]
         seen, full = sign * value, depth - 1
         if search.extension and sign == 1 and ply < MAX_DEPTH:
             full = depth

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
+from oware_agents._aligned import aligned_zeros
 from oware_agents._budget import Budget
 from oware_agents._clock import NEVER
 from oware_agents._engine.memory import ENTRY, MAX_DEPTH, PARTS, SEARCH, WEIGHTS, Search, Table
@@ -13,7 +12,6 @@ NODES_A_MILLISECOND = 10_000  # Roughly: it sizes tables and plans threads, and 
 MOST_ENTRIES = 2**22  # 64 MiB.
 _FEWEST_ENTRIES = 2**8
 _NODES_AN_ENTRY = 8
-_CACHE_LINE = 64
 
 
 def expected_nodes(budget: Budget) -> int:
@@ -24,7 +22,7 @@ def new_workspace(
     rules: int, budget: Budget, weights: Weights, without: Collection[str] = ()
 ) -> tuple[Search, Table]:
     """A search record and an empty table. `without` names `PARTS` to switch off."""
-    search = _aligned_zeros(1, SEARCH)
+    search = aligned_zeros(1, SEARCH)
     for name, *_ in WEIGHTS:
         search[name] = weights[name]
     for part in PARTS:
@@ -34,12 +32,4 @@ def new_workspace(
     # To repeat exactly, a search under a node budget must not see what earlier ones found.
     search["forgets"] = budget.nodes is not None
     entries = min(max(expected_nodes(budget) // _NODES_AN_ENTRY, _FEWEST_ENTRIES), MOST_ENTRIES)
-    return search, _aligned_zeros(entries, ENTRY)
-
-
-def _aligned_zeros(count: int, dtype: np.dtype) -> np.ndarray:
-    """Zeros that start on a cache line, so that no row of weights or entry straddles two."""
-    size = count * dtype.itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype)
+    return search, aligned_zeros(entries, ENTRY)

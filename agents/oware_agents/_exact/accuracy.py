@@ -1,6 +1,5 @@
 """How often an agent keeps the true result."""
 
-import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from oware_agents._exact.moves import Numbers
 from oware_agents._exact.playing import Played, play_games
 from oware_agents._exact.progress import progress_bar
 from oware_agents.arena._generators import preserved, seed_all
+from oware_agents.arena._statistics import wilson_interval
 from oware_env._agent import Agent
 from oware_env._checks import flag, whole_number
 from oware_env._game import Game, make_game
@@ -23,7 +23,6 @@ from oware_env._names import AgentLike, make_agent
 
 PHASES = ("opening", "middlegame", "endgame")
 _PAIRS_AT_ONCE = 16
-_Z = 1.959964
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,7 @@ def measure_mistakes(
     games: int = 200,
     opening_moves: int = 4,
     seed: int = 0,
+    encoding: str = "onehot",
     worst: int = 5,
     table_seeds: int | None = None,
     estimate_nodes: int = ESTIMATE_NODES,
@@ -79,7 +79,9 @@ def measure_mistakes(
     tally = _Tally(Judge(game, table_seeds, estimate_nodes), whole_number("worst", worst, 0))
     with ExitStack() as stack:
         stack.enter_context(preserved())
-        player, other = (made_agent(stack, each, game, seed) for each in (agent, opponent))
+        player, other = (
+            made_agent(stack, each, game, seed, encoding) for each in (agent, opponent)
+        )
         seed_all(seed)
         doing = f"judging {games} games of {player.name}"
         advance = stack.enter_context(progress_bar(doing, games, flag("progress", progress)))
@@ -90,9 +92,9 @@ def measure_mistakes(
     return MistakeReport(player.name, other.name, game, int(games), exact, estimated, tally.worst)
 
 
-def made_agent(stack: ExitStack, agent: AgentLike, game: Game, seed: int) -> Agent:
+def made_agent(stack: ExitStack, agent: AgentLike, game: Game, seed: int, encoding: str) -> Agent:
     """One made from a name is closed with the stack. The caller's own objects stay open."""
-    made = make_agent(agent, game, seed)
+    made = make_agent(agent, game, seed, encoding=encoding)
     return stack.enter_context(made) if isinstance(agent, str) else made
 
 
@@ -160,7 +162,4 @@ def _interval(by_pair: Numbers, share: float) -> tuple[float, float]:
     variance = float(((blunders - (1 - share) * choices) ** 2).sum()) / trials**2
     if variance > 0:
         trials = min(trials, share * (1 - share) / variance)
-    pull = _Z**2 / trials
-    centre = (share + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return max(min(centre - half, share), 0.0), min(max(centre + half, share), 1.0)
+    return wilson_interval(share, trials)

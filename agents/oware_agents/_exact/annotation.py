@@ -10,7 +10,11 @@ from oware_env._checks import InputTypeError, shown
 from oware_env._kernels.bits import Positions, pack_positions
 from oware_env.records import Record
 
-_EARLIER_NOTE = re.compile(r"\s*(Mistake: turns a |Probable mistake \(an estimate\): ).*\.$")
+_EARLIER_NOTE = re.compile(
+    r" ?(?:Mistake: turns a \w+ into a \w+; \w(?: or \w)* keeps the \w+"
+    r"|Probable mistake \(an estimate\): the expected result falls from [-+.\d]+ to [-+.\d]+; "
+    r"\w(?: or \w)* looks best)\."
+)
 
 
 def find_mistakes(

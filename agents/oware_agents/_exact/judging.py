@@ -70,7 +70,6 @@ class Verdicts(NamedTuple):
     exact: Flags
     mattered: Flags
     mistaken: Flags
-    cost: Values
 
 
 class Judge:
@@ -95,7 +94,7 @@ class Judge:
                 values[row, action] = value
         best, worst = np.nanmax(values, 1), np.nanmin(values, 1)
         cost = best - values[np.arange(len(values)), actions]
-        return Verdicts(values, exact, best - worst >= _SERIOUS, cost >= _SERIOUS, cost)
+        return Verdicts(values, exact, best - worst >= _SERIOUS, cost >= _SERIOUS)
 
     def mistake(
         self, words: Numbers, index: int, action: int, values: Values, exact: bool

@@ -52,7 +52,7 @@ def export_labels(
     if path.suffix != ".npz":
         raise ValueError(f"the labels need a file name that ends in .npz, not {path}")
     with replacing(path) as scratch, preserved(), ExitStack() as stack:
-        player = made_agent(stack, agent, game, seed)
+        player = made_agent(stack, agent, game, seed, encoding)
         solver = solver_for(game, checked_table_seeds(table_seeds))
         seed_all(seed)
         sample = _sample(solver, player, count, exploration, np.random.default_rng(seed))

@@ -7,6 +7,7 @@ is one word, so a race between threads can only lose one.
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_agents._aligned import aligned_zeros
 from oware_agents._exact.machine import prefetch
 from oware_env._kernels.bits import make_proof, proof_bounds, proof_effort, proof_move, proof_tag
 from oware_env._kernels.jit import inline
@@ -17,13 +18,10 @@ NO_PROOF = 0
 NO_MOVE = -1
 _WAYS = 4
 _BUCKETS = 4_194_301  # A prime, so that keys spread evenly. 134 MB, of which only what is used.
-_CACHE_LINE = 64
 
 
 def new_proofs() -> Proofs:
-    words = np.zeros(_BUCKETS * _WAYS + _CACHE_LINE, np.int64)
-    start = -words.ctypes.data % _CACHE_LINE // words.itemsize
-    return words[start : start + _BUCKETS * _WAYS]
+    return aligned_zeros(_BUCKETS * _WAYS, np.int64)
 
 
 @inline

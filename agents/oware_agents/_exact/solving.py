@@ -74,12 +74,12 @@ def solve(state: State, *, margins: str = "none", table_seeds: int | None = None
     return Solution(_sign(best), values, best, of_best)
 
 
-def build_table(game: Game | str, seeds: int | None = None) -> Path:
-    """Make sure that the cache has a sound table of at least `seeds` seeds, and give its file.
+def build_table(game: Game | str, table_seeds: int | None = None) -> Path:
+    """Make sure that the cache has a sound table of at least `table_seeds`, and give its file.
 
     The default is the table that `perfect` uses.
     """
-    table = solver_for(make_game(game), checked_table_seeds(seeds)).table
+    table = solver_for(make_game(game), checked_table_seeds(table_seeds)).table
     if table.path is None:
         raise OSError("the table could not be saved: set OWARE_CACHE_DIR to a writable folder")
     return table.path

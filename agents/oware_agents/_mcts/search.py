@@ -14,8 +14,6 @@ from oware_env._kernels.bits import (
     first_move,
     is_over,
     move_count,
-    other_side,
-    own_side,
     position_at,
     turn_of,
     with_move,
@@ -23,7 +21,7 @@ from oware_env._kernels.bits import (
 )
 from oware_env._kernels.chance import Words, any_move, draw
 from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import has_majority, legal_moves, play, result_for
+from oware_env._kernels.rules import is_decided, legal_moves, play, result_for
 from oware_env._threads import Halt
 
 EXPLORATION = math.sqrt(2)
@@ -70,7 +68,7 @@ def _most_promising(tree: Tree, index: int) -> int:
 def _playout(position: Position, rules: int, stream: Words) -> int:
     """Player 0's result after random moves. A store with most of the seeds has already won."""
     for _ in range(LONGEST_PLAYOUT):
-        if is_over(position) or has_majority(own_side(position), other_side(position), rules):
+        if is_decided(position, rules):
             break
         position = play(position, any_move(legal_moves(position, rules), draw(stream, 0)), rules)
     return result_for(position, 0)

@@ -25,7 +25,7 @@ from oware_env._kernels.bits import (
 )
 from oware_env._kernels.chance import Words
 from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import legal_moves, margin, margin_for, play
+from oware_env._kernels.rules import legal_moves, margin, margin_for, play, sign_between
 from oware_env._threads import Halt
 
 _DEEP = 8  # From here on, deepening by steps and null windows save more than they repeat.
@@ -45,7 +45,7 @@ def _move_value(
 ) -> int:
     """The exact value of a move if that is at least `floor`, and otherwise a number below it."""
     child = play(position, action, search.rules)
-    sign = 1 if turn_of(child) == turn_of(position) else -1
+    sign = sign_between(position, child)
     lower, upper, value = -INFINITY, INFINITY, guess
     while lower < upper and upper >= floor and not halt.requested:
         # The window opens one below the floor, so that a tie is a value and not a bound.

@@ -10,14 +10,15 @@ import typer
 
 from oware_cli.mistakes import (
     TableSeedsOption,
+    json_head,
     mistake_json,
     print_mistakes,
     print_report,
     report_json,
 )
-from oware_cli.options import GameOption, JsonOption, SeedOption
+from oware_cli.options import EncodingOption, GameOption, JsonOption, SeedOption
 
-_FOR_AGENTS = ("game", "opponent", "games", "opening_moves", "worst", "seed")
+_FOR_AGENTS = ("game", "opponent", "games", "opening_moves", "worst", "seed", "encoding")
 
 
 def command(
@@ -34,10 +35,11 @@ def command(
     opening_moves: Annotated[int, typer.Option(help="Random moves that start each pair.")] = 4,
     worst: Annotated[int, typer.Option(help="How many of the worst positions to list.")] = 5,
     seed: SeedOption = 0,
+    encoding: EncodingOption = "onehot",
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="Write the records with mistakes as comments."
+            "--out", "-o", metavar="FILE", help="Write the records with mistakes as comments."
         ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the output file.")] = False,
@@ -52,9 +54,7 @@ def command(
     Verdicts are exact for Awari, Kalah and Oware's endgames, and labelled estimates elsewhere.
     """
     from oware_agents.exact import measure_mistakes
-    from oware_cli.prompting import forgive_encodings
 
-    forgive_encodings()
     judging: dict[str, Any] = {"table_seeds": table_seeds, "estimate_nodes": estimate_nodes}
     if _is_a_file(subject):
         for option in _FOR_AGENTS:
@@ -66,13 +66,13 @@ def command(
         _analyse_records(Path(subject), output, as_json, judging)
         return
     if output is not None:
-        raise ValueError(f"--output is for analysing a file, and there is no file {subject}")
+        raise ValueError(f"--out is for analysing a file, and there is no file {subject}")
     playing: dict[str, Any] = {"games": games, "opening_moves": opening_moves, "seed": seed}
     report = measure_mistakes(
-        subject, game, opponent, worst=worst, progress=True, **playing, **judging
+        subject, game, opponent, encoding=encoding, worst=worst, progress=True, **playing, **judging
     )
     if as_json:
-        print(json.dumps(report_json(report) | playing | judging, indent=2))
+        print(json.dumps(json_head("analyse") | report_json(report) | playing | judging, indent=2))
     else:
         print_report(report, estimate_nodes)
 
@@ -114,7 +114,8 @@ def _analyse_records(
             records.write(scratch, map(annotated, games, found))
     if as_json:
         listed = [
-            {
+            json_head("analyse-record")
+            | {
                 "game": str(record.game),
                 "moves": len(record.moves),
                 "exact_moves": exact_moves,

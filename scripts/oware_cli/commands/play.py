@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.options import GameOption
+from oware_cli.options import EncodingOption, GameOption
 
 _PERSON = "human"
 _SEATS = {"south": 0, "north": 1, "0": 0, "1": 1}
@@ -37,6 +37,7 @@ def command(
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Repeat the agents' choices.")
     ] = None,
+    encoding: EncodingOption = "onehot",
     delay: Annotated[
         float | None,
         typer.Option(min=0, max=60, help="Least seconds for an agent's move (0.6 on a terminal)."),
@@ -48,7 +49,6 @@ def command(
     At the prompt, type a pit's letter, or hint, undo, save FILE, help or quit.
     """
     from oware_agents import make_agent
-    from oware_cli.prompting import forgive_encodings
     from oware_cli.table import Table
     from oware_env import make_game
 
@@ -59,12 +59,11 @@ def command(
     if delay is None:
         delay = 0.6 if sys.stdout.isatty() else 0
     seeds = [None if seed is None else 2 * seed + side for side in (0, 1)]
-    forgive_encodings()
     with ExitStack() as closing:
         agents = [
             None
             if name.strip().lower() == _PERSON
-            else closing.enter_context(make_agent(name, rules, seeds[side]))
+            else closing.enter_context(make_agent(name, rules, seeds[side], encoding=encoding))
             for side, name in enumerate(names)
         ]
         table = Table(agents, [start], delay, hint_seconds, force, save)

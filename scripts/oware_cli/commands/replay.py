@@ -33,9 +33,7 @@ def command(
     ] = False,
 ) -> None:
     """Show the games in an OGN file, as boards, JSON or a GIF."""
-    from oware_cli.prompting import forgive_encodings
 
-    forgive_encodings()
     games = list(enumerate(_read(file, no_size_limit), 1))
     if not (total := len(games)):
         raise ValueError(f"{file} holds no game")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.options import GAME_HELP
+from oware_cli.options import GAME_HELP, EncodingOption
 
 
 def command(
@@ -23,6 +23,7 @@ def command(
             "--game", "-g", metavar="GAME", help=f"{GAME_HELP} Repeatable. [default: all three]"
         ),
     ] = None,
+    encoding: EncodingOption = "onehot",
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen: 0.0.0.0 lets others in.")
     ] = "127.0.0.1",
@@ -51,6 +52,7 @@ def command(
     serve(
         [make_game(game) for game in games or GAMES],
         agents or [],
+        encoding=encoding,
         host=host,
         port=port,
         allowed_hosts=allowed_hosts or [],

@@ -16,7 +16,8 @@ from starlette.responses import JSONResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from oware_agents._hints import hint
+from oware_agents._hints import hint, table_would_help
+from oware_agents.exact import build_table
 from oware_cli.server import files, replies
 from oware_cli.server.guard import Guard, read_body
 from oware_cli.server.messages import (
@@ -96,6 +97,8 @@ class _Api:
             found = await self.thinker.think(lambda: hint(state, seconds), request.is_disconnected)
         except TimeoutError:
             raise HTTPException(503, "The hint took too long. Ask again.") from None
+        if not found.exact and state.game in self.roster.games and table_would_help(state):
+            self.thinker.begin((build_table, state.game), lambda: build_table(state.game))
         return hint_view(state, found)
 
     async def write_record(self, request: Request) -> Json:

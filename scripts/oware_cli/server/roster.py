@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from oware_agents._exact.solver import MOST_SEARCHED_SEEDS
 from oware_agents._minimax.agent import MAX_DEPTH
 from oware_env import Awari, Game, Kalah
 from oware_env._agent import Agent
@@ -11,7 +12,6 @@ from oware_env._checks import shown
 from oware_env._names import make_agent
 
 _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
-_MOST_SOLVED_SEEDS = 4
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,15 @@ _DEPTHS = [
 class Roster:
     """The built-in agents that work for each of `games`, after the user's `own`."""
 
-    def __init__(self, games: Sequence[Game], own: Sequence[str] = ()) -> None:
+    def __init__(
+        self, games: Sequence[Game], own: Sequence[str] = (), encoding: str = "onehot"
+    ) -> None:
         self.games = list(dict.fromkeys(games))
         self._own: dict[Game, list[Opponent]] = {game: [] for game in self.games}
         self._built_in = {game: [*_perfect(game), *_learners(game)] for game in self.games}
         try:
             for name in dict.fromkeys(own):
-                self._add_own(name)
+                self._add_own(name, encoding)
         except BaseException:
             self.close()
             raise
@@ -85,12 +87,14 @@ class Roster:
                 if opponent.made:
                     opponent.made.close()
 
-    def _add_own(self, name: str) -> None:
+    def _add_own(self, name: str, encoding: str) -> None:
         """Offer it for the games that it can be made for: a policy usually knows only one."""
         failures = []
         for game, opponents in self._own.items():
             try:
-                opponents.append(Opponent(name, name, _OWN, made=make_agent(name, game)))
+                opponents.append(
+                    Opponent(name, name, _OWN, made=make_agent(name, game, encoding=encoding))
+                )
             except ValueError as error:
                 failures.append(error)
         if len(failures) == len(self.games):
@@ -99,7 +103,7 @@ class Roster:
 
 def _perfect(game: Game) -> Iterator[Opponent]:
     # Not made here, because that would build its table for people who never choose it.
-    if isinstance(game, Awari | Kalah) and game.seeds <= _MOST_SOLVED_SEEDS:
+    if isinstance(game, Awari | Kalah) and game.total_seeds <= MOST_SEARCHED_SEEDS:
         yield Opponent("perfect", "Perfect", _SEARCH)
 
 

@@ -22,6 +22,7 @@ def serve(
     games: Sequence[Game],
     agents: Sequence[str],
     *,
+    encoding: str,
     host: str,
     port: int,
     allowed_hosts: Sequence[str],
@@ -29,7 +30,7 @@ def serve(
     open_page: bool,
 ) -> None:
     thinker = Thinker(seconds)
-    with listen(host, port) as listener, closing(Roster(games, agents)) as roster:
+    with listen(host, port) as listener, closing(Roster(games, agents, encoding)) as roster:
         bound, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         app = build_app(roster, thinker, [host, *allowed_hosts], not address.is_loopback)

@@ -36,11 +36,15 @@ class Thinker:
     def preparing(self) -> bool:
         return not all(job.done() for job in self._preparations.values())
 
-    async def prepared(self, key: Hashable, prepare: Callable[[], T], excuse: str) -> T:
-        """The result of `prepare`, which runs once a key with no limit, and again if it failed."""
+    def begin(self, key: Hashable, prepare: Callable[[], T]) -> Future[T]:
+        """Start `prepare` in the background, unless it has been started under this key."""
         if key not in self._preparations:
             self._preparations[key] = _started(prepare)
-        job = self._preparations[key]
+        return self._preparations[key]
+
+    async def prepared(self, key: Hashable, prepare: Callable[[], T], excuse: str) -> T:
+        """The result of `prepare`, which runs once a key with no limit, and again if it failed."""
+        job = self.begin(key, prepare)
         if not await _finished(job, _PATIENCE):
             raise NotYetError(excuse)
         if job.exception() and self._preparations.get(key) is job:

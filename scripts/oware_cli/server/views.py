@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from oware_agents._exact.judging import RESULT_WORDS
 from oware_agents._hints import Hint
 from oware_cli.narration import events, situation
 from oware_cli.tracing import trace
@@ -13,8 +14,6 @@ from oware_env._notation import LETTERS, move_letter
 from oware_env.records import Record
 
 Json = dict[str, Any]
-
-_RESULTS = {1: "win", 0: "draw", -1: "loss"}
 
 
 def title(game: Game) -> str:
@@ -53,13 +52,13 @@ def hint_view(state: State, hint: Hint) -> Json:
     letters = {action: move_letter(state.turn, action) for action in sorted(hint.values)}
     best = " or ".join(letter for a, letter in letters.items() if hint.values[a] == top)
     listed = ", ".join(f"{letters[a]} {_value_text(hint.values[a], hint)}" for a in letters)
-    basis = "Exact, with perfect play" if hint.exact else f"Estimates of the {hint.unit}"
+    basis = "Exact, with perfect play" if hint.exact else "Estimates of the expected result"
     return {"values": values, "exact": hint.exact, "summary": f"Try {best}. {basis}: {listed}."}
 
 
 def _value_text(value: float, hint: Hint) -> str:
     if hint.exact:
-        return _RESULTS[int(value)]
+        return RESULT_WORDS[int(value)]
     return f"{value:+.2f}".replace("-", "\N{MINUS SIGN}") if round(value, 2) else "0.00"
 
 

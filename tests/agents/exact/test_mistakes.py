@@ -136,3 +136,23 @@ def test_asking_for_more_positions_than_there_are_writes_nothing(tmp_path):
     with pytest.raises(ValueError, match=r"reach only \d+ distinct positions"):
         exact.export_labels(tmp_path / "a.npz", "awari:seeds=1", agent=leftmost, exploration=0)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_annotating_again_keeps_what_a_person_added():
+    record = records.Record("kalah:seeds=2,capture_empty=true", [0, 0])
+    mistakes = exact.find_mistakes(record)
+    edited = records.Record(
+        record.game, record.moves, comments={0: f"{mistakes[0]} Short of time."}
+    )
+    assert exact.annotated(edited, mistakes).comments[0] == f"Short of time. {mistakes[0]}"
+
+
+def test_a_function_is_shown_the_encoding_that_was_asked_for():
+    sizes = set()
+
+    def first(observation, mask):
+        sizes.add(len(observation))
+        return mask.argmax()
+
+    exact.measure_mistakes(first, "awari:seeds=2", games=2, encoding="counts")
+    assert sizes == {16}

@@ -97,7 +97,7 @@ def test_stepping_an_environment_builds_no_table(empty_cache, monkeypatch):
 def test_a_hint_in_an_endgame_is_exact_and_writes_no_table(game, empty_cache):
     for state in brute_force.endgames(game, 5, [6]):
         found = hint(state, 600)
-        assert (found.exact, found.unit) == (True, "result")
+        assert found.exact
         assert found.values == brute_force.move_results(state)
     assert not empty_cache.exists()
 
@@ -105,7 +105,7 @@ def test_a_hint_in_an_endgame_is_exact_and_writes_no_table(game, empty_cache):
 @pytest.mark.parametrize("game", [Oware(), Oware(quiet_limit=None), Kalah()], ids=str)
 def test_a_hint_that_cannot_be_solved_in_time_is_an_estimate(game, empty_cache):
     found = hint(game.initial_state(), 0.05)
-    assert (found.exact, found.unit) == (False, "expected result")
+    assert not found.exact
     assert list(found.values) == list(range(6))
     assert all(-1 < value < 1 for value in found.values.values())
 

@@ -174,10 +174,12 @@ def test_searches_past_the_limit_are_asked_to_wait():
 
 def test_a_hint_says_whether_it_is_exact():
     state = Oware().initial_state()
-    exact = hint_view(state, Hint({0: -1, 1: 1, 2: 0}, exact=True, unit="result"))
+    exact = hint_view(state, Hint({0: -1, 1: 1, 2: 0}, exact=True))
     assert exact["summary"] == "Try B. Exact, with perfect play: A loss, B win, C draw."
-    guess = hint_view(state, Hint({0: 0.2, 1: -0.001, 2: 0.2}, exact=False, unit="result"))
-    assert guess["summary"] == "Try A or C. Estimates of the result: A +0.20, B 0.00, C +0.20."
+    guess = hint_view(state, Hint({0: 0.2, 1: -0.001, 2: 0.2}, exact=False))
+    assert guess["summary"] == (
+        "Try A or C. Estimates of the expected result: A +0.20, B 0.00, C +0.20."
+    )
 
 
 @pytest.mark.parametrize(

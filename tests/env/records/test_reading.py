@@ -25,6 +25,7 @@ LAP = "FfAaBbCcDdEe"
         "\ufeff1.\xa0C-e 2.\u200bC-c 3. A-d",
         "1. C! e?? $2 2. C!? ± c +- 3. A = d+2!#",
         "1. C { or B } e (1... a (1... b { :) } 2. F) 2. A is bad) 2. C c ; a decade\n3. A d",
+        "C e (C ; sad :(\n) C c A d",
         "% exported\n# by hand\nCeCcAd",
         "[variant 'abapa'] [ South “Ama” ] [North Kofi] [Round 3]CeCcAd",
         '[South "A"]\n\n[North "B"]\n\n1. C e\n\n2. C c\n\n3. A d\n',
@@ -70,6 +71,13 @@ def test_legacy_encodings_of_other_alphabets_are_recognised(encoding, comment):
 )
 def test_games_are_told_apart_with_or_without_tags(text):
     assert [record.moves for record in loads(text)] == [(5, 5), (0, 0)]
+
+
+def test_a_title_above_a_later_game_and_a_gap_in_bare_moves_give_warnings():
+    problems, text = [], '[South "A"]\nF f\n\nGame 2\n[South "B"]\nAa\n\nCc'
+    games = loads(text, on_warning=problems.append)
+    assert [game.moves for game in games] == [(5, 5), (0, 0, 2, 2)]
+    assert ["Game 2" in problems[0], "blank line" in problems[1]] == [True, True]
 
 
 def test_comments_keep_their_places():
@@ -153,6 +161,8 @@ def test_what_is_doubtful_gives_a_warning(text, warning):
         ("F { open", "never closed"),
         ('F { open\n\n[Event "x"]\nF { shut }', "never closed"),
         ("F ( f", "never closed"),
+        ('F { open\n[South "B"]\nA { shut } a', "never closed"),
+        ('F f (2. A\n\n[South "B"]\n1. A a 2) B b', "never closed"),
         ("F f )", "closes nothing"),
         ('[Event "x"\nF', "cannot read the tag"),
         ('[Variant "Chess"]', "unknown Variant 'Chess'"),
