@@ -63,7 +63,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1)
         self.metadata = self.metadata | {"name": f"{self.game.name}_v0"}
         self.possible_agents = list(AGENTS)
-        self.agents = []
+        self.agents: list[str] = []
         self.action_spaces = {agent: spaces.Discrete(PITS) for agent in AGENTS}
         self.observation_spaces = {agent: _observation_space(self._setup.size) for agent in AGENTS}
         self.state_space = observation_space(self._setup.size)
@@ -129,7 +129,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
             raise RuntimeError("call reset() before last(): no game is in progress")
         return super().last(observe)
 
-    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         self._started("agent_iter()")
         return self._turns(max_iter)
 

@@ -62,7 +62,7 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         self.game = self._setup.game
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(PITS)
-        self.observation_space = observation_space(self._setup.size)
+        self.observation_space: Any = observation_space(self._setup.size)
         self._episode: Episode | None = None
         self._stream = new_streams(None, 1)
         self._seat = self._facing = 0

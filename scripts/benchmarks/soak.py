@@ -18,7 +18,7 @@ def peak_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def require(holds: object, what: str) -> None:
+def require(holds: np.ndarray | bool, what: str) -> None:
     if not np.all(holds):
         sys.exit(f"broken: {what}")
 
@@ -26,7 +26,7 @@ def require(holds: object, what: str) -> None:
 def soak_batch(game: str, moves: int) -> int:
     batch = Batch(game, GAMES, encoding="counts", on_illegal="raise", threads=1)
     policy, step, games = RandomPolicy(GAMES), batch.reset(seed=0), 0
-    seeds, pits = np.float32([1] * 14 + [0, 0]), np.ones(6, np.float32)
+    seeds, pits = np.array([1] * 14 + [0, 0], np.float32), np.ones(6, np.float32)
     for _ in range(-(-moves // GAMES)):
         step = batch.step(policy(step.masks))
         require(abs(step.observations @ seeds - 1) < 1e-4, "seeds are conserved")

@@ -23,7 +23,7 @@ class LeanPPO(MaskablePPO):
         buffer, masks = self.rollout_buffer, env.action_masks()
         ended, games = np.zeros(env.num_envs, np.bool_), 0
         for step in range(self.n_steps):
-            buffer.observations[step], buffer.action_masks[step] = observations, masks  # type: ignore[attr-defined]
+            buffer.observations[step], buffer.action_masks[step] = observations, masks
             with torch.no_grad():
                 log_probs, values = self._forward(self._tensor(observations), self._tensor(masks))
                 actions = _sample(log_probs)
@@ -43,8 +43,8 @@ class LeanPPO(MaskablePPO):
     def improve(self, learning_rate: float) -> dict[str, float]:
         """PPO's update on the rollout. Returns the last minibatch's losses."""
         buffer, optimizer = self.rollout_buffer, self.policy.optimizer
-        arrays = (buffer.observations, buffer.action_masks, buffer.actions)  # type: ignore[attr-defined]
-        arrays += (buffer.log_probs, buffer.advantages, buffer.returns)
+        arrays = [buffer.observations, buffer.action_masks, buffer.actions]
+        arrays += [buffer.log_probs, buffer.advantages, buffer.returns]
         columns = [self._tensor(array).flatten(0, 1) for array in arrays]
         parameters = list(self.policy.parameters())
         for group in optimizer.param_groups:
