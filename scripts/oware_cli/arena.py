@@ -15,9 +15,6 @@ OpeningMoves = Annotated[
     int,
     typer.Option(metavar="N", help="Random moves that begin each pair; 0 is the start position."),
 ]
-Encoding = Annotated[
-    str, typer.Option(metavar="NAME", help="What your own function is shown: onehot or counts.")
-]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")]
 Ray = Annotated[
     str | None,
@@ -35,6 +32,7 @@ LadderFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A saved ladder to use, not the shipped one.")
 ]
 Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as CSV.")]
+Force = Annotated[bool, typer.Option("--force", help="Let --ogn replace a file.")]
 Ogn = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the games as OGN.")]
 
 
@@ -46,12 +44,15 @@ def run(
     report: Path | None,
     csv: Path | None,
     ogn: Path | None,
+    force: bool,
 ) -> None:
     """Check that the outputs can be written, call `play(store=..., progress=True)`, write them."""
     from oware_agents import arena
     from oware_env._checks import require
 
     check_outputs(store, csv, ogn, report and report / "report.html")
+    if not force:
+        refuse_to_replace(ogn)
     if report:
         require("jinja2", "report")
         require("matplotlib", "report")
@@ -60,13 +61,20 @@ def run(
             store = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "games.db"
         with redirect_stdout(sys.stderr):  # Whatever a user's agent prints must not spoil the JSON.
             findings = play(store=store, progress=True)
-        show(findings, as_json)
-        if csv:
-            findings.write_csv(csv)
-        if ogn and store:
-            arena.write_games(store, ogn)
-        if report:
-            print(f"wrote {findings.write_report(report)}", file=sys.stderr)
+        try:
+            if csv:
+                findings.write_csv(csv)
+            if ogn and store:
+                arena.write_games(store, ogn)
+            if report:
+                print(f"wrote {findings.write_report(report)}", file=sys.stderr)
+        finally:  # Neither a closed pipe nor a full disk may cost the other output.
+            show(findings, as_json)
+
+
+def refuse_to_replace(file: Path | None) -> None:
+    if file and file.exists():
+        raise FileExistsError(f"{file} exists: choose another name, or add --force")
 
 
 def check_outputs(*paths: Path | None) -> None:
@@ -92,7 +100,7 @@ def _check_writable(file: Path) -> None:
 def show(findings: Any, as_json: bool) -> None:
     from rich.console import Console
 
-    from oware_agents.arena._tables import printable
+    from oware_env._drawing.text import printable
 
     if as_json:
         print(json.dumps(findings.to_dict(), indent=2))

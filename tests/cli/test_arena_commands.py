@@ -28,6 +28,29 @@ def test_evaluate_takes_opponents_as_people_type_them(oware, typed):
     assert (ran.status, ran.err) == (0, "played 30 of 30 games\n")
 
 
+def test_an_agent_lost_among_the_opponents_is_refused(oware):
+    ran = oware("evaluate", "--opponents", "random", "easy", "ruthless", "--games", 2)
+    assert (ran.status, ran.out) == (1, "")
+    assert "name it first" in ran.err
+
+
+@pytest.mark.parametrize(
+    "typed", ["evaluate easy --games 2 --ogn", "ladder --rebuild --depth 1 --games 2 --out"]
+)
+def test_a_file_is_replaced_only_by_force(oware, tmp_path, typed):
+    (tmp_path / "mine").write_text("precious")
+    assert "--force" in oware(*typed.split(), "mine").err
+    assert (tmp_path / "mine").read_text() == "precious"
+    assert oware(*typed.split(), "mine", "--force").status == 0
+    assert (tmp_path / "mine").read_text() != "precious"
+
+
+def test_files_are_written_even_if_printing_fails(oware, tmp_path, monkeypatch):
+    monkeypatch.setattr("oware_cli.arena.show", lambda *_: "µ".encode("ascii"))
+    assert oware("evaluate", "easy", "--games", 2, "--csv", "r.csv").status == 1
+    assert (tmp_path / "r.csv").exists()
+
+
 def test_a_users_function_is_found_and_its_printing_leaves_the_json_whole(oware, tmp_path):
     (tmp_path / "chatty.py").write_text("def play(_, mask):\n print('hm')\n return mask.argmax()\n")
     ran = oware("evaluate", "chatty:play", "--opponents", "easy", "--games", 2, "--json")

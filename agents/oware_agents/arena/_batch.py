@@ -13,6 +13,7 @@ from oware_env._game import Game, Oware
 from oware_env._history import History
 from oware_env._kernels.bits import new_positions, set_position, unpack_position
 from oware_env._kernels.chance import Words
+from oware_env._state import State
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ class _Boards:
                 "ask for fewer opening moves"
             )
         endless = isinstance(game, Oware) and game.quiet_limit is None
-        self._histories = [self._history(index) for index in range(count)] if endless else None
+        self._histories = [History(self._state(n)) for n in range(count)] if endless else None
 
     def play(self) -> Batch:
         count = len(self._games)
@@ -126,20 +127,14 @@ class _Boards:
             player = self._match.players[side]
             self._batch.complaints[side] = player.complaint(self._positions[index], answer)
 
-    def _history(self, index: int) -> History:
-        state = self._match.game.initial_state()
-        history = History(state)
-        for action in self._moves[index, : self._match.opening_moves].tolist():
-            state = self._match.game.play(state, action)
-            history.visit(state)
-        return history
+    def _state(self, index: int) -> State:
+        return self._match.game._state(unpack_position(self._positions[index]))
 
     def _end_repetitions(self, indices: Words) -> None:
         """Without a quiet limit, only this rule keeps two players from circling for ever."""
         if self._histories is None:
             return
         for index in indices.tolist():
-            state = self._match.game._state(unpack_position(self._positions[index]))
-            position = self._histories[index].visit(state)._position
+            position = self._histories[index].visit(self._state(index))._position
             set_position(self._positions, index, position)
             _kernels.note_position(self._games[index], position)

@@ -15,8 +15,9 @@ from rich.console import Console, Group
 from rich.text import Text
 
 from oware_agents.arena._store import PathLike
-from oware_agents.arena._tables import Table, detail_table, printable, score_table
+from oware_agents.arena._tables import Table, detail_table, score_table
 from oware_agents.arena._tally import ENDINGS, MatchResult
+from oware_env._drawing.text import printable
 from oware_env._files import replacing
 
 FORMAT_VERSION = 1
@@ -135,7 +136,9 @@ def _warnings(result: MatchResult) -> Iterator[str]:
                 f"{name} forfeited {count:,} of {result.games:,} games against {other} by "
                 f"playing illegally. The first time: {first}"
             )
-    if 2 * result.distinct_games <= result.games and "illegal_move" not in result.endings:
+    # An agent against itself rightly plays each game twice, and early forfeits all look alike.
+    complete = result.games - result.illegal_moves - result.opponent_illegal_moves
+    if complete > 4 and result.distinct_games <= max(complete // 4, 2):
         yield (
             f"{agent} and {opponent} repeat themselves: only {result.distinct_games:,} of "
             f"{result.games:,} games are distinct, so the score speaks for those lines alone. "

@@ -10,8 +10,9 @@ from oware_agents.arena._store import PathLike, Store
 from oware_env import records
 from oware_env._game import Game, make_game
 from oware_env._kernels.bits import REPETITION
+from oware_env._notation import SIDES
+from oware_env._state import IllegalMoveError
 
-_SEATS = "South", "North"
 _LONGEST_NAME = 500
 
 
@@ -38,10 +39,16 @@ def _records(store: Store) -> Iterator[records.Record]:
 def _record(
     game: Game, played: Any, moves: list[int], names: list[str], tags: dict[str, Any]
 ) -> records.Record:
-    seats = _SEATS if played["seat"] == 0 else _SEATS[::-1]
+    seats = SIDES if played["seat"] == 0 else SIDES[::-1]
     tags = tags | {seat: name[:_LONGEST_NAME] for seat, name in zip(seats, names, strict=True)}
     if played["ending"] in (AGENT_FORFEITED, OPPONENT_FORFEITED):
         offender = seats[int(played["ending"] == OPPONENT_FORFEITED)]
         tags["Termination"] = f"{offender} forfeits by an illegal move"
     repeated = bool(played["ending"] == REPETITION)
-    return records.Record(game, moves, tags=tags, end_on_repetition=repeated)
+    try:
+        return records.Record(game, moves, tags=tags, end_on_repetition=repeated)
+    except IllegalMoveError:
+        # The arena counts repeats from the end of the opening, so this game must start there.
+        opening = tags["OpeningMoves"]
+        start, tags = records.Record(game, moves[:opening]).final, tags | {"OpeningMoves": 0}
+        return records.Record(game, moves[opening:], start, tags, end_on_repetition=repeated)

@@ -50,7 +50,9 @@ def names_in(text: str) -> Iterator[str]:
     """The names in "easy,minimax:2-4". A command after `uci:` keeps its commas, as does a path."""
     rest = text.strip()
     while rest:
-        whole = rest.lower().startswith("uci:") or os.path.exists(rest.partition(":")[2])  # noqa: PTH110
+        family, _, argument = rest.partition(":")
+        is_path = "," not in family and os.path.exists(argument)  # noqa: PTH110
+        whole = family.lower() == "uci" or is_path
         name, _, rest = (rest, "", "") if whole else map(str.strip, rest.partition(","))
         if depths := _RANGE.fullmatch(name):
             low = typed_number(f"the first depth of {name}", depths[1], 1, MAX_DEPTH)

@@ -1,10 +1,7 @@
-"""An agent as the arena sees it: how it must be played, and what identifies it."""
+"""An agent as the arena sees it: how it must be played, and how its answers are checked."""
 
-import hashlib
-import inspect
 import re
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +24,7 @@ class Player:
         self.agent = agent
         self.name = name
         self.is_model = isinstance(agent, _ModelAdapter)
-        self.is_clocked = bool(getattr(agent, "_clocked", _CLOCKED.match(agent.name)))
+        self.is_clocked = bool(_CLOCKED.match(agent.name))
         self._draws_at_random = False
         self._warm = isinstance(agent, Adapter)
 
@@ -51,11 +48,6 @@ class Player:
             where = "" if str(state) in str(error) else f" in {state}"
             return f"{error}{where}"
         raise AssertionError(f"{answer} is legal in {state}")
-
-    def digest(self) -> str | None:
-        """A hash of the weights or source behind the name, where there are any to find."""
-        parts = _contents(self.agent)
-        return hashlib.sha256(b"".join(parts)).hexdigest()[:16] if parts else None
 
     def _ask(self, agent: Adapter, positions: Positions, noise: Words) -> tuple[list[Any], float]:
         # Seeding costs more than most functions do, so it waits until one is seen to need it.
@@ -88,22 +80,3 @@ def _legal_action(answer: Any, moves: int) -> int:
     except ValueError:
         return ILLEGAL
     return action if has_move(moves, action) else ILLEGAL
-
-
-def _contents(agent: Agent) -> list[bytes]:
-    if isinstance(agent, Adapter):
-        network = getattr(agent._player, "policy", agent._player)
-        if hasattr(network, "state_dict"):
-            return [tensor.cpu().numpy().tobytes() for tensor in network.state_dict().values()]
-        code = agent._player if inspect.isroutine(agent._player) else type(agent._player)
-        try:
-            return [inspect.getsource(code).encode()]
-        except (OSError, TypeError):
-            return []
-    argument = re.sub(r"^\d+\w*:", "", agent.name.partition(":")[2])  # As in zero:800:PATH.
-    path = Path(argument).expanduser()
-    try:
-        files = [path, path / "model.zip", *sorted(path.glob("*.safetensors"))] if argument else []
-        return [file.read_bytes() for file in files if file.is_file()]
-    except OSError:  # The argument is no path: too long for one, say.
-        return []

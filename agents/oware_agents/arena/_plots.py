@@ -11,9 +11,9 @@ import numpy as np
 
 from oware_agents.arena._rate import Rating, depth_in
 from oware_agents.arena._statistics import expected_score
-from oware_agents.arena._tables import printable
 from oware_agents.arena._tally import MatchResult
 from oware_env._checks import require
+from oware_env._drawing.text import printable
 
 if TYPE_CHECKING:
     from oware_agents.arena._compare import Comparison
@@ -106,26 +106,22 @@ def comparison_plot(comparison: Comparison) -> Figure:
 
 
 def ladder_plot(ladders: Sequence[Ladder]) -> Figure:
-    """The ladders side by side, each with its added agents as lines across it."""
-    figure, panels = _figure(max(6, 3.5 * len(ladders)), 4.2, len(ladders))
-    top = 1.06 * max(rung.elo for ladder in ladders for rung in ladder.rungs + ladder.agents)
+    """The ladders side by side, each on its own scale, with its added agents in the margin."""
+    figure, panels = _figure(max(6.5, 4 * len(ladders)), 4, len(ladders))
     for axes, ladder in zip(panels, ladders, strict=True):
         depths, elos = range(len(ladder.rungs)), [rung.elo for rung in ladder.rungs]
         errors = _errors(elos, [rung.interval for rung in ladder.rungs])
-        axes.errorbar(
-            depths, elos, errors, **_POINTS | {"fmt": "o-", "markersize": 3, "capsize": 2}
-        )
+        axes.errorbar(depths, elos, errors, **_POINTS | {"fmt": "o-", "markersize": 3})
+        top = 1.06 * max(rung.elo for rung in ladder.rungs + ladder.agents)
         end, height = len(depths) - 0.5, np.inf
         for agent in reversed(ladder.agents):
-            height = min(agent.elo, height - 0.05 * top)  # Labels give way to those above.
-            axes.plot([-0.5, end], [agent.elo] * 2, color=_ORANGE, linewidth=0.7, alpha=0.6)
-            sign = "≥ " if agent.interval[1] is None else "≤ " if agent.interval[0] is None else ""
-            right = agent.elo < 0.8 * elos[-1]
-            place = {"x": end, "ha": "right"} if right else {"x": -0.3, "ha": "left"}
-            backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-            text = f"{_label(agent.name)}  {sign}{agent.elo:,.0f}"
-            axes.text(**place, y=height, s=text, va="center", size=8, color=_ORANGE, bbox=backing)
-        axes.set(title=str(ladder.game).capitalize(), xlim=(-0.5, end), ylim=(-0.03 * top, top))
+            height = min(agent.elo, height - 0.045 * top)  # Labels give way to those above.
+            line = [-0.5, end, end + 0.7], [agent.elo, agent.elo, height]
+            axes.plot(*line, color=_ORANGE, linewidth=0.7, clip_on=False, zorder=1)
+            sign = " (≥)" if agent.interval[1] is None else " (≤)" * (agent.interval[0] is None)
+            text = _label(agent.name) + sign
+            axes.text(end + 0.9, height, text, va="center", size=8, color=_ORANGE)
+        axes.set(title=str(ladder.game).capitalize(), xlim=(-0.5, end))
         axes.set(xticks=depths[::2], xlabel="Minimax depth (0 is random)")
     panels[0].set_ylabel("Elo")
     return figure
@@ -134,7 +130,7 @@ def ladder_plot(ladders: Sequence[Ladder]) -> Figure:
 def _figure(width: float, height: float, panels: int = 1) -> tuple[Figure, Any]:
     figures = require("matplotlib.figure", "report")
     figure = figures.Figure((width, height), layout="constrained")
-    for axes in (row := figure.subplots(1, panels, sharey=True, squeeze=False)[0]):
+    for axes in (row := figure.subplots(1, panels, squeeze=False)[0]):
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color="#e8e8e8")
         axes.set_axisbelow(True)

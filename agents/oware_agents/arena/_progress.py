@@ -6,7 +6,7 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from oware_agents.arena._tables import printable
+from oware_env._drawing.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from oware_agents.arena._findings import Findings, versions
 from oware_agents.arena._plots import png
-from oware_agents.arena._tables import printable
 from oware_env._checks import require
+from oware_env._drawing.text import printable
 from oware_env._files import replacing
 
 
@@ -39,6 +39,4 @@ def write_report(findings: Findings, folder: Path) -> Path:
 
 
 def _shown(value: object) -> str:
-    if isinstance(value, dict):
-        value = [f"{name}: {entry}" for name, entry in value.items()]
     return ", ".join(value) if isinstance(value, list) else str(value)

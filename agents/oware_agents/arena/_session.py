@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from typing import Any, Self, TypedDict
 
 from oware_agents.arena._batch import Batch, Match
+from oware_agents.arena._digest import digest
 from oware_agents.arena._players import Player
 from oware_agents.arena._progress import Meter
 from oware_agents.arena._store import PathLike, Store
@@ -14,6 +15,7 @@ from oware_agents.arena._tally import Fingerprints, MatchResult, Tally
 from oware_agents.arena._workers import Job, LocalWorkers, RayWorkers
 from oware_env._adapters import Adapter
 from oware_env._checks import InputTypeError, flag, shown, unknown, whole_number
+from oware_env._envs.setup import MOST_OPENING_MOVES
 from oware_env._game import Game, make_game
 from oware_env._names import AgentLike, make_agent
 from oware_env._observations import observation_size
@@ -21,7 +23,6 @@ from oware_env._threads import checked_threads
 
 PROTOCOL = 1  # Changes whenever the same settings would give other games.
 OPENING_MOVES = 4
-MOST_OPENING_MOVES = 100
 
 _SECONDS_A_BATCH = 2.0
 _MOST_PAIRS = 2048
@@ -104,8 +105,9 @@ class Session:
         settings = {"command": command, "game": str(self.game), **settings}
         settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
         settings |= {"encoding": self._encoding, "protocol": PROTOCOL}
-        digests = {player.name: player.digest() for player in self._players}
-        settings["digests"] = {name: digest for name, digest in digests.items() if digest}
+        # A list, since an agent and its opponent may share a name.
+        digests = ((player.name, digest(player.agent)) for player in self._players)
+        settings["digests"] = [f"{name} {found}" for name, found in digests if found]
         if self._store_path is not None:
             release = {"oware-env": importlib.metadata.version("oware-env")}
             self._store = self._closed_later(Store(self._store_path, settings | release))

@@ -1,5 +1,6 @@
 """The results store: an SQLite file that gains one batch of games a transaction."""
 
+import itertools
 import json
 import os
 import sqlite3
@@ -125,7 +126,7 @@ class Store:
 def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
     name = next(name for name in wanted | stored if stored.get(name) != wanted.get(name))
     if name == "digests":
-        changed = (key for key in wanted[name] | stored[name])
-        agent = next(key for key in changed if stored[name].get(key) != wanted[name].get(key))
-        return f"the weights or source of {agent} have changed"
+        both = itertools.zip_longest(stored[name], wanted[name])
+        agent = next(new or old for old, new in both if old != new).rpartition(" ")[0]
+        return f"the weights or code of {agent} have changed"
     return f"{name} was {stored.get(name)!r} and is now {wanted.get(name)!r}"

@@ -8,6 +8,7 @@ import rich.table
 from rich.text import Text
 
 from oware_agents.arena._tally import MatchResult, SeatResult
+from oware_env._drawing.text import printable
 
 _ENDINGS = {
     "majority": "Majority",
@@ -37,11 +38,6 @@ class Table:
         for row in self.rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
         return table
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a name cannot steer a terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def span(interval: tuple[float | None, float | None], style: str = ".3f") -> str:

@@ -19,6 +19,7 @@ from oware_agents.arena._tally import MatchResult
 from oware_env._game import Game
 
 _COLUMNS_A_TABLE = 9
+_FEWEST_POINTS = 5
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,16 @@ class Tournament(Findings):
     @property
     def warnings(self) -> list[str]:
         names, scores = [standing.agent for standing in self.standings], self.cross_table
-        sweeps = [
-            f"{names[cut - 1]}{' and those above it' * (cut > 1)} won every game against those "
-            "below, so the games set no limit to that gap: its rating and interval understate it."
-            for cut in range(1, len(names))
-            if all(scores[a][b] == 1 for a in names[:cut] for b in names[cut:])
-        ]
-        return super().warnings + sweeps
+        warnings = super().warnings
+        for cut in range(1, len(names)):
+            across = (scores[low][high] for high in names[:cut] for low in names[cut:])
+            points = round(sum(across) * self.settings["games"], 1)
+            if points < _FEWEST_POINTS:
+                warnings.append(
+                    f"the agents below {names[cut - 1]} took {points:g} points from those above "
+                    "them, too few to measure that gap: it may be wider than the intervals say."
+                )
+        return warnings
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"cross_table": self.cross_table}

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from oware_cli import arena
-from oware_cli.options import AGENT_HELP, GameOption, JsonOption, SeedOption
+from oware_cli.options import AGENT_HELP, EncodingOption, GameOption, JsonOption, SeedOption
 
 
 def command(
@@ -20,12 +20,13 @@ def command(
     max_games: Annotated[int, typer.Option(metavar="N", help="Give up after this many.")] = 20_000,
     opening_moves: arena.OpeningMoves = 4,
     seed: SeedOption = 0,
-    encoding: arena.Encoding = "onehot",
+    encoding: EncodingOption = "onehot",
     as_json: JsonOption = False,
     store: arena.Store = None,
     report: arena.Report = None,
     csv: arena.Csv = None,
     ogn: arena.Ogn = None,
+    force: arena.Force = False,
     threads: arena.Threads = None,
     ray: arena.Ray = None,
 ) -> None:
@@ -40,4 +41,4 @@ def command(
     play = partial(compare, first, second, game, margin=margin, error_rate=error_rate)
     play = partial(play, max_games=max_games, opening_moves=opening_moves)
     play = partial(play, seed=seed, encoding=encoding, threads=threads, ray=ray)
-    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn)
+    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn, force=force)

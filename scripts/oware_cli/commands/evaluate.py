@@ -1,10 +1,11 @@
 from functools import partial
+from itertools import takewhile
 from typing import Annotated
 
 import typer
 
 from oware_cli import arena
-from oware_cli.options import AgentArgument, GameOption, JsonOption, SeedOption
+from oware_cli.options import AgentArgument, EncodingOption, GameOption, JsonOption, SeedOption
 
 _OPPONENTS_HELP = (
     "Whom to play: names with spaces or commas between them, or a range of depths.  "
@@ -13,6 +14,7 @@ _OPPONENTS_HELP = (
 
 
 def command(
+    context: typer.Context,
     agent: AgentArgument,
     more: Annotated[list[str] | None, typer.Argument(metavar="OPPONENT", hidden=True)] = None,
     game: GameOption = "oware",
@@ -23,12 +25,13 @@ def command(
     games: Annotated[int, typer.Option(metavar="N", help="Games against each opponent.")] = 400,
     opening_moves: arena.OpeningMoves = 4,
     seed: SeedOption = 0,
-    encoding: arena.Encoding = "onehot",
+    encoding: EncodingOption = "onehot",
     as_json: JsonOption = False,
     store: arena.Store = None,
     report: arena.Report = None,
     csv: arena.Csv = None,
     ogn: arena.Ogn = None,
+    force: arena.Force = False,
     threads: arena.Threads = None,
     ray: arena.Ray = None,
 ) -> None:
@@ -41,7 +44,13 @@ def command(
     from oware_agents.arena import evaluate
 
     # An option takes one word, so the names after the first arrive as arguments.
+    before_agent = takewhile(lambda word: word != agent, context.obj or ())
+    if more and any(word.startswith("--opponent") for word in before_agent):
+        raise ValueError(
+            "cannot tell the agent from its opponents: name it first, as in "
+            "oware evaluate AGENT --opponents easy ruthless"
+        )
     names = [*(opponents or []), *(more or [])] or ["minimax:1-6"]
     play = partial(evaluate, agent, game, names, games=games, opening_moves=opening_moves)
     play = partial(play, seed=seed, encoding=encoding, threads=threads, ray=ray)
-    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn)
+    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn, force=force)

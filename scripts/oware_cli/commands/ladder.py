@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from oware_cli import arena
-from oware_cli.options import GameOption, JsonOption, SeedOption
+from oware_cli.options import EncodingOption, GameOption, JsonOption, SeedOption
 
 _GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000 or 1000]"
 
@@ -24,6 +24,11 @@ def command(
     games: Annotated[int | None, typer.Option(metavar="N", help=_GAMES_HELP)] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the ladder here.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it as a PNG.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Let --out replace a file.")] = False,
+    opening_moves: Annotated[
+        int | None, typer.Option(metavar="N", help="Random opening moves to rebuild.  [default: 4]")
+    ] = None,
+    encoding: EncodingOption = "onehot",
     seed: SeedOption = 0,
     as_json: JsonOption = False,
     store: arena.Store = None,
@@ -43,8 +48,8 @@ def command(
 
     if rebuild and (add or ladder):
         raise ValueError("--rebuild starts afresh: it goes with neither --add nor --ladder")
-    if depth is not None and not rebuild:
-        raise ValueError("--depth is the top rung for --rebuild, which is missing")
+    if (depth, opening_moves) != (None, None) and not rebuild:
+        raise ValueError("--depth and --opening-moves are for --rebuild, which is missing")
     if games is not None and not (rebuild or add):
         raise ValueError("--games is for --rebuild or --add, and neither is given")
     if plot:
@@ -54,16 +59,19 @@ def command(
     arena.check_outputs(store, out, plot)
     if add and not ladder and out and out.exists():
         ladder = out  # Or the agents added to it earlier would be lost.
-    sizes = {name: size for name, size in (("games", games), ("depth", depth)) if size is not None}
+    if not (force or (add and out and ladder and out.resolve() == ladder.resolve())):
+        arena.refuse_to_replace(out)
+    given = {"games": games, "depth": depth, "opening_moves": opening_moves}
+    sizes = {name: size for name, size in given.items() if size is not None}
     options: dict[str, Any] = {"seed": seed, "store": store, "threads": threads, "ray": ray}
-    options |= sizes | {"progress": True}
+    options |= sizes | {"encoding": encoding, "progress": True}
     with redirect_stdout(sys.stderr):
         shown = build_ladder(game, **options) if rebuild else load_ladder(game, ladder)
         if add:
             shown = shown.with_rating(rate(add, game, ladder=shown, **options))
     if out:
         shown.save(out)
-    arena.show(shown, as_json)
     if plot:
         with replacing(plot) as scratch:
             scratch.write_bytes(png(ladder_plot([shown])))
+    arena.show(shown, as_json)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from oware_cli import arena
-from oware_cli.options import AgentArgument, GameOption, JsonOption, SeedOption
+from oware_cli.options import AgentArgument, EncodingOption, GameOption, JsonOption, SeedOption
 
 
 def command(
@@ -15,12 +15,13 @@ def command(
     ] = 1000,
     ladder: arena.LadderFile = None,
     seed: SeedOption = 0,
-    encoding: arena.Encoding = "onehot",
+    encoding: EncodingOption = "onehot",
     as_json: JsonOption = False,
     store: arena.Store = None,
     report: arena.Report = None,
     csv: arena.Csv = None,
     ogn: arena.Ogn = None,
+    force: arena.Force = False,
     threads: arena.Threads = None,
     ray: arena.Ray = None,
 ) -> None:
@@ -34,4 +35,4 @@ def command(
 
     play = partial(rate, agent, game, games=games, ladder=ladder)
     play = partial(play, seed=seed, encoding=encoding, threads=threads, ray=ray)
-    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn)
+    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn, force=force)

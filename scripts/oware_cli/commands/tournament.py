@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from oware_cli import arena
-from oware_cli.options import GameOption, JsonOption, SeedOption
+from oware_cli.options import EncodingOption, GameOption, JsonOption, SeedOption
 
 
 def command(
@@ -16,12 +16,13 @@ def command(
     games: Annotated[int, typer.Option(metavar="N", help="Games between each two agents.")] = 200,
     opening_moves: arena.OpeningMoves = 4,
     seed: SeedOption = 0,
-    encoding: arena.Encoding = "onehot",
+    encoding: EncodingOption = "onehot",
     as_json: JsonOption = False,
     store: arena.Store = None,
     report: arena.Report = None,
     csv: arena.Csv = None,
     ogn: arena.Ogn = None,
+    force: arena.Force = False,
     threads: arena.Threads = None,
     ray: arena.Ray = None,
 ) -> None:
@@ -35,4 +36,4 @@ def command(
 
     play = partial(tournament, agents, game, games=games, opening_moves=opening_moves)
     play = partial(play, seed=seed, encoding=encoding, threads=threads, ray=ray)
-    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn)
+    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn, force=force)

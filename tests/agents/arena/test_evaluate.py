@@ -101,6 +101,7 @@ def test_deterministic_players_from_the_start_get_a_warning():
     assert stuck.results[0].distinct_games == 2
     assert "only 2 of 20 games are distinct" in stuck.warnings[0]
     assert evaluate(first_legal, "kalah", last_legal, games=20).warnings == []
+    assert evaluate(first_legal, "kalah", first_legal, games=20).warnings == []
 
 
 @pytest.mark.parametrize("answer", [6, -1, 2.0, None, "0", True, np.array([1, 2])])
@@ -139,6 +140,13 @@ def test_without_a_quiet_limit_a_repeated_position_ends_the_game(tmp_path):
     assert result.endings == Counter(record.outcome.reason.value for record in games)
 
 
+def test_a_repeat_inside_a_long_opening_does_not_end_the_game(tmp_path):
+    game = Oware(quiet_limit=None)
+    result, games = replayed(tmp_path, "minimax:2", game, "minimax:2", games=200, opening_moves=100)
+    assert result.endings == Counter(record.outcome.reason.value for record in games)
+    assert any(record.start != game.initial_state() for record in games)
+
+
 def test_long_games_are_kept_whole(tmp_path):
     _, games = replayed(tmp_path, "minimax:2", Oware(quiet_limit=250), "minimax:2", games=20)
     assert max(len(record.moves) for record in games) > 260
@@ -173,6 +181,7 @@ def test_a_command_keeps_its_commas():
 
     command = "uci:java -Dbooks=a,b -jar X.jar"
     assert list(names_in(f"easy,{command}")) == ["easy", command]
+    assert list(names_in("easy,zero:.")) == ["easy", "zero:."]
 
 
 @pytest.mark.parametrize(

@@ -27,5 +27,5 @@ def test_ratings_reach_tensorboard_and_training_is_undisturbed(tmp_path):
 def test_a_model_trained_further_cannot_resume_its_old_results(tmp_path):
     model, store = trained(), tmp_path / "run.db"
     assert evaluate(model, "awari", "easy", games=4, store=store).results[0].illegal_moves == 0
-    with pytest.raises(ValueError, match="weights or source of MaskablePPO have changed"):
+    with pytest.raises(ValueError, match="weights or code of MaskablePPO have changed"):
         evaluate(model.learn(64), "awari", "easy", games=4, store=store)

@@ -132,7 +132,14 @@ def test_a_tournament_ranks_by_strength_and_its_table_adds_up():
 def test_a_tournament_with_a_clean_sweep_stays_finite_and_says_so():
     found = tournament({"a": "easy", "b": "random", "c": forfeits}, "awari", games=40)
     assert all(math.isfinite(end) for standing in found.standings for end in standing.interval)
-    assert "no limit to that gap" in found.warnings[-1]
+    assert "took 0 points" in found.warnings[-1]
+
+
+def test_a_tournament_warns_of_a_near_sweep_but_not_of_a_contest():
+    near = tournament(["random", "minimax:3"], "awari", games=100)
+    assert 0 < near.results[0].score < 0.05
+    assert "too few to measure" in near.warnings[0]
+    assert tournament("minimax:2-3", "awari", games=100).warnings == []
 
 
 def test_a_wide_gap_is_found_in_few_games_from_either_side():

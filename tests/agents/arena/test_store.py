@@ -1,3 +1,4 @@
+import functools
 import shutil
 import signal
 import sqlite3
@@ -10,7 +11,8 @@ import numpy as np
 import pytest
 
 from oware_agents.arena import _session, _workers, compare, evaluate, rate, tournament, write_games
-from oware_env import records
+from oware_env import Awari, records
+from oware_env._observations import observation_size
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
 KILLED = """
@@ -102,16 +104,56 @@ def test_changed_settings_are_refused_and_the_store_is_untouched(change, tmp_pat
     assert store.read_bytes() == before
 
 
-def test_changed_code_under_the_same_name_is_refused(tmp_path):
-    def before(observation, mask):
-        return np.flatnonzero(mask)[0]
+def pick(observation, mask, index=0):
+    return np.flatnonzero(mask)[index]
 
-    def after(observation, mask):
-        return np.flatnonzero(mask)[-1]
 
-    evaluate(before, "awari", "easy", games=2, name="mine", store=tmp_path / "run.db")
-    with pytest.raises(ValueError, match="source of mine have changed"):
-        evaluate(after, "awari", "easy", games=2, name="mine", store=tmp_path / "run.db")
+def picker(index):
+    return lambda observation, mask: pick(observation, mask, index)
+
+
+class Picker:
+    def __init__(self, index):
+        self.index, self.log = np.array(index), []
+
+    def __call__(self, observation, mask):
+        self.log.append(mask)
+        return pick(observation, mask, self.index)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda index: [lambda o, m: pick(o, m, 0), lambda o, m: pick(o, m, -1)][index],
+        lambda index: functools.partial(pick, index=index),
+        picker,
+        Picker,
+    ],
+    ids=["code", "partial", "closure", "object"],
+)
+def test_another_agent_under_the_same_name_is_refused_and_the_same_one_is_not(make, tmp_path):
+    def run(agent):
+        return evaluate(agent, "awari", {"x": pick}, games=2, name="x", store=tmp_path / "run.db")
+
+    agent = make(0)
+    assert run(agent) == run(agent) == run(make(0))
+    with pytest.raises(ValueError, match="code of x have changed"):
+        run(make(-1))
+
+
+def test_a_network_is_known_by_its_weights(tmp_path):
+    from oware_agents._networks.network import Layer, Network
+    from oware_agents._networks.policy import Policy
+
+    def run(bias):
+        weight = np.zeros((6, observation_size("counts")), np.float32)
+        layers = [Layer(weight, np.full(6, bias, np.float32))]
+        agent = Policy(Network("ppo", Awari(), "counts", "relu", layers), "ppo:m", 0)
+        return evaluate(agent, "awari", "easy", games=2, store=tmp_path / "run.db")
+
+    assert run(0) == run(0)
+    with pytest.raises(ValueError, match="weights or code of ppo:m have changed"):
+        run(1)
 
 
 def test_a_store_in_use_is_refused(tmp_path):
