@@ -47,5 +47,7 @@ def main(arguments: list[str] | None = None) -> None:
     # For `my_module:my_function`. Last, so that users' files never shadow a library.
     sys.path.append(str(Path.cwd()))
     with one_line_errors("oware"):
-        status = build_app()(arguments or ["--help"], prog_name="oware", standalone_mode=False)
+        # `obj` keeps the words in their typed order, which parsing loses.
+        words = arguments or ["--help"]
+        status = build_app()(words, prog_name="oware", standalone_mode=False, obj=words)
     sys.exit(status or 0)
