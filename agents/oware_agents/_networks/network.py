@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oware_agents._aligned import aligned_zeros
 from oware_agents._networks.forward import LAYER, Evaluator
 from oware_agents._networks.lanes import NARROW, WIDE
 from oware_agents._networks.slots import SLOTS_SIZE
@@ -96,12 +97,5 @@ class Network:
             blocks += [block.ravel() for block in np.hsplit(table, width // lanes)]
             self._layout[depth] = start, inputs, width, self.activation == "tanh"
             start, inputs = start + table.size, width
-        self._parameters = np.concatenate(blocks, out=_aligned(start))
+        self._parameters = np.concatenate(blocks, out=aligned_zeros(start, np.float32))
         self._widest = int(self._layout["inputs"].max()) + WIDE
-
-
-def _aligned(size: int) -> Floats:
-    """An array that starts on a cache line, so that no load of a vector straddles two."""
-    line = 64
-    spare = np.empty(size + line, np.float32)
-    return spare[-spare.ctypes.data % line // spare.itemsize :][:size]

@@ -59,8 +59,10 @@ def _merit(root: Node, action: int) -> tuple[float, float]:
     return float(rank), root.visits[action] + float(root.prior[action])
 
 
-@inline
-def _chosen(root: Node) -> int:
+@kernel
+def chosen_move(tree: Tree) -> int:
+    """The move of most merit, unless it is expected to do worse than a proven draw."""
+    root = tree[ROOT]
     best = first_move(moves_of(root))
     for action in range(PITS):
         if has_move(root.moves, action) and _merit(root, action) > _merit(root, best):
@@ -81,7 +83,7 @@ def search_each(
         actions[index] = first_move(moves)
         if move_count(moves) > 1:
             grow(tree, position, limits, net, halt)
-            actions[index] = _chosen(tree[ROOT])
+            actions[index] = chosen_move(tree)
 
 
 @kernel

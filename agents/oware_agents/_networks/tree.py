@@ -16,13 +16,10 @@ from oware_env._kernels.bits import (
     Position,
     first_move,
     has_move,
-    is_over,
-    other_side,
-    own_side,
     turn_of,
 )
 from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import has_majority, legal_moves, play, result_for
+from oware_env._kernels.rules import is_decided, legal_moves, play, result_for, sign_between
 
 NODE = np.dtype(
     [
@@ -48,17 +45,6 @@ ROOT = 0
 LOSS, DRAW, WIN, UNPROVEN = -1, 0, 1, 2
 _NO_CHILD = ROOT
 _FIRST_VISIT_PENALTY = np.float32(0.1)
-
-
-@inline
-def is_decided(position: Position, rules: int) -> bool:
-    """Whether the result is known. Kalah plays on after a majority, which nothing can undo."""
-    return is_over(position) or has_majority(own_side(position), other_side(position), rules)
-
-
-@inline
-def sign_between(position: Position, after: Position) -> int:
-    return 1 if turn_of(after) == turn_of(position) else -1
 
 
 @inline

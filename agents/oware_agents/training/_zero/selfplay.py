@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from oware_agents._networks.forward import Evaluator
 from oware_agents._networks.slots import Rows, write_slots
-from oware_agents._networks.tree import ROOT, Tree, is_decided, moves_of, position_of, sign_between
+from oware_agents._networks.tree import ROOT, Tree, moves_of, position_of
 from oware_agents.training._zero.gumbel import gumbel_search, write_improved_policy
 from oware_env._kernels.bits import (
     PITS,
@@ -21,7 +21,7 @@ from oware_env._kernels.bits import (
 )
 from oware_env._kernels.chance import Words, any_move, draw
 from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import legal_moves, play
+from oware_env._kernels.rules import is_decided, legal_moves, play, sign_between
 from oware_env._threads import Halt
 
 SAMPLE = np.dtype([("position", np.int64, 3), ("policy", np.float32, PITS), ("value", np.float32)])

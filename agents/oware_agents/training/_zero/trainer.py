@@ -14,12 +14,12 @@ from oware_agents._networks.network import Network
 from oware_agents._networks.policy import Policy
 from oware_agents._networks.slots import FIELDS
 from oware_agents._networks.tree import NODE
+from oware_agents.training._shared import torch_device
 from oware_agents.training._zero.gumbel import nodes_needed
 from oware_agents.training._zero.model import ZeroModel
 from oware_agents.training._zero.selfplay import PLAN, SAMPLE, STEP, Samples, encode, play_stretches
 from oware_agents.training._zero.settings import ZeroSettings
 from oware_env._agent import Agent
-from oware_env._checks import shown
 from oware_env._game import make_game
 from oware_env._kernels.bits import pack_positions
 from oware_env._kernels.chance import new_streams
@@ -36,7 +36,7 @@ class ZeroTrainer:
         self.settings = settings
         self.game = make_game(settings.game)
         self.steps = 0
-        self._device = _device(settings.device)
+        self._device = torch_device(settings.device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             self.model = ZeroModel(settings.layers).to(self._device)
@@ -94,15 +94,18 @@ class ZeroTrainer:
     def _play(self) -> Samples:
         settings, network = self.settings, self.network()
         samples = np.zeros((settings.games, settings.moves), SAMPLE)
+        # Playing on copies leaves nothing half done when a round is interrupted.
+        positions, streams = self._positions.copy(), self._streams.copy()
 
         def work(part: slice, halt: Halt) -> None:
             tree = np.empty(nodes_needed(settings.simulations), NODE)
             steps, net = np.empty(settings.moves, STEP), network.evaluator()
-            games = self._positions[part], self._streams[part]
+            games = positions[part], streams[part]
             play_stretches(*games, self._plan, net, tree, steps, halt, samples[part])
 
         seconds_a_game = settings.moves * settings.simulations * network.seconds_a_position
         spread(work, settings.games, seconds_a_game)
+        self._positions, self._streams = positions, streams
         return samples.ravel()
 
     def _learn(self, updates: int) -> dict[str, float]:
@@ -142,17 +145,6 @@ def _schedule(progress: float) -> float:
 def _derived_seed(seed: int) -> int:
     """Streams count up from their seed, so runs 0 and 1 would otherwise share most of theirs."""
     return int(np.random.default_rng(seed).integers(2**63))
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError):
-        raise ValueError(
-            f"torch has no device {shown(name)} here: choose cpu, auto, or a GPU such as cuda"
-        ) from None
 
 
 @contextlib.contextmanager
