@@ -36,7 +36,8 @@ def make_vec_env(
     if isinstance(env_id, str) and "/" in env_id:
         named = gymnasium.spec(env_id.removeprefix("oware_env:")).kwargs
     options = named | (env_kwargs or {}) | options
-    env = _BatchVecEnv(GameVectorEnv(num_envs=n_envs, autoreset_mode="SameStep", **options))
+    options.setdefault("num_envs", n_envs)  # Gymnasium's name for it works too.
+    env = _BatchVecEnv(GameVectorEnv(autoreset_mode="SameStep", **options))
     if seed is not None:
         env.seed(seed)
     return env

@@ -55,9 +55,9 @@ def test_maskable_ppo_trains_and_is_evaluated_with_no_illegal_move():
 
 def test_a_model_can_be_the_opponent():
     model = MaskablePPO("MlpPolicy", make_vec_env("awari", 2, encoding="counts"), seed=0)
-    env = make_vec_env("awari", 4, opponent=model, seat=1)
+    env = make_vec_env("awari", num_envs=4, opponent=model, seat=1)
     env.reset()
-    assert len(set(env.get_attr("position"))) == 1
+    assert (env.num_envs, len(set(env.get_attr("position")))) == (4, 1)
     assert env.get_attr("position", 0)[0].turn == 1
 
 

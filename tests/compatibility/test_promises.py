@@ -1,0 +1,31 @@
+"""A failure here breaks released programs. New behaviour needs a new name or a new -vN."""
+
+import re
+
+import pytest
+from compatibility.promises import FOLDER, MODULES, promised, surface, trajectories
+
+ROOT = FOLDER.parents[1]
+
+
+def test_the_public_names_and_signatures_are_the_promised_ones():
+    assert surface() == promised("surface")
+
+
+@pytest.mark.parametrize("name", promised("trajectories"))
+def test_a_seeded_trajectory_never_changes(name):
+    play, *arguments = trajectories()[name]
+    assert play(*arguments) == promised("trajectories")[name]
+
+
+def test_every_public_name_is_on_the_api_page():
+    words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text()))
+    names = {name for module in MODULES for name in __import__(module, fromlist="*").__all__}
+    assert names - words == set()
+
+
+def test_every_command_is_on_the_command_line_page():
+    commands = [name for name in surface() if re.fullmatch(r"oware \w+", name)]
+    page = (ROOT / "docs" / "cli.md").read_text()
+    assert len(commands) > 10
+    assert [command for command in commands if f"`{command}" not in page] == []
