@@ -1,0 +1,21 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from oware_agents._networks.network import ENCODINGS, OUTPUTS, Layer, Network
+
+
+@pytest.fixture
+def untrained():
+    """Make a network with random weights."""
+
+    def make(game, agent="zero", encoding="slots", activation="relu", hidden=(70, 20)):
+        rng, sizes = np.random.default_rng(0), [ENCODINGS[encoding], *hidden, OUTPUTS[agent]]
+        layers = [
+            Layer(*(rng.normal(0, 0.2, shape).astype(np.float32) for shape in ((m, n), m)))
+            for n, m in itertools.pairwise(sizes)
+        ]
+        return Network(agent, game, encoding, activation, layers)
+
+    return make

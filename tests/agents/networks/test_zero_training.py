@@ -1,0 +1,142 @@
+import functools
+import io
+
+import numpy as np
+import pytest
+import torch
+
+from oware_agents.arena import evaluate
+from oware_agents.training._zero.model import ZeroModel
+from oware_agents.training._zero.settings import ZeroSettings
+from oware_agents.training._zero.trainer import ZeroTrainer
+from oware_env._kernels.bits import unpack_position
+from oware_env._threads import time_limit, using_threads
+
+SMALL = {"layers": (64, 16), "games": 8, "moves": 16, "window": 300, "batch_size": 64}
+
+
+def trainer(**settings):
+    return ZeroTrainer(ZeroSettings(**SMALL | {"device": "cpu"} | settings))
+
+
+def states_of(learner, samples):
+    return [learner.game._state(unpack_position(words)) for words in samples["position"]]
+
+
+@functools.cache
+def true_value(state, player):
+    game = state.game
+    if state.over:
+        return {player: 1, None: 0}.get(game.outcome(state).winner, -1)
+    values = [true_value(game.play(state, action), player) for action in game.legal_moves(state)]
+    return max(values) if state.turn == player else min(values)
+
+
+@pytest.mark.parametrize("name", ["awari", "kalah:seeds=3"])
+def test_targets_are_the_true_results_where_search_can_prove_them(name):
+    # Extra moves are everywhere in this endgame, and half of the moves are played at random.
+    learner = trainer(game=name, simulations=3000, random_moves=0.5, td_lambda=1.0)
+    start = learner.game.position([0, 0, 0, 1, 2, 1, 0, 0, 0, 1, 2, 1], stores=(14, 14))
+    learner._positions[:] = learner._plan["start"] = start._position
+    samples = learner._play()
+    states = states_of(learner, samples)
+    truth = [true_value(state, state.turn) for state in states]
+    assert set(truth) == {-1, 0, 1}
+    assert np.abs(samples["value"] - truth).max() < 0.05
+    for state, policy, value in zip(states, samples["policy"], truth, strict=True):
+        assert true_value(learner.game.play(state, policy.argmax()), state.turn) == value
+
+
+def test_policy_targets_are_distributions_over_legal_moves(game):
+    learner = trainer(game=str(game), moves=37, simulations=1)
+    samples = learner._play()
+    assert np.abs(samples["value"]).max() <= 1
+    for state, policy in zip(states_of(learner, samples), samples["policy"], strict=True):
+        assert tuple(np.flatnonzero(policy)) == game.legal_moves(state)
+        assert policy.sum() == pytest.approx(1)
+
+
+def test_self_play_is_the_same_on_any_threads_and_differs_by_seed():
+    with using_threads(1):
+        alone = trainer()._play()
+    with using_threads(3):
+        assert trainer()._play().tobytes() == alone.tobytes()
+    assert trainer(seed=1)._play().tobytes() != alone.tobytes()
+
+
+def test_the_fast_backward_pass_gives_the_gradients_of_plain_torch():
+    torch.manual_seed(0)
+    model, rows = ZeroModel([12, 5]), torch.randint(600, (40, 15))
+    plain = model._table()[rows].sum(1)
+    for layer in model.layers:
+        plain = layer(plain.relu())
+    fast, slow = (
+        torch.autograd.grad(outputs.square().sum(), list(model.parameters()))
+        for outputs in (model(rows), plain)
+    )
+    torch.testing.assert_close(fast, slow)
+
+
+def test_the_exported_network_chooses_as_it_does_in_torch(game):
+    learner = trainer(game=str(game), steps=500)
+    for _ in range(3):
+        learner.advance()
+    samples = learner._play()
+    rows, legal, *_ = learner._tensors(samples)
+    expected = learner.model(rows)[:, :6].masked_fill(~legal, -np.inf).argmax(1).tolist()
+    assert learner.agent().act_batch(states_of(learner, samples)).tolist() == expected
+
+
+@pytest.mark.parametrize("stop", [0, 1, 3])
+def test_a_resumed_run_equals_an_unbroken_one(stop):
+    unbroken, resumed, file = trainer(steps=640), trainer(steps=640), io.BytesIO()
+    for round_ in range(5):
+        if round_ == stop:
+            torch.save(unbroken.state_dict(), file)
+        unbroken.advance()
+    file.seek(0)
+    resumed.load_state_dict(torch.load(file, weights_only=True))
+    while resumed.steps < unbroken.steps:
+        resumed.advance()
+    np.testing.assert_equal(resumed.network().layers, unbroken.network().layers)
+
+
+def test_an_interrupted_round_changes_nothing():
+    learner = trainer(simulations=3000, games=200, moves=2, window=400)
+    before = {name: learner.state_dict()[name].clone() for name in ("positions", "streams")}
+    with pytest.raises(TimeoutError), time_limit(0.05):
+        learner.advance()
+    torch.testing.assert_close({name: learner.state_dict()[name] for name in before}, before)
+    assert learner.steps == 0
+
+
+def test_a_second_of_training_learns_a_small_game():
+    learner = trainer(
+        game="awari:seeds=2", steps=25_000, window=5_000, batch_size=128, learning_rate=0.01
+    )
+
+    def score():
+        match = evaluate(
+            learner.agent(), learner.game, ["easy"], games=400, opening_moves=2, seed=0
+        )
+        return match.results[0].score
+
+    before = score()
+    while learner.steps < learner.settings.steps:
+        learner.advance()
+    assert score() > before + 0.15
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"layers": ()}, "at least one width"),
+        ({"window": 100}, "window must hold a round of games times moves, 128, not 100"),
+        ({"simulations": 0}, "simulations must be a whole number from 1"),
+        ({"device": "abacus"}, "abacus"),
+        ({"device": "cuda:99"}, "cuda:99"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(ValueError, match=message):
+        trainer(**settings)
