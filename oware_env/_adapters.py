@@ -75,10 +75,20 @@ class _ModelAdapter(Adapter):
     """A Stable-Baselines3 model or policy, which plays its most likely action."""
 
     def _ask(self, positions: Positions, observations: Floats, masks: Masks) -> list[Any]:
+        try:
+            return self._predict(observations, masks)
+        except Exception:
+            super()._ask(positions, observations, masks)  # One at a time, to find the position.
+            raise
+
+    def _answer(self, words: Words, observation: Floats, mask: Masks) -> Any:
+        return self._predict(observation[None], mask[None])[0]
+
+    def _predict(self, observations: Floats, masks: Masks) -> list[Any]:
         masked = "action_masks" in inspect.signature(self._player.predict).parameters
         options = {"action_masks": masks.astype(bool)} if masked else {}
         actions, _ = self._player.predict(observations, deterministic=True, **options)
-        return list(np.reshape(actions, len(positions)))
+        return list(np.reshape(actions, len(masks)))
 
 
 def adapt(player: Any, game: Game, size: int, name: str | None = None) -> Agent:

@@ -15,7 +15,7 @@ BRIEFLY = {"game": str(GAME), "steps": 512, "curve_points": 0, "threads": 1}
 
 @pytest.fixture(scope="module")
 def zero_run(tmp_path_factory):
-    return train("zero", tmp_path_factory.mktemp("zero") / "run", games=4, layers=[32], **BRIEFLY)
+    return train("zero", tmp_path_factory.mktemp("zero") / "run", n_envs=4, hidden=[32], **BRIEFLY)
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ class Searcher(Agent):
         self, network: Network, budget: Budget, name: str, seed: int | None = None
     ) -> None:
         super().__init__(network.game, name, seed)
-        self._network = network
+        self._network, self._simulations = network, budget.nodes
         self._limits = _limits(budget.nodes, budget.milliseconds)
         self._seconds_a_move = (budget.milliseconds or 0) / 1000
         self._seconds_a_move += (budget.nodes or 0) * network.seconds_a_position
@@ -65,10 +65,11 @@ class Searcher(Agent):
         return actions
 
     def _think(self, state: State, terms: Terms) -> Iterator[Thought]:
-        """A time or a count of nodes replaces the budget. A depth means nothing here."""
+        """A time budget gives way to the terms, a count stays a cap, and a depth means nothing."""
         position, limits = self._live(state), self._limits
         if terms.infinite or terms.nodes or terms.milliseconds:
-            limits = _limits(terms.nodes, terms.milliseconds)
+            caps = filter(None, (terms.nodes, self._simulations))
+            limits = _limits(min(caps, default=None), terms.milliseconds)
         # A stop may come before the real search has begun.
         trees = [self._grown(position, _limits(1, None), np.zeros(1, HALT))]
 

@@ -28,6 +28,9 @@ def model_file(path: Path) -> Path:
 
 
 def is_sb3(file: Path) -> bool:
+    """SB3's files run code when they are loaded, so a name that promises safety never is one."""
+    if file.suffix.lower() == ".safetensors":
+        return False
     with file.open("rb") as opened:
         return file.suffix == ".zip" or opened.read(4) == b"PK\3\4"
 

@@ -11,6 +11,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from oware_agents import make_agent
 from oware_agents._networks.policy import Policy
+from oware_agents.arena import evaluate
 from oware_env import Oware
 from oware_env._observations import observe
 
@@ -118,3 +119,18 @@ def test_exporting_a_bare_model_needs_its_game(tmp_path, oware):
     assert "name it with --game" in oware("export", path).err
     assert oware("export", path, "--game", "awari").status == 0
     assert make_agent(f"ppo:{path.with_suffix('.safetensors')}", "awari").game.name == "awari"
+
+
+def test_a_model_that_fails_on_a_batch_is_reported_with_the_position(monkeypatch):
+    model = MaskablePPO("MlpPolicy", gymnasium.make("oware_env/Oware-v0"), device="cpu")
+
+    def predict(observations, deterministic, action_masks):
+        if (action_masks.sum(1) == 1).any():
+            raise ZeroDivisionError
+        return action_masks.argmax(1), None
+
+    monkeypatch.setattr(model, "predict", predict)
+    with pytest.raises(ZeroDivisionError) as raised:
+        evaluate(model, "oware", "random", games=20, seed=0)
+    position = Oware().position(raised.value.__notes__[0].split()[-1])
+    assert len(Oware().legal_moves(position)) == 1

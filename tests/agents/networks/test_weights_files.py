@@ -111,3 +111,11 @@ def test_the_wrong_family_is_told_the_right_one(saved):
         make_agent(f"ppo:{saved}", "kalah:seeds=3")
     with pytest.raises(ValueError, match="play it as ppo:"):
         make_agent(f"zero:800:{SAMPLE}", "kalah:seeds=3")
+
+
+@pytest.mark.parametrize("name", ["shared.safetensors", "shared.SafeTensors"])
+def test_a_pickled_model_under_a_safe_name_is_never_loaded(name, tmp_path):
+    disguised = tmp_path / name
+    disguised.write_bytes((SAMPLE.parent / "ppo-run-1" / "model.zip").read_bytes())
+    with pytest.raises(ValueError, match="is damaged, or is not a weights file"):
+        make_agent(f"ppo:{disguised}", "awari")

@@ -92,11 +92,13 @@ def test_a_batch_on_any_threads_equals_single_moves(game):
         assert agent.act_batch(states, threads=threads).tolist() == singly
 
 
-def test_a_uci_go_replaces_the_budget_and_a_stop_still_gets_a_move():
+def test_a_uci_go_can_only_lower_a_count_and_a_stop_still_gets_a_move():
     agent, start = make_agent("zero:50", "oware"), Oware().initial_state()
     (own,) = agent._think(start, Terms())
     assert (own.action, own.nodes) == (agent.act(start), 50)
-    assert next(agent._think(start, Terms(nodes=300))).nodes == 300
+    for terms, nodes in (Terms(nodes=20), 20), (Terms(nodes=300), 50), (Terms(9000), 50):
+        assert next(agent._think(start, terms)).nodes == nodes
+    assert next(make_agent("zero:1ms", "oware")._think(start, Terms(nodes=9000))).nodes == 9000
     stopped = Terms(infinite=True)
     stopped.stop.set()
     assert next(agent._think(start, stopped)).action in range(6)

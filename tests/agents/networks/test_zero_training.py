@@ -12,7 +12,7 @@ from oware_agents.training._zero.trainer import ZeroTrainer
 from oware_env._kernels.bits import unpack_position
 from oware_env._threads import time_limit, using_threads
 
-SMALL = {"layers": (64, 16), "games": 8, "moves": 16, "window": 300, "batch_size": 64}
+SMALL = {"hidden": (64, 16), "n_envs": 8, "n_steps": 16, "window": 300, "batch_size": 64}
 
 
 def trainer(**settings):
@@ -48,7 +48,7 @@ def test_targets_are_the_true_results_where_search_can_prove_them(name):
 
 
 def test_policy_targets_are_distributions_over_legal_moves(game):
-    learner = trainer(game=str(game), moves=37, simulations=1)
+    learner = trainer(game=str(game), n_steps=37, simulations=1)
     samples = learner._play()
     assert np.abs(samples["value"]).max() <= 1
     for state, policy in zip(states_of(learner, samples), samples["policy"], strict=True):
@@ -102,7 +102,7 @@ def test_a_resumed_run_equals_an_unbroken_one(stop):
 
 
 def test_an_interrupted_round_changes_nothing():
-    learner = trainer(simulations=3000, games=200, moves=2, window=400)
+    learner = trainer(simulations=3000, n_envs=200, n_steps=2, window=400)
     before = {name: learner.state_dict()[name].clone() for name in ("positions", "streams")}
     with pytest.raises(TimeoutError), time_limit(0.05):
         learner.advance()
@@ -130,8 +130,8 @@ def test_a_second_of_training_learns_a_small_game():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"layers": ()}, "at least one width"),
-        ({"window": 100}, "window must hold a round of games times moves, 128, not 100"),
+        ({"hidden": ()}, "at least one width"),
+        ({"window": 100}, "window must hold a round of n_envs times n_steps, 128, not 100"),
         ({"simulations": 0}, "simulations must be a whole number from 1"),
         ({"device": "abacus"}, "abacus"),
         ({"device": "cuda:99"}, "cuda:99"),

@@ -132,12 +132,13 @@ def test_bad_settings_give_one_line_and_no_folder(oware, tmp_path, monkeypatch, 
     assert list(tmp_path.iterdir()) == []
 
 
-def test_a_stored_run_of_format_1_plays_and_resumes(tmp_path):
-    folder = shutil.copytree(SAMPLE, tmp_path / "run")
-    assert make_agent(f"ppo:{folder}", "awari").act(Awari().initial_state()) in range(6)
-    assert checkpoint(folder)["steps"] == 64
+@pytest.mark.parametrize(("algo", "steps"), [("ppo", 64), ("zero", 32)])
+def test_a_stored_run_of_format_1_plays_and_resumes(algo, steps, tmp_path):
+    folder = shutil.copytree(SAMPLE.with_name(f"{algo}-run-1"), tmp_path / "run")
+    assert make_agent(f"{algo}:{folder}", "awari").act(Awari().initial_state()) in range(6)
+    assert checkpoint(folder)["steps"] == steps
     training.resume(folder)
-    assert checkpoint(folder)["steps"] == 128
+    assert checkpoint(folder)["steps"] == 2 * steps
 
 
 def test_a_damaged_or_newer_run_is_refused(tmp_path):

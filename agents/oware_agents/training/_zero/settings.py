@@ -14,12 +14,12 @@ class ZeroSettings(Settings):
     curve_opponents: tuple[str, ...] = setting(
         ("minimax:2", "minimax:4", "minimax:6", "minimax:8"), "The learning curve's opponents."
     )
-    layers: tuple[int, ...] = setting(
-        (256, 128, 64), "Hidden layers. Multiples of 64 play fastest.", low=1, high=4096
+    hidden: tuple[int, ...] = setting(
+        (256, 128, 64), "Widths of the ReLU layers. Multiples of 64 play fastest.", low=1, high=4096
     )
     simulations: int = setting(24, "Simulations for each move of self-play.", low=1, high=100_000)
-    games: int = setting(128, "Games that are played at once.", low=1, high=100_000)
-    moves: int = setting(64, "Moves of each game between spells of learning.", low=1, high=10_000)
+    n_envs: int = setting(128, "Games in the batch.", low=1, high=100_000)
+    n_steps: int = setting(64, "Moves in each game between updates.", low=1, high=10_000)
     opening_moves: int = setting(10, "A game opens with up to this many random moves.", high=1000)
     random_moves: float = setting(0.03, "The share of later moves made at random.", high=1)
     td_lambda: float = setting(
@@ -34,10 +34,10 @@ class ZeroSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.layers:
-            raise ValueError("layers must hold at least one width, as in 256,128,64")
-        if self.window < self.games * self.moves:
+        if not self.hidden:
+            raise ValueError("hidden must hold at least one width, as in 256,128,64")
+        if self.window < self.n_envs * self.n_steps:
             raise ValueError(
-                f"window must hold a round of games times moves, {self.games * self.moves}, "
+                f"window must hold a round of n_envs times n_steps, {self.n_envs * self.n_steps}, "
                 f"not {self.window}"
             )

@@ -39,7 +39,7 @@ class ZeroTrainer:
         self._device = torch_device(settings.device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
-            self.model = ZeroModel(settings.layers).to(self._device)
+            self.model = ZeroModel(settings.hidden).to(self._device)
         self._optimizer = torch.optim.AdamW(
             self.model.parameters(),
             betas=(0.9, 0.99),
@@ -47,8 +47,8 @@ class ZeroTrainer:
             fused=True,
         )
         start = self.game.initial_state()._position
-        self._positions = pack_positions([start] * settings.games)
-        self._streams = new_streams(_derived_seed(settings.seed), settings.games)
+        self._positions = pack_positions([start] * settings.n_envs)
+        self._streams = new_streams(_derived_seed(settings.seed), settings.n_envs)
         self._window = np.zeros(settings.window, SAMPLE)
         plan = start, settings.simulations, settings.opening_moves
         self._plan = np.array([(*plan, settings.random_moves, settings.td_lambda)], PLAN)
@@ -93,18 +93,18 @@ class ZeroTrainer:
 
     def _play(self) -> Samples:
         settings, network = self.settings, self.network()
-        samples = np.zeros((settings.games, settings.moves), SAMPLE)
+        samples = np.zeros((settings.n_envs, settings.n_steps), SAMPLE)
         # Playing on copies leaves nothing half done when a round is interrupted.
         positions, streams = self._positions.copy(), self._streams.copy()
 
         def work(part: slice, halt: Halt) -> None:
             tree = np.empty(nodes_needed(settings.simulations), NODE)
-            steps, net = np.empty(settings.moves, STEP), network.evaluator()
+            steps, net = np.empty(settings.n_steps, STEP), network.evaluator()
             games = positions[part], streams[part]
             play_stretches(*games, self._plan, net, tree, steps, halt, samples[part])
 
-        seconds_a_game = settings.moves * settings.simulations * network.seconds_a_position
-        spread(work, settings.games, seconds_a_game)
+        seconds_a_game = settings.n_steps * settings.simulations * network.seconds_a_position
+        spread(work, settings.n_envs, seconds_a_game)
         self._positions, self._streams = positions, streams
         return samples.ravel()
 
@@ -113,7 +113,7 @@ class ZeroTrainer:
         for group in self._optimizer.param_groups:
             group["lr"] = rate
         # Early on the network changes fast, and only the later half of its games is worth keeping.
-        fresh = self.settings.games * self.settings.moves
+        fresh = self.settings.n_envs * self.settings.n_steps
         recent = min(len(self._window), max(self.steps // 2, fresh))
         generator = np.random.default_rng([self.settings.seed, self.steps])
         total = torch.zeros(2, device=self._device)
