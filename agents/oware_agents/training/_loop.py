@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from rich import progress
 from rich.console import Console
 
+from oware_agents.training._curve import Curve, save_curve
 from oware_agents.training._run import Run
 from oware_agents.training._settings import Settings
 from oware_agents.training._shared import scored
@@ -120,7 +121,7 @@ class _Session:
         saved = run.load_checkpoint() or {"curve": [], "seconds": 0.0, "cpu_seconds": 0.0}
         if "trainer" in saved:
             trainer.load_state_dict(saved["trainer"])
-        self._curve: list[dict[str, float]] = saved["curve"]
+        self._curve: Curve = saved["curve"]
         self._began = time.monotonic() - saved["seconds"]
         self._cpu_began = time.process_time() - saved["cpu_seconds"]
         self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -192,7 +193,7 @@ class _Session:
         self._run.save_checkpoint(state)
         self._trainer.save_model(self._run.folder)
         if self._curve:
-            self._run.save_curve(self._curve, f"{self._algo} on {self._settings.game}")
+            save_curve(self._curve, f"{self._algo} on {self._settings.game}", self._run.folder)
 
     def _bar(self) -> progress.Progress:
         return progress.Progress(

@@ -1,6 +1,5 @@
-"""A run folder: settings and versions, the checkpoint, the learning curve and the model."""
+"""A run folder: its settings and versions, its lock and its checkpoint."""
 
-import csv
 import dataclasses
 import importlib.metadata
 import itertools
@@ -97,18 +96,6 @@ class Run:
         except Exception as error:  # Torch raises all kinds for a file that it cannot read.
             raise ValueError(f"{self._checkpoint} is damaged: {type(error).__name__}") from None
 
-    def save_curve(self, curve: list[dict[str, float]], title: str) -> None:
-        """Write curve.csv and curve.png from rows of steps, times and a score an opponent."""
-        with (
-            replacing(self.folder / "curve.csv") as scratch,
-            scratch.open("w", newline="", encoding="utf-8") as file,
-        ):
-            writer = csv.DictWriter(file, list(curve[0]))
-            writer.writeheader()
-            writer.writerows(curve)
-        with replacing(self.folder / "curve.png") as scratch:
-            _plot(curve, title).savefig(scratch, dpi=110)
-
     def _require_empty(self) -> None:
         if any(path.name != ".lock" for path in self.folder.iterdir()):
             raise FileExistsError(
@@ -126,18 +113,3 @@ def _fresh_folder(stem: str) -> Path:
             continue
         break
     return folder
-
-
-def _plot(curve: list[dict[str, float]], title: str) -> Any:
-    figure = require("matplotlib.figure", "train").Figure((7, 4), layout="constrained")
-    axes = figure.subplots()
-    millions = [row["steps"] / 1e6 for row in curve]
-    for column in curve[0]:
-        if column.startswith("score/"):
-            label = column.removeprefix("score/").replace("$", r"\$")
-            axes.plot(millions, [row[column] for row in curve], ".-", label=label)
-    axes.set(title=title, xlabel="Steps (millions)", ylabel="Score", ylim=(0, 1.02))
-    axes.grid(alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(title="Against", loc="outside right center", frameon=False)
-    return figure
