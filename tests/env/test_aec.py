@@ -36,6 +36,8 @@ def test_pettingzoos_checkers_pass_without_warnings(game, encoding, monkeypatch)
     monkeypatch.delenv("DISPLAY", raising=False)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        if pettingzoo.__version__.startswith("1.27"):  # It frowns on all dicts but its own games'.
+            warnings.filterwarnings("ignore", "Observation (space for each|is not a NumPy)")
         checkers.api_test(make(game, encoding=encoding), num_cycles=200)
         checkers.seed_test(lambda: make(game, encoding=encoding, opening_moves=2), num_cycles=50)
         checkers.render_test(lambda render_mode: make(game, render_mode=render_mode))
