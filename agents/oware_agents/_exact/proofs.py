@@ -24,6 +24,10 @@ def new_proofs() -> Proofs:
     return aligned_zeros(_BUCKETS * _WAYS, np.int64)
 
 
+def keys_at(proofs: Proofs, places: NDArray[np.int64]) -> NDArray[np.int64]:
+    return proof_tag(proofs[places]) * _BUCKETS + places // _WAYS  # type: ignore[arg-type]
+
+
 @inline
 def _bucket_and_tag(key: int) -> tuple[int, int]:
     tag = np.int64(np.uint64(key) // np.uint64(_BUCKETS))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from oware_agents._exact import book
 from oware_agents._exact.boards import played_out, seeds_on
 from oware_agents._exact.context import new_search
 from oware_agents._exact.moves import Flags, Moves, Numbers, moves_from
@@ -82,7 +83,7 @@ class Solver:
     def __init__(self, game: Game, table: Table, reach: int) -> None:
         self.game, self.table, self.reach, self.nodes = game, table, reach, 0
         self._rules = played_out(game._rules, quiet_limit(game._rules))
-        self._proofs = _shared_proofs(rules_name(game))
+        self._proofs = _shared_proofs(rules_name(game), game == book.GAME)
         self._kernels = importlib.import_module("oware_agents._exact.root")
 
     def within_reach(self, positions: Positions) -> Flags:
@@ -146,5 +147,8 @@ class Solver:
 
 
 @functools.lru_cache(maxsize=4)
-def _shared_proofs(_rules_name: str) -> Proofs:
-    return new_proofs()
+def _shared_proofs(_rules_name: str, with_book: bool) -> Proofs:
+    proofs = new_proofs()
+    if with_book and book.SHIPPED.exists():
+        book.learn(proofs, *book.read_book())
+    return proofs
