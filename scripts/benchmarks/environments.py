@@ -21,8 +21,8 @@ from oware_env import Batch, Oware, oware_v0
 # A workload does some work and returns how many units that was, and the seconds that it took.
 Workload = Callable[[], tuple[int, float]]
 
-ROUNDS = 5
-SECONDS_A_ROUND = 0.25
+ROUNDS = 15
+SECONDS_A_ROUND = 0.15
 BATCH = 4096
 
 

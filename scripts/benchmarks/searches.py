@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from typing import Any
 
 from oware_agents import make_agent
 from oware_env import Batch, make_game
@@ -49,7 +50,7 @@ def networks() -> None:
         began = time.perf_counter()
         moves = len(agent.act_batch(batch, threads=1))
         print(f"{name}: {moves / (time.perf_counter() - began):,.0f} moves/s on one thread")
-    searcher = make_agent("zero:100ms", "oware")
+    searcher: Any = make_agent("zero:100ms", "oware")
     counts = [searcher.analyse(state).nodes for state in batch.positions[:21]]
     print(f"zero:100ms: a median of {10 * sorted(counts)[10]:,} simulations/s")
 
