@@ -10,6 +10,7 @@ from oware_env._kernels.observe import SIZES, Floats, Masks, observe_each, obser
 from oware_env._threads import Halt, spread
 
 _SECONDS_A_NUMBER = 3e-10
+_FLOAT32 = np.dtype(np.float32)
 
 
 def observation_size(encoding: str) -> int:
@@ -21,7 +22,7 @@ def observation_space(size: int) -> spaces.Box:
 
 
 def observe(position: Position, player: int, rules: int, size: int) -> Floats:
-    observation = np.empty(size, np.float32)
+    observation = np.empty(size, _FLOAT32)
     observe_one(position, player, rules, observation)
     return observation
 

@@ -85,7 +85,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         stream = self._stream.copy() if seed is None else new_streams(checked_seed(seed), 1)
         episode = Episode(self._setup, stream, _start_position(given_options(options)))
-        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+        self.infos = episode.infos(AGENTS)
         self._episode, self._stream, self._steps, self._ended = episode, stream, 0, False
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[episode.turn]
@@ -105,7 +105,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
             episode = episode.copy()
         mover, waiter = AGENTS[episode.turn], AGENTS[1 - episode.turn]
         reward = episode.move(action)
-        self.infos = {SOUTH: episode.info(0), NORTH: episode.info(1)}
+        self.infos = episode.infos(AGENTS)
         self._episode = episode
         self._steps += 1
         self.rewards[mover], self.rewards[waiter] = reward, 0.0 - reward

@@ -23,6 +23,8 @@ from oware_env._kernels.observe import MASK_OF_SET, Floats, Masks
 from oware_env._observations import observe
 from oware_env._state import State, trusted_state
 
+_MASKS = tuple(MASK_OF_SET)  # Indexing the array would make a view each time.
+
 
 class Episode:
     """`moves` is the move set open to `turn`, and is empty once the episode has finished."""
@@ -62,7 +64,7 @@ class Episode:
         return observe(self.position, player, self._rules, self._setup.size)
 
     def mask(self, player: int) -> Masks:
-        return MASK_OF_SET[self.moves if player == self.turn else NO_MOVES].copy()
+        return _MASKS[self.moves if player == self.turn else NO_MOVES].copy()
 
     def info(self, player: int) -> dict[str, Any]:
         info: dict[str, Any] = {"illegal_move": self.forfeiter == player}
@@ -70,6 +72,12 @@ class Episode:
             positions, mask = pack_positions([self.position]), self.mask(player)
             info["exact_values"] = self._setup.values_of(positions, mask[None])[0]
         return info
+
+    def infos(self, agents: tuple[str, str]) -> dict[str, dict[str, Any]]:
+        """Both players' infos, by name."""
+        if self.forfeiter is None and not self._setup.exact_values:
+            return {agents[0]: {"illegal_move": False}, agents[1]: {"illegal_move": False}}
+        return {agent: self.info(player) for player, agent in enumerate(agents)}
 
     def copy(self) -> "Episode":
         twin = object.__new__(Episode)

@@ -123,7 +123,8 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
         observations, infos = self._games.look(illegal)
         if self.render_mode == "human":
             self.render()
-        return observations, infos | {f"_{key}": ~self._nowhere() for key in infos}
+        everywhere = ~self._nowhere()
+        return observations, infos | {f"_{key}": everywhere.copy() for key in infos}
 
     def _final_infos(self, ended: Indices, illegal: Flags) -> dict[str, Any]:
         if not len(ended):

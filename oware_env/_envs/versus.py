@@ -90,4 +90,5 @@ class Versus(Boards):
         ):
             games = waiting[:count]
             actions = self.opponents.choose(self.facing, games, gathered[:count], noise[:count])
-            episodes.play_replies(games, actions, self.setup.game._rules, self.positions)
+            if not episodes.play_replies(games, actions, self.setup.game._rules, self.positions):
+                return

@@ -75,10 +75,15 @@ def play_all(
 
 
 @kernel
-def play_replies(games: Indices, actions: Indices, rules: int, positions: Positions) -> None:
-    """Play the legal move `actions[i]` in `games[i]`."""
-    for index, game in enumerate(games):
-        set_position(positions, game, play(position_at(positions, game), actions[index], rules))
+def play_replies(games: Indices, actions: Indices, rules: int, positions: Positions) -> bool:
+    """Play the legal move `actions[i]` in `games[i]`. Returns whether any mover kept the turn."""
+    again = False
+    for index in range(len(games)):
+        position = position_at(positions, games[index])
+        after = play(position, actions[index], rules)
+        set_position(positions, games[index], after)
+        again |= turn_of(after) == turn_of(position)
+    return again
 
 
 @kernel
@@ -95,8 +100,8 @@ def gather_waiting(
     count = 0
     for game in games:
         position = position_at(positions, game)
-        if turn_of(position) != seats[game] and not is_over(position):
-            waiting[count], noise[count] = game, draw(streams, game)
+        if turn_of(position) != seats[np.uint64(game)] and not is_over(position):
+            waiting[np.uint64(count)], noise[np.uint64(count)] = game, draw(streams, game)
             set_position(gathered, count, position)
             count += 1
     return count

@@ -56,7 +56,8 @@ def kernel_with(signature: Any = None, **options: Any) -> Callable[[F], F]:
 
 
 def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS | options)(function)
+    options = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True} | options
+    dispatcher = numba.njit(**options)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
 

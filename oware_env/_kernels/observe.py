@@ -14,6 +14,7 @@ from oware_env._kernels.bits import (
     PITS,
     Position,
     Positions,
+    has_move,
     is_over,
     position_at,
     quiet_limit,
@@ -24,8 +25,9 @@ from oware_env._kernels.bits import (
     total_seeds,
     turn_of,
 )
-from oware_env._kernels.jit import inline, kernel
+from oware_env._kernels.jit import inline, kernel, kernel_with
 from oware_env._kernels.rules import legal_moves
+from oware_env._kernels.widen import write_row
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
@@ -42,9 +44,8 @@ MASK_OF_SET = np.array([[a in moves for a in range(PITS)] for moves in MOVES_IN_
 def _write_counts(position: Position, player: int, rules: int, out: Floats) -> None:
     own, other = sides_for(position, player)
     scale = np.float32(1 / total_seeds(rules))
-    for pit in range(PITS):
-        out[pit] = np.float32(np.int32(seeds_in(own, pit))) * scale
-        out[PITS + pit] = np.float32(np.int32(seeds_in(other, pit))) * scale
+    write_row(out, 0, own, scale)
+    write_row(out, PITS, other, scale)
     out[OWN_STORE] = np.float32(store(own)) * scale
     out[OTHER_STORE] = np.float32(store(other)) * scale
     limit = quiet_limit(rules)
@@ -74,7 +75,7 @@ def write_observation(position: Position, player: int, rules: int, out: Floats) 
         _write_counts(position, player, rules, out[ONEHOT_SIZE - COUNTS_SIZE :])
 
 
-@kernel
+@kernel_with(nogil=False)  # Releasing the GIL would take longer than the work.
 def observe_one(position: Position, player: int, rules: int, out: Floats) -> None:
     write_observation(position, player, rules, out)
 
@@ -88,4 +89,4 @@ def observe_each(
         write_observation(position, player, rules, out[np.uint64(index)])
         moves = legal_moves(position, rules) if turn_of(position) == player else NO_MOVES
         for action in range(PITS):
-            masks[index, action] = MASK_OF_SET[np.uint8(moves), action]
+            masks[np.uint64(index), action] = has_move(moves, action)

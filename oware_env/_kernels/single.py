@@ -9,10 +9,10 @@ from oware_env._kernels.bits import (
     quiet_of,
     turn_of,
 )
-from oware_env._kernels.jit import kernel
+from oware_env._kernels.jit import kernel, kernel_with
 
 
-@kernel
+@kernel_with(nogil=False)  # Releasing the GIL would take longer than the move.
 def play(position: Position, action: int, rules: int) -> tuple[Position, int]:
     """The position after a legal move, and the move set open there."""
     after = game_rules.play(position, action, rules)
