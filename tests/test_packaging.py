@@ -40,7 +40,8 @@ def test_the_wheel_holds_the_three_packages_and_their_data(dist):
     assert tops == {"oware_env", "oware_agents", "oware_cli"}
     assert {"oware_env/py.typed", "oware_agents/py.typed"} < set(names)
     assert any(name.endswith("index.html") for name in names)
-    assert sum(name.endswith(".safetensors") for name in names) >= 6
+    assert sum("/weights/" in name for name in names) == 6
+    assert any(name.endswith("kalah-book.npz") for name in names)
     assert any("ladder" in name and name.endswith(".json") for name in names)
 
 
