@@ -102,7 +102,9 @@ def test_a_hint_in_an_endgame_is_exact_and_writes_no_table(game, empty_cache):
     assert not empty_cache.exists()
 
 
-@pytest.mark.parametrize("game", [Oware(), Oware(quiet_limit=None), Kalah()], ids=str)
+@pytest.mark.parametrize(
+    "game", [Oware(), Oware(quiet_limit=None), Kalah(capture_empty=True)], ids=str
+)
 def test_a_hint_that_cannot_be_solved_in_time_is_an_estimate(game, empty_cache):
     found = hint(game.initial_state(), 0.05)
     assert not found.exact
