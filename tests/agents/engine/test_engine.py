@@ -1,10 +1,10 @@
 import copy
-import functools
 import pickle
 import random
 import threading
 import time
 
+import brute_force
 import pytest
 import reference
 
@@ -44,20 +44,6 @@ def endgames(game, count, seeds):
     return states
 
 
-@functools.cache
-def true_results(game, state):
-    results = {}
-    for action in reference.legal_moves(game, state):
-        child = reference.play(game, state, action)
-        if child.over:
-            lead = child.stores[state.turn] - child.stores[1 - state.turn]
-            results[action] = (lead > 0) - (lead < 0)
-        else:
-            sign = 1 if child.turn == state.turn else -1
-            results[action] = sign * max(true_results(game, child).values())
-    return results
-
-
 @pytest.mark.parametrize("game", reference.VARIANTS, ids=str)
 @pytest.mark.parametrize("budget", ["1nodes", "700nodes", "1ms"])
 def test_every_budget_gives_a_legal_move_and_a_value_for_each(game, budget):
@@ -74,7 +60,7 @@ def test_every_budget_gives_a_legal_move_and_a_value_for_each(game, budget):
 def test_endgames_searched_to_the_end_have_their_true_results(game):
     engine, seen = make_agent("engine:300000nodes", game), set()
     for state in endgames(game, 40, 6):
-        truth = true_results(game, reference.plain(state))
+        truth = brute_force.move_results(state)
         assert engine.analyse(state).values == truth, state
         assert truth[engine.act(state)] == max(truth.values()), state
         seen |= set(truth.values())
@@ -86,7 +72,7 @@ def test_endgames_searched_to_the_end_have_their_true_results(game):
 def test_a_short_search_claims_only_results_that_are_true(game, budget):
     engine, claims = make_agent(f"engine:{budget}", game), 0
     for state in endgames(game, 40, 7):
-        truth = true_results(game, reference.plain(state))
+        truth = brute_force.move_results(state)
         for action, value in engine.analyse(state).values.items():
             if abs(value) == 1:
                 claims += 1

@@ -1,6 +1,6 @@
-import functools
 import time
 
+import brute_force
 import numpy as np
 import pytest
 from reference import random_states
@@ -12,19 +12,6 @@ from oware_agents._networks.searcher import Searcher
 from oware_agents._thinking import Terms
 from oware_env import Awari, Kalah, Oware, make_game
 from oware_env._threads import time_limit
-
-
-@functools.cache
-def true_values(state):
-    game, values = state.game, {}
-    for action in game.legal_moves(state):
-        after = game.play(state, action)
-        if after.over:
-            values[action] = {state.turn: 1, None: 0}.get(game.outcome(after).winner, -1)
-        else:
-            values[action] = max(true_values(after).values())
-            values[action] *= 1 if after.turn == state.turn else -1
-    return values
 
 
 def searcher(network, simulations):
@@ -46,7 +33,7 @@ def test_search_finds_the_true_result_whatever_the_network_believes(untrained, n
     game, states = endgames(name)
     agent, results = searcher(untrained(game), 100_000), set()
     for state in states:
-        truth, found = true_values(state), agent.analyse(state).values
+        truth, found = brute_force.move_results(state), agent.analyse(state).values
         assert max(found.values()) == max(truth.values()) == truth[agent.act(state)]
         assert all(truth[action] == value for action, value in found.items() if abs(value) == 1)
         results.add(max(truth.values()))

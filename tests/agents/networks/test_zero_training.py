@@ -1,6 +1,6 @@
-import functools
 import io
 
+import brute_force
 import numpy as np
 import pytest
 import torch
@@ -23,15 +23,6 @@ def states_of(learner, samples):
     return [learner.game._state(unpack_position(words)) for words in samples["position"]]
 
 
-@functools.cache
-def true_value(state, player):
-    game = state.game
-    if state.over:
-        return {player: 1, None: 0}.get(game.outcome(state).winner, -1)
-    values = [true_value(game.play(state, action), player) for action in game.legal_moves(state)]
-    return max(values) if state.turn == player else min(values)
-
-
 @pytest.mark.parametrize("name", ["awari", "kalah:seeds=3"])
 def test_targets_are_the_true_results_where_search_can_prove_them(name):
     # Extra moves are everywhere in this endgame, and half of the moves are played at random.
@@ -40,11 +31,11 @@ def test_targets_are_the_true_results_where_search_can_prove_them(name):
     learner._positions[:] = learner._plan["start"] = start._position
     samples = learner._play()
     states = states_of(learner, samples)
-    truth = [true_value(state, state.turn) for state in states]
+    truth = [max(brute_force.move_results(state).values()) for state in states]
     assert set(truth) == {-1, 0, 1}
     assert np.abs(samples["value"] - truth).max() < 0.05
     for state, policy, value in zip(states, samples["policy"], truth, strict=True):
-        assert true_value(learner.game.play(state, policy.argmax()), state.turn) == value
+        assert brute_force.move_results(state)[policy.argmax()] == value
 
 
 def test_policy_targets_are_distributions_over_legal_moves(game):
