@@ -1,11 +1,10 @@
 import contextlib
-import io
 import sys
 from typing import Annotated
 
 import typer
 
-from oware_cli.options import AGENT_HELP, GameOption
+from oware_cli.options import AGENT_HELP, EncodingOption, GameOption
 
 
 def command(
@@ -14,9 +13,7 @@ def command(
     seed: Annotated[
         int | None, typer.Option(min=0, help="Makes an agent that uses chance repeat its choices.")
     ] = None,
-    encoding: Annotated[
-        str, typer.Option(metavar="NAME", help="What a function is shown: onehot or counts.")
-    ] = "onehot",
+    encoding: EncodingOption = "onehot",
 ) -> None:
     """Let an agent play in an Oware program, as a UCI engine.
 
@@ -27,8 +24,6 @@ def command(
     from oware_agents import make_agent
     from oware_agents._uci.host import Host, warm_up
 
-    if isinstance(sys.stdin, io.TextIOWrapper):
-        sys.stdin.reconfigure(errors="replace")
     output = sys.stdout
     # What an agent prints must not be taken for the protocol.
     with (
