@@ -28,10 +28,11 @@ def costliest(proofs: Proofs, count: int) -> tuple[Keys, Facts]:
     """Up to `count` proofs, in order of key."""
     places = np.flatnonzero(proofs)
     places = places[np.argsort(proof_effort(proofs[places]), kind="stable")[-count:]]  # type: ignore[arg-type]
-    places = places[keys_at(proofs, places).argsort()]
-    kept: Any = proofs[places]
+    keys = keys_at(proofs, places)
+    order = keys.argsort()
+    kept: Any = proofs[places[order]]
     facts = [*proof_bounds(kept), proof_move(kept), proof_effort(kept)]
-    return keys_at(proofs, places), np.array(facts, np.int8)
+    return keys[order], np.array(facts, np.int8)
 
 
 def write_book(path: Path, keys: Keys, facts: Facts) -> None:
