@@ -7,10 +7,11 @@ from numba import types
 from numba.extending import intrinsic
 
 from oware_env._kernels.bits import PITS
+from oware_env._kernels.llvm import INT32, block_at, data_of, in_every_lane
 
 _SIDE = ir.VectorType(ir.IntType(8), 8)  # As bits.py lays it out: a byte a pit.
 _FLOATS = ir.VectorType(ir.FloatType(), _SIDE.count)
-_LANES = ir.VectorType(ir.IntType(32), PITS)
+_LANES = ir.VectorType(INT32, PITS)
 
 
 def _write_row(_typing: Any, out: Any, start: Any, side: Any, scale: Any) -> Any:
@@ -20,11 +21,9 @@ def _write_row(_typing: Any, out: Any, start: Any, side: Any, scale: Any) -> Any
         array, start, side, scale = arguments
         seeds = builder.uitofp(builder.bitcast(side, _SIDE), _FLOATS)
         seeds = builder.shuffle_vector(seeds, seeds, ir.Constant(_LANES, list(range(PITS))))
-        scale = builder.insert_element(ir.Constant(_FLOATS, None), scale, _LANES.element(0))
-        scale = builder.shuffle_vector(scale, scale, ir.Constant(_LANES, None))
-        data = context.make_array(signature.args[0])(context, builder, array).data
-        place = builder.bitcast(builder.gep(data, [start]), seeds.type.as_pointer())
-        builder.store(builder.fmul(seeds, scale), place, align=4)
+        scaled = builder.fmul(seeds, in_every_lane(builder, scale, seeds.type))
+        data = data_of(context, builder, signature.args[0], array)
+        builder.store(scaled, block_at(builder, data, start, seeds.type), align=4)
 
     return types.void(types.float32[::1], types.int64, types.int64, types.float32), generate
 

@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from oware_env._kernels.llvm import data_of
+
 
 @intrinsic
 def rectified_dot(_typing_context: Any, rows: Any, chosen: Any, outputs: Any, phase: Any) -> Any:
@@ -20,10 +22,8 @@ def rectified_dot(_typing_context: Any, rows: Any, chosen: Any, outputs: Any, ph
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         def load(argument: int, index: Any, kind: Any) -> Any:
-            array = context.make_array(signature.args[argument])
-            start = builder.bitcast(
-                array(context, builder, arguments[argument]).data, kind.as_pointer()
-            )
+            data = data_of(context, builder, signature.args[argument], arguments[argument])
+            start = builder.bitcast(data, kind.as_pointer())
             return builder.load(builder.gep(start, [index]), align=2)
 
         total = zeros = ir.Constant(short, None)

@@ -11,27 +11,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from oware_env._kernels.llvm import block_at, data_of, in_every_lane
+
 WIDE = 64  # Eight AVX2 registers: enough sums at once to hide the latency of each.
 NARROW = 8
-
-_INT32 = ir.IntType(32)
-
-
-def _data(context: Any, builder: Any, kind: Any, array: Any) -> Any:
-    return context.make_array(kind)(context, builder, array).data
-
-
-def _block(builder: Any, data: Any, start: Any, vector: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
 def _row_adder(lanes: int) -> Any:
     vector = ir.VectorType(ir.FloatType(), lanes)
-    first_lane_everywhere = ir.Constant(ir.VectorType(_INT32, lanes), None)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         table, rows, scales, out = (
-            _data(context, builder, signature.args[i], arguments[i]) for i in (0, 2, 3, 5)
+            data_of(context, builder, signature.args[i], arguments[i]) for i in (0, 2, 3, 5)
         )
         start, count, column = arguments[1], arguments[4], arguments[6]
         table = builder.gep(table, [start])
@@ -40,12 +31,11 @@ def _row_adder(lanes: int) -> Any:
             row = builder.load(builder.gep(rows, [loop.index]))
             row = builder.mul(row, row.type(lanes))
             scale = builder.load(builder.gep(scales, [loop.index]))
-            scale = builder.insert_element(ir.Constant(vector, None), scale, _INT32(0))
-            scale = builder.shuffle_vector(scale, scale, first_lane_everywhere)
-            weights = builder.load(_block(builder, table, row, vector), align=4)
+            scale = in_every_lane(builder, scale, vector)
+            weights = builder.load(block_at(builder, table, row, vector), align=4)
             term = builder.fmul(weights, scale, flags=["contract"])
             builder.store(builder.fadd(builder.load(sums), term, flags=["contract"]), sums)
-        builder.store(builder.load(sums), _block(builder, out, column, vector), align=4)
+        builder.store(builder.load(sums), block_at(builder, out, column, vector), align=4)
 
     @intrinsic
     def add_rows(  # type: ignore[no-untyped-def]
@@ -70,8 +60,8 @@ def _positive_lanes(_typing: Any, values: Any, start: Any) -> Any:
     vector = ir.VectorType(ir.FloatType(), WIDE)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = _data(context, builder, signature.args[0], arguments[0])
-        block = builder.load(_block(builder, data, arguments[1], vector), align=4)
+        data = data_of(context, builder, signature.args[0], arguments[0])
+        block = builder.load(block_at(builder, data, arguments[1], vector), align=4)
         positive = builder.fcmp_ordered(">", block, ir.Constant(vector, None))
         return builder.bitcast(positive, ir.IntType(WIDE))
 
