@@ -10,9 +10,10 @@ EXTRAS := train,render,report,serve
 demo: .venv/.train  ## Train a policy, score it against depths 1-6, and save a learning curve.
 	$(BIN)/oware train --seed $(SEED)
 
-test: .venv/.test  ## Lint, types, and every test that takes seconds.
+test: .venv/.test  ## Lint, imports, types, and every test that takes seconds.
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile
 

@@ -1,12 +1,17 @@
 """Oware, Awari and Kalah as PettingZoo and Gymnasium environments."""
 
 from oware_env import awari_v0, kalah_v0, oware_v0
+from oware_env._agents.agent import Agent
+from oware_env._agents.names import make_agent
+from oware_env._agents.view import View
+from oware_env._core.game import Awari, Game, Kalah, Oware, make_game
+from oware_env._core.state import IllegalMoveError, Outcome, State, Termination
+from oware_env._core.states import States
 from oware_env._envs.batch import Batch, BatchStep
 from oware_env._envs.registration import register as _register
-from oware_env._game import Awari, Game, Kalah, Oware, make_game
-from oware_env._state import IllegalMoveError, Outcome, State, Termination
 
 __all__ = [
+    "Agent",
     "Awari",
     "Batch",
     "BatchStep",
@@ -16,9 +21,12 @@ __all__ = [
     "Outcome",
     "Oware",
     "State",
+    "States",
     "Termination",
+    "View",
     "awari_v0",
     "kalah_v0",
+    "make_agent",
     "make_game",
     "oware_v0",
 ]

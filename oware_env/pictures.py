@@ -1,30 +1,36 @@
-"""Pictures of states and of whole games. All but `svg` need the [render] extra."""
+"""Pictures of states and of whole games. All but `text` and `svg` need the [render] extra."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._checks import InputTypeError, real_number, require, shown
+from oware_env._core.notation import SIDES
+from oware_env._core.state import State
 from oware_env._drawing.pixels import paint
 from oware_env._drawing.scene import scene
 from oware_env._drawing.svg import board_svg
-from oware_env._files import replacing
-from oware_env._notation import SIDES
-from oware_env._state import State
+from oware_env._drawing.text import board_text
+from oware_env._support.checks import InputTypeError, real_number, require, shown
+from oware_env._support.files import replacing
 from oware_env.records import Record
 from oware_env.records._writing import move_labels
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-__all__ = ["rgb_array", "svg", "write_gif"]
+__all__ = ["rgb_array", "svg", "text", "write_gif"]
 
 _MOST_FRAMES = 2_000  # Pillow keeps every frame in memory until it writes.
 _SHORTEST_FRAME, _LONGEST_FRAME, _ENDING = 0.02, 60.0, 3.0
+
+
+def text(state: State, names: Sequence[str] = SIDES) -> str:
+    """The state in plain ASCII, as `render_mode="ansi"` gives it, with the players' names."""
+    return board_text(_checked(state), names)
 
 
 def svg(state: State) -> str:
@@ -41,8 +47,7 @@ def write_gif(path: str | os.PathLike[str], record: Record, *, seconds: float = 
     """Write the game as a looping GIF that shows each move for `seconds`."""
     if not isinstance(record, Record):
         raise InputTypeError(f"write_gif takes one Record, not {shown(record)}")
-    if real_number("seconds", seconds, _SHORTEST_FRAME) > _LONGEST_FRAME:
-        raise ValueError(f"seconds must be at most {_LONGEST_FRAME:g}, not {shown(seconds)}")
+    real_number("seconds", seconds, _SHORTEST_FRAME, _LONGEST_FRAME)
     if (moves := len(record.moves)) > _MOST_FRAMES:
         raise ValueError(f"a GIF shows at most {_MOST_FRAMES:,} moves, not {moves:,}")
     holds = [round(1000 * held) for held in [seconds] * moves + [max(seconds, _ENDING)]]

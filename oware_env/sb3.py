@@ -8,11 +8,11 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._checks import require
+from oware_env._core.game import Game
 from oware_env._envs.setup import checked_options
 from oware_env._envs.vector import GameVectorEnv
-from oware_env._game import Game
-from oware_env._kernels.observe import Floats
+from oware_env._support.checks import require
+from oware_env.kernels.observe import Floats
 
 require("stable_baselines3", "train")
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from oware_env._checks import require
 from oware_env._drawing.scene import HEIGHT, WIDTH, Box, Label
+from oware_env._support.checks import require
 
 if TYPE_CHECKING:
     from PIL.Image import Image

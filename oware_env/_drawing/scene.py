@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from oware_env._drawing.text import printable, status
-from oware_env._kernels.bits import PITS
-from oware_env._notation import SIDES, move_letter
-from oware_env._state import State
+from oware_env._core.notation import SIDES, move_letter
+from oware_env._core.state import State
+from oware_env._drawing.text import status
+from oware_env._support.text import printable
+from oware_env.kernels.bits import PITS
 
 WIDTH, HEIGHT = 640, 336  # Multiples of 16, which video encoders want.
 

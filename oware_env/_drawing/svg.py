@@ -2,9 +2,9 @@
 
 from html import escape
 
+from oware_env._core.state import State
 from oware_env._drawing.scene import HEIGHT, WIDTH, Box, Label, scene
 from oware_env._drawing.text import status
-from oware_env._state import State
 
 
 def board_svg(state: State) -> str:

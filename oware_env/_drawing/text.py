@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from oware_env._kernels.bits import PITS
-from oware_env._notation import LETTERS, SIDES
-from oware_env._state import State, Termination
+from oware_env._core.notation import LETTERS, SIDES
+from oware_env._core.state import State, Termination
+from oware_env._support.text import printable
+from oware_env.kernels.bits import PITS
 
 _ENDINGS = {
     Termination.MAJORITY: "more than half of the seeds",
@@ -39,11 +40,6 @@ def status(state: State) -> str:
         return f"{SIDES[state.turn]} to move"
     verdict = "A draw," if outcome.winner is None else f"{SIDES[outcome.winner]} wins"
     return f"{verdict} {max(outcome.scores)}-{min(outcome.scores)} ({_ENDINGS[outcome.reason]})"
-
-
-def printable(text: str) -> str:
-    """`text` on one line, with control characters spelled out, so that it cannot act."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.split()))
 
 
 def _pits(counts: Iterable[int]) -> str:

@@ -5,9 +5,9 @@ import os
 import sys
 import time
 
+from oware_env._core.state import State
 from oware_env._drawing.pixels import paint
 from oware_env._drawing.scene import scene
-from oware_env._state import State
 
 _POLL_SECONDS = 0.02
 

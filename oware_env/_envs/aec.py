@@ -9,17 +9,16 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from oware_env._agent import checked_seed
-from oware_env._checks import one_of, whole_number
+from oware_env._core.encodings import observation_space
+from oware_env._core.game import Game
+from oware_env._core.state import State
+from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
 from oware_env._envs.episode import Episode
 from oware_env._envs.setup import Setup, given_options
-from oware_env._game import Game
-from oware_env._kernels.bits import NO_MOVES, PITS
-from oware_env._kernels.chance import new_streams
-from oware_env._kernels.observe import Floats
-from oware_env._observations import observation_space
-from oware_env._rendering import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._state import State
+from oware_env._support.checks import checked_seed, one_of, whole_number
+from oware_env.kernels.bits import NO_MOVES, PITS
+from oware_env.kernels.chance import new_streams
+from oware_env.kernels.observe import Encoding, Floats
 
 AGENTS = SOUTH, NORTH = "player_0", "player_1"
 _SEATS = {SOUTH: 0, NORTH: 1}
@@ -65,8 +64,10 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         self.action_spaces = {agent: spaces.Discrete(PITS) for agent in AGENTS}
-        self.observation_spaces = {agent: _observation_space(self._setup.size) for agent in AGENTS}
-        self.state_space = observation_space(self._setup.size)
+        self.observation_spaces = {
+            agent: _observation_space(self._setup.layout) for agent in AGENTS
+        }
+        self.state_space = observation_space(self._setup.layout)
         self._stream = new_streams(None, 1)
         self._episode: Episode | None = None
         self._steps, self._ended = 0, False
@@ -172,9 +173,9 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         return self._episode
 
 
-def _observation_space(size: int) -> spaces.Dict:
+def _observation_space(layout: Encoding) -> spaces.Dict:
     mask = spaces.Box(0, 1, (PITS,), np.int8)
-    return spaces.Dict({"observation": observation_space(size), "action_mask": mask})
+    return spaces.Dict({"observation": observation_space(layout), "action_mask": mask})
 
 
 def _start_position(options: Mapping[str, Any]) -> State | str | None:

@@ -1,18 +1,21 @@
 """The two-player batch, for self-play."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._agent import Actions
-from oware_env._checks import flag
+from oware_env._agents.agent import Agent
+from oware_env._agents.view import trusted_view
+from oware_env._core.game import Game
+from oware_env._core.state import State
+from oware_env._core.states import States
 from oware_env._envs.boards import Boards, Seeds
 from oware_env._envs.setup import Setup, checked_options
-from oware_env._game import Game
-from oware_env._kernels.bits import Positions, columns, turn_of
-from oware_env._state import State
+from oware_env._support.checks import flag
+from oware_env.kernels.bits import Positions, columns, turn_of
+from oware_env.kernels.episodes import pass_turns
 
 
 class BatchStep(NamedTuple):
@@ -55,7 +58,7 @@ class Batch:
         self.num_envs = self._boards.count
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> BatchStep:
-        """Start every game. `options["position"]` is one start for all, or a list of one each."""
+        """Start every game. `options["position"]` is one start for all, or a list or States."""
         with self._boards.changing():
             self._boards.reset(seed, checked_options(options, "position").get("position"))
             rewards, none = np.zeros((self.num_envs, 2), np.float32), self._boards.finished
@@ -67,32 +70,38 @@ class Batch:
         with boards.changing() as before:
             illegal, movers = boards.move(actions), _turns(before)
             earned = boards.reward(before, movers, illegal)
-            south = np.where(movers == 0, earned, 0 - earned)
+            rewards = np.empty((self.num_envs, 2), np.float32)
+            pass_turns(before, boards.positions, earned, boards.tickets, rewards)
             terminated = boards.finished & ~was_finished
             if self._autoreset:
                 boards.restart(np.flatnonzero(terminated))
-            return self._result(np.stack([south, 0 - south], axis=1), terminated, illegal)
+            return self._result(rewards, terminated, illegal)
 
     @property
     def positions(self) -> tuple[State, ...]:
-        """The current states."""
+        """The current states, one by one."""
+        return tuple(self.states)
+
+    @property
+    def states(self) -> States:
         return self._boards.states()
 
     def __len__(self) -> int:
         return self.num_envs
 
     def __iter__(self) -> Iterator[State]:
-        return iter(self.positions)
+        return iter(self.states)
 
-    def _ask(self, game: Game, choose: Callable[[Positions], Actions]) -> Actions:
+    def _ask(self, agent: Agent) -> NDArray[np.int64]:
         """An agent's action for each game, or 0, which will be ignored, for a finished one."""
-        self._boards.require_started("asking an agent to move")
-        if game != self.game:
-            raise ValueError(f"this batch plays {self.game}, but the agent plays {game}")
-        if not self._boards.finished.any():
-            return choose(self._boards.positions)
-        actions, live = np.zeros(self.num_envs, np.int64), ~self._boards.finished
-        actions[live] = choose(self._boards.positions[live])
+        boards = self._boards
+        boards.require_started("asking an agent to move")
+        live = ~boards.finished if boards.finished.any() else slice(None)
+        positions, tickets = boards.positions[live], boards.tickets[live]
+        actions = np.zeros(self.num_envs, np.int64)
+        actions[live] = agent._answers(
+            trusted_view(self.game, positions, agent._noise(len(tickets)), tickets)
+        )
         return actions
 
     def _result(self, rewards: Any, terminated: Any, illegal: Any) -> BatchStep:

@@ -8,27 +8,28 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from oware_env._agent import Actions, checked_seed
-from oware_env._checks import InputTypeError, shown, whole_number
+from oware_env._core.encodings import observe_batch
+from oware_env._core.game import illegal_move
+from oware_env._core.state import State
+from oware_env._core.states import MOST_STATES, States, trusted_states
 from oware_env._envs.setup import Setup
-from oware_env._game import illegal_move
-from oware_env._kernels import episodes
-from oware_env._kernels.bits import PITS, Positions, pack_positions, unpack_position
-from oware_env._kernels.chance import new_streams
-from oware_env._kernels.episodes import NONE_FOUND, Flags, Indices
-from oware_env._kernels.observe import Floats, Masks
-from oware_env._observations import observe_batch
-from oware_env._state import State
-from oware_env._threads import checked_threads, using_threads
+from oware_env._support.checks import InputTypeError, checked_seed, shown, whole_number
+from oware_env._support.identifiers import new_ids
+from oware_env._support.threads import checked_threads, using_threads
+from oware_env.kernels import episodes
+from oware_env.kernels.arrays import Flags
+from oware_env.kernels.bits import PITS, Positions, pack_positions, unpack_position
+from oware_env.kernels.chance import new_streams
+from oware_env.kernels.episodes import Indices
+from oware_env.kernels.observe import Floats, Masks
 
 Seeds = int | Sequence[int | None] | None
-MOST_GAMES = 10**8
 
 
 class Boards:
-    """Positions, random streams and finished flags, a row a game."""
+    """Positions, random streams, finished flags and agents' tickets, a row a game."""
 
-    _CHANGING: tuple[str, ...] = ("positions", "streams", "finished")
+    _CHANGING: tuple[str, ...] = ("positions", "streams", "finished", "tickets")
 
     def __init__(self, setup: Setup, count: int, threads: int | None) -> None:
         if setup.end_on_repetition and setup.game.name == "oware":
@@ -37,13 +38,14 @@ class Boards:
                 "single environment, or make_vec(..., vectorization_mode='sync')"
             )
         self.setup = setup
-        self.count = whole_number("the number of environments", count, 1, MOST_GAMES)
+        self.count = whole_number("the number of environments", count, 1, MOST_STATES)
         self.everyone = np.arange(self.count, dtype=np.int64)
-        self.positions = np.repeat(pack_positions([setup.start._position]), self.count, axis=0)
+        self._usual_start = self._start_positions(setup.position)
+        self.positions = np.resize(self._usual_start, (self.count, self._usual_start.shape[1]))
+        self.tickets = np.zeros(self.count, np.int64)
         self.streams = new_streams(None, self.count)
         self.finished = np.zeros(self.count, np.bool_)
         self.started = False
-        self._usual_start = pack_positions([setup.start._position])
         self._threads = checked_threads(threads)
 
     @contextmanager
@@ -77,18 +79,21 @@ class Boards:
 
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         setup, given = self.setup, self._usual_start if starts is None else starts
-        episodes.restart_each(games, given, self.positions, self.finished)
+        episodes.restart_each(games, given, new_ids(), self.positions, self.finished, self.tickets)
         if starts is None and setup.opening_moves:
-            rules = setup.game._rules
+            rules = setup.game.rules
             episodes.play_openings(games, setup.opening_moves, rules, self.positions, self.streams)
 
     def move(self, actions: Any) -> Flags:
         """Play an action in each unfinished game, and return which were illegal."""
         self.require_started("step()")
-        actions, illegal = self._checked_actions(actions), np.zeros(self.count, np.bool_)
-        rules = self.setup.game._rules
-        refused = episodes.play_all(actions, rules, self.finished, self.positions, illegal)
-        if refused and self.setup.raises:
+        actions, illegal = self._integers(np.asarray(actions)), np.zeros(self.count, np.bool_)
+        given, rules = np.array(actions, np.int64), self.setup.game.rules
+        if not episodes.play_all(given, rules, self.finished, self.positions, illegal):
+            return illegal
+        for game in np.flatnonzero((given < 0) | (given >= PITS)).tolist():
+            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
+        if self.setup.raises:
             game = int(illegal.argmax())
             raise illegal_move(self.state(game), actions[game], f"environment {game}: ")
         return illegal
@@ -101,26 +106,24 @@ class Boards:
         )
         return rewards
 
-    def observe(self, players: Indices | None, games: Any = slice(None)) -> tuple[Floats, Masks]:
-        observers = None if players is None else players[games]
-        rules, size = self.setup.game._rules, self.setup.size
-        observations, masks = observe_batch(self.positions[games], rules, size, observers)
+    def observe(self, players: Indices, games: Any = slice(None)) -> tuple[Floats, Masks]:
+        rules, layout = self.setup.game.rules, self.setup.layout
+        observations, masks = observe_batch(self.positions[games], rules, layout, players[games])
         masks[self.finished[games].nonzero()[0]] = 0  # A forfeited game is still live on the board.
         return observations, masks
 
     def state(self, game: int) -> State:
         return self.setup.game._state(unpack_position(self.positions[game]))
 
-    def states(self) -> tuple[State, ...]:
+    def states(self) -> States:
         self.require_started("asking for positions")
-        return tuple(self.state(game) for game in range(self.count))
+        return trusted_states(self.setup.game, self.positions)  # A step works on a copy.
 
     def require_started(self, what: str) -> None:
         if not self.started:
             raise ResetNeeded(f"call reset() before {what}")
 
-    def _checked_actions(self, given: Any) -> Actions:
-        actions = np.asarray(given)
+    def _integers(self, actions: NDArray[Any]) -> NDArray[Any]:
         if actions.shape != (self.count,):
             raise ValueError(f"actions must have shape ({self.count},), not {actions.shape}")
         if actions.dtype.kind not in "iu":
@@ -128,17 +131,18 @@ class Boards:
                 f"actions must be whole numbers from 0 to {PITS - 1}, "
                 f"not {actions.dtype} values such as {shown(actions[0])}"
             )
-        # Always a copy: the caller's array could change between this check and its use.
-        checked = np.array(actions, np.int64)
-        if (game := episodes.first_out_of_range(checked)) != NONE_FOUND:
-            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
-        return checked
+        return actions
 
     def _start_positions(self, position: Any) -> Positions:
+        if isinstance(position, States):
+            states = States(self._one_each("positions", position), self.setup.game)
+            for row in np.flatnonzero(states.over):
+                raise ValueError(f"cannot start from row {row}: the game is over in {states[row]}")
+            return states.packed.copy()
         if isinstance(position, list | tuple):
-            states = map(self.setup.live_state, self._one_each("positions", position))
-            return pack_positions([state._position for state in states])
-        return pack_positions([self.setup.live_state(position)._position])
+            starts = map(self.setup.live_state, self._one_each("positions", position))
+            return pack_positions([state.packed for state in starts])
+        return pack_positions([self.setup.live_state(position).packed])
 
     def _one_each(self, what: str, values: Any) -> Any:
         if len(values) != self.count:

@@ -4,24 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._checks import whole_number
+from oware_env._agents.agent import Agent
+from oware_env._agents.view import ask_one
+from oware_env._core.encodings import observe
+from oware_env._core.game import illegal_move
+from oware_env._core.state import State
 from oware_env._envs.setup import Setup
-from oware_env._game import illegal_move
-from oware_env._history import History
-from oware_env._kernels import single
-from oware_env._kernels.bits import (
+from oware_env._support.checks import whole_number
+from oware_env._support.identifiers import new_ids
+from oware_env.kernels import single
+from oware_env.kernels.bits import (
+    MOVED,
     NO_MOVES,
     PITS,
     has_move,
+    is_over,
+    make_ticket,
     pack_positions,
     turn_of,
     unpack_position,
 )
-from oware_env._kernels.chance import Words
-from oware_env._kernels.episodes import play_openings, reward_for
-from oware_env._kernels.observe import MASK_OF_SET, Floats, Masks
-from oware_env._observations import observe
-from oware_env._state import State, trusted_state
+from oware_env.kernels.chance import Words, draw_one
+from oware_env.kernels.episodes import play_openings, reward_for
+from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks
+from oware_env.kernels.repetition import History
 
 _MASKS = tuple(MASK_OF_SET)  # Indexing the array would make a view each time.
 
@@ -29,14 +35,15 @@ _MASKS = tuple(MASK_OF_SET)  # Indexing the array would make a view each time.
 class Episode:
     """`moves` is the move set open to `turn`, and is empty once the episode has finished."""
 
-    __slots__ = ("_history", "_rules", "_setup", "forfeiter", "moves", "position", "turn")
+    __slots__ = ("_history", "_rules", "_setup", "forfeiter", "moves", "position", "ticket", "turn")
 
     def __init__(self, setup: Setup, stream: Words, position: State | str | None) -> None:
         state = _opened(setup, stream) if position is None else setup.live_state(position)
-        self._setup, self._rules = setup, setup.game._rules
-        self._history = History(state) if setup.end_on_repetition else None
-        self.position, self.moves, self.turn = state._position, state._moves, state.turn
+        self._setup, self._rules = setup, setup.game.rules
+        self._history = History(state.packed) if setup.end_on_repetition else None
+        self.position, self.moves, self.turn = state.packed, state._moves, state.turn
         self.forfeiter: int | None = None
+        self.ticket: int = make_ticket(new_ids(), 0)  # For an opponent.
 
     @property
     def state(self) -> State:
@@ -50,18 +57,30 @@ class Episode:
                 raise illegal_move(self.state, action)
             self.forfeiter, self.moves = self.turn, NO_MOVES
             return -1.0
+        return self._play(action)
+
+    def reply(self, opponent: Agent, seat: int, stream: Words) -> float:
+        """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
+        earned = 0.0
+        while self.turn != seat and self.moves != NO_MOVES:
+            action = ask_one(opponent, self.position, self.moves, draw_one(stream, 0), self.ticket)
+            self.ticket |= MOVED
+            earned += self._play(action)
+        return earned
+
+    def _play(self, action: int) -> float:
         before, mover = self.position, self.turn
         position, moves = single.play(before, action, self._rules)
         if self._history is not None:
-            state = self._history.visit(trusted_state(self._setup.game, position, moves))
-            position, moves = state._position, state._moves
+            position = self._history.visit(position)
+            moves = NO_MOVES if is_over(position) else moves
         self.position, self.moves, self.turn = position, moves, turn_of(position)
         if moves != NO_MOVES and not self._setup.capture_reward:
             return 0.0
         return reward_for(before, position, mover, self._setup.capture_reward)
 
     def observation(self, player: int) -> Floats:
-        return observe(self.position, player, self._rules, self._setup.size)
+        return observe(self.position, player, self._rules, self._setup.layout)
 
     def mask(self, player: int) -> Masks:
         return _MASKS[self.moves if player == self.turn else NO_MOVES].copy()
@@ -83,13 +102,14 @@ class Episode:
         twin = object.__new__(Episode)
         twin._setup, twin._rules, twin.forfeiter = self._setup, self._rules, self.forfeiter
         twin.position, twin.moves, twin.turn = self.position, self.moves, self.turn
-        twin._history = self._history and self._history.copy()
+        twin._history, twin.ticket = self._history and self._history.copy(), self.ticket
         return twin
 
 
 def _opened(setup: Setup, stream: Words) -> State:
+    start = setup.live_state(setup.position)
     if not setup.opening_moves:
-        return setup.start
-    positions = pack_positions([setup.start._position])
-    play_openings(np.zeros(1, np.int64), setup.opening_moves, setup.game._rules, positions, stream)
+        return start
+    positions = pack_positions([start.packed])
+    play_openings(np.zeros(1, np.int64), setup.opening_moves, setup.game.rules, positions, stream)
     return setup.game._state(unpack_position(positions[0]))

@@ -9,7 +9,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from oware_env._agent import Agent, checked_seed
+from oware_env._core.encodings import observation_space
+from oware_env._core.game import Game
+from oware_env._core.state import State
+from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
 from oware_env._envs.episode import Episode
 from oware_env._envs.opponents import (
     DEFAULT_OPPONENT,
@@ -19,14 +22,12 @@ from oware_env._envs.opponents import (
     no_move_left,
 )
 from oware_env._envs.setup import Setup, checked_options
-from oware_env._game import Game
-from oware_env._kernels.bits import NO_MOVES, PITS
-from oware_env._kernels.chance import Words, draw_one, new_streams
-from oware_env._kernels.episodes import Indices, draw_seats
-from oware_env._kernels.observe import Floats
-from oware_env._observations import observation_space
-from oware_env._rendering import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._state import State
+from oware_env._support.checks import checked_seed
+from oware_env._support.identifiers import new_ids
+from oware_env.kernels.bits import NO_MOVES, PITS, make_ticket
+from oware_env.kernels.chance import Words, new_streams
+from oware_env.kernels.episodes import Indices, draw_seats
+from oware_env.kernels.observe import Floats
 
 
 class GameEnv(gymnasium.Env[Floats, Any]):
@@ -62,7 +63,7 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         self.game = self._setup.game
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(PITS)
-        self.observation_space: Any = observation_space(self._setup.size)
+        self.observation_space: Any = observation_space(self._setup.layout)
         self._episode: Episode | None = None
         self._stream = new_streams(None, 1)
         self._seat = self._facing = 0
@@ -80,6 +81,8 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         """Change the opponent or the mix, for the game in progress too."""
         replaced, self._opponents = self._opponents, Opponents(opponent, self._setup)
         self._facing = _drawn(self._opponents.draw, self._stream)
+        if self._episode is not None:
+            self._episode.ticket = make_ticket(new_ids(), 0)
         replaced.close()
 
     def reset(
@@ -91,11 +94,11 @@ class GameEnv(gymnasium.Env[Floats, Any]):
             episode = Episode(self._setup, stream, position)
             seat = _drawn(functools.partial(draw_seats, self._chosen_seat), stream)
             facing = _drawn(self._opponents.draw, stream)
-            _let_reply(self._opponents.agents[facing], episode, seat, stream)
+            episode.reply(self._opponents.agents[facing], seat, stream)
             if episode.moves != NO_MOVES:
                 break
         else:
-            raise no_move_left(position or self._setup.start)
+            raise no_move_left(position or self._setup.position)
         super().reset(seed=seed)
         self._seat, self._facing = seat, facing
         return self._adopt(episode, stream)
@@ -106,7 +109,7 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         if episode.moves == NO_MOVES:
             raise ResetNeeded("the game is over: call reset() before step()")
         reward = episode.move(action)
-        reward -= _let_reply(self._opponents.agents[self._facing], episode, self._seat, stream)
+        reward -= episode.reply(self._opponents.agents[self._facing], self._seat, stream)
         observation, info = self._adopt(episode, stream)
         return observation, reward, episode.moves == NO_MOVES, False, info
 
@@ -136,11 +139,3 @@ def _drawn(draw: Callable[[Indices, Words, Indices], None], stream: Words) -> in
     result = np.zeros(1, np.int64)
     draw(result.copy(), stream, result)
     return int(result[0])
-
-
-def _let_reply(opponent: Agent, episode: Episode, seat: int, stream: Words) -> float:
-    """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
-    earned = 0.0
-    while episode.turn != seat and episode.moves != NO_MOVES:
-        earned += episode.move(opponent._choose_one(episode.position, draw_one(stream, 0)))
-    return earned

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._agent import Actions
-from oware_env._checks import InputTypeError, real_number, shown
+from oware_env._agents.names import make_agent
+from oware_env._agents.view import View
 from oware_env._envs.setup import Setup
-from oware_env._kernels.bits import Positions
-from oware_env._kernels.chance import Words
-from oware_env._kernels.episodes import RANDOM_SEAT, Indices, draw_opponents
-from oware_env._names import make_agent
+from oware_env._support.checks import InputTypeError, real_number, shown
+from oware_env.kernels.chance import Words
+from oware_env.kernels.episodes import RANDOM_SEAT, Indices, draw_opponents
 
 DEFAULT_OPPONENT = "minimax:2"
 # How often a start is drawn again when the opponent ends the game before the learner has moved.
@@ -35,14 +34,14 @@ class Opponents:
         """Write into `facing` the index of an opponent for each of `games`."""
         draw_opponents(games, self._cumulative, streams, facing)
 
-    def choose(self, drawn: Indices, games: Indices, positions: Positions, noise: Words) -> Actions:
+    def ask(self, drawn: Indices, games: Indices, view: View) -> Indices:
         """The moves in `games`, each by the opponent that was `drawn` for its game."""
         if len(self.agents) == 1:
-            return self.agents[0]._choose(positions, noise)
+            return view.ask(self.agents[0])
         actions, facing = np.empty(len(games), np.int64), drawn[games]
         for index, agent in enumerate(self.agents):
             if len(own := np.flatnonzero(facing == index)):
-                actions[own] = agent._choose(positions[own], noise[own])
+                actions[own] = view[own].ask(agent)
         return actions
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from oware_env._game import GAMES
+from oware_env._core.game import GAMES
 
 _OPPONENTS = {"-Random": "random"} | {f"-Minimax{d}": f"minimax:{d}" for d in range(1, 26)}
 _OWARE_OPPONENTS = {"-Easy": "easy", "-Ruthless": "ruthless"}

@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._checks import (
+from oware_env._agents.names import make_agent
+from oware_env._core.encodings import encoding_named
+from oware_env._core.game import Game, make_game, rule_options
+from oware_env._core.state import State
+from oware_env._core.states import States, trusted_states
+from oware_env._support.checks import (
     InputTypeError,
     flag,
     one_of,
@@ -15,14 +20,9 @@ from oware_env._checks import (
     unknown,
     whole_number,
 )
-from oware_env._game import Game, make_game, rule_options
-from oware_env._kernels.bits import Positions
-from oware_env._kernels.observe import Floats, Masks
-from oware_env._names import make_agent
-from oware_env._observations import observation_size
-from oware_env._state import State
-
-MOST_OPENING_MOVES = 100
+from oware_env.kernels.bits import Positions
+from oware_env.kernels.observe import Floats, Masks
+from oware_env.kernels.openings import MOST_OPENING_MOVES
 
 
 class Setup:
@@ -37,7 +37,7 @@ class Setup:
         encoding: str = "onehot",
         capture_reward: float = 0.0,
         on_illegal: str = "forfeit",
-        position: State | str | None = None,
+        position: State | States | str | None = None,
         opening_moves: int = 0,
         end_on_repetition: bool = False,
         exact_values: bool = False,
@@ -50,10 +50,12 @@ class Setup:
                 raise InputTypeError(unknown("option", option, allowed))
         self.game = make_game(game, **rules)
         self.encoding = encoding
-        self.size = observation_size(encoding)
+        self.layout = encoding_named(encoding)
         self.capture_reward = real_number("capture_reward", capture_reward)
         self.raises = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "raise"
-        self.start = self.game.initial_state() if position is None else self.live_state(position)
+        self.position = self.game.initial_state() if position is None else position
+        if not isinstance(position, States):
+            self.position = self.live_state(self.position)
         self.opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
         self.end_on_repetition = flag("end_on_repetition", end_on_repetition)
         self.exact_values = flag("exact_values", exact_values)
@@ -61,10 +63,10 @@ class Setup:
             raise ValueError("exact_values are for the quiet limit, not for end_on_repetition=True")
         self._solver: Any = make_agent("perfect", self.game) if self.exact_values else None
 
-    def live_state(self, position: State | str) -> State:
+    def live_state(self, position: State | States | str) -> State:
         """A start position, given as a state or as text."""
         state = self.game.position(position) if isinstance(position, str) else position
-        state = self.game._own(state)
+        state = self.game._own(state)  # type: ignore[arg-type]
         if state.over:
             raise ValueError(f"cannot start from {position}: the game is over in that position")
         return state
@@ -73,7 +75,9 @@ class Setup:
         """Each move's exact result for the mover: NaN where masked or out of reach."""
         values, to_move = np.full(masks.shape, np.nan, np.float32), masks.any(axis=1)
         if to_move.any():
-            values[to_move] = self._solver._exact_values(positions[to_move])
+            values[to_move] = self._solver.exact_values(
+                trusted_states(self.game, positions[to_move])
+            )
         return values
 
 

@@ -1,5 +1,6 @@
 """The native batch as a Gymnasium VectorEnv."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from oware_env._checks import shown, unknown
+from oware_env._core.encodings import observation_space
+from oware_env._core.game import Game
+from oware_env._core.state import State
+from oware_env._core.states import States
+from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
 from oware_env._envs.boards import Seeds
 from oware_env._envs.opponents import DEFAULT_OPPONENT
 from oware_env._envs.setup import Setup, checked_options
 from oware_env._envs.versus import Versus
-from oware_env._game import Game
-from oware_env._kernels.bits import PITS
-from oware_env._kernels.episodes import Flags, Indices
-from oware_env._kernels.observe import Floats
-from oware_env._observations import observation_space
-from oware_env._rendering import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._state import State
+from oware_env._support.checks import shown, unknown
+from oware_env.kernels.arrays import Flags
+from oware_env.kernels.bits import PITS
+from oware_env.kernels.episodes import Indices
+from oware_env.kernels.observe import Floats
 
 
 class GameVectorEnv(VectorEnv[Floats, Any, Any]):
@@ -58,13 +61,17 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
         self.render_mode = render_mode
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
         self.single_action_space = spaces.Discrete(PITS)
-        self.single_observation_space = observation_space(setup.size)
+        self.single_observation_space = observation_space(setup.layout)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
 
     @property
     def positions(self) -> tuple[State, ...]:
-        """The current states."""
+        """The current states, one by one."""
+        return tuple(self.states)
+
+    @property
+    def states(self) -> States:
         return self._games.states()
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -78,7 +85,7 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """`options` takes `position` (one for all, or a list of one each) and `reset_mask`."""
+        """`options` takes `position` (one for all, or a list or States) and `reset_mask`."""
         chosen = checked_options(options, "position", "reset_mask")
         games = self._masked(chosen["reset_mask"]) if "reset_mask" in chosen else None
         with self._games.changing():
@@ -107,6 +114,16 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
                 terminated = games.finished.copy()
             observations, infos = self._look(illegal)
         return observations, rewards, terminated, self._nowhere(), infos | final
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        """The games and their random streams, as arrays for a checkpoint."""
+        return self._games.snapshot()
+
+    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
+        """Go on from a `snapshot`, and return what `reset` does. Opponents forget the past."""
+        with self._games.changing():
+            self._games.restore(snapshot)
+            return self._look(self._nowhere())
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each game. In `human` mode, the first game is shown."""

@@ -1,10 +1,13 @@
 """A batch in which one seat of each game is played by an opponent."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_env._agents.view import trusted_view
+from oware_env._core.states import States
 from oware_env._envs.boards import Boards
 from oware_env._envs.opponents import (
     START_ATTEMPTS,
@@ -13,11 +16,20 @@ from oware_env._envs.opponents import (
     no_move_left,
 )
 from oware_env._envs.setup import Setup
-from oware_env._kernels import episodes
-from oware_env._kernels.bits import Positions, columns, is_over, new_positions, unpack_position
-from oware_env._kernels.chance import Words
-from oware_env._kernels.episodes import Flags, Indices
-from oware_env._kernels.observe import Floats
+from oware_env._support.identifiers import new_ids
+from oware_env.kernels import episodes
+from oware_env.kernels.arrays import Flags
+from oware_env.kernels.bits import (
+    Positions,
+    columns,
+    is_over,
+    make_ticket,
+    new_positions,
+)
+from oware_env.kernels.episodes import Indices
+from oware_env.kernels.observe import Floats
+
+_SAVED = ("positions", "streams", "seats", "facing", "finished")
 
 
 class Versus(Boards):
@@ -37,19 +49,28 @@ class Versus(Boards):
     def set_opponent(self, opponent: Any) -> None:
         replaced, self.opponents = self.opponents, Opponents(opponent, self.setup)
         self.opponents.draw(self.everyone, self.streams, self.facing)
+        self._meet_afresh()
         replaced.close()
 
-    def restore(
-        self, positions: Positions, streams: Words, seats: Indices, facing: Indices
-    ) -> None:
-        """Check and take up games from a file, each waiting for the learner."""
-        game = self.setup.game
-        for words, seat in zip(positions, self._one_each("saved games", seats), strict=True):
-            state = game._state(unpack_position(words))
-            if state != self.setup.live_state(str(state)) or state.turn != seat:
-                raise ValueError(f"the saved game {state} is damaged")
-        self.positions[:], self.streams[:], self.seats[:] = positions, streams, seats
-        self.facing[:] = facing.clip(0, len(self.opponents.agents) - 1)
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        self.require_started("snapshot()")
+        return {name: getattr(self, name).copy() for name in _SAVED}
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        """Check and take up saved games, each of which waits for the learner or has finished."""
+        saved = {"finished": np.zeros(self.count, np.bool_), **saved}
+        for name in _SAVED:
+            array, found = getattr(self, name), np.asarray(saved.get(name))
+            if (found.dtype, found.shape) != (array.dtype, array.shape):
+                raise ValueError(f"the saved {name} must be {array.dtype} of shape {array.shape}")
+            array[:] = found
+        states = States.from_packed(self.setup.game, self.positions)
+        astray = ~self.finished & (states.over | (states.turns != self.seats))
+        for row in np.flatnonzero(astray | (self.seats < 0) | (self.seats > 1)):
+            raise ValueError(f"the saved game {states[row]} is damaged")
+        self.facing[:] = self.facing.clip(0, len(self.opponents.agents) - 1)
+        self._meet_afresh()
+        self.started = True
 
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         for _ in range(START_ATTEMPTS):
@@ -83,12 +104,18 @@ class Versus(Boards):
         return observations, infos
 
     def _let_reply(self, games: Indices) -> None:
-        waiting, noise = np.empty_like(games), np.empty_like(games)
-        gathered = new_positions(len(games))
-        while count := episodes.gather_waiting(
-            games, self.positions, self.seats, self.streams, waiting, gathered, noise
-        ):
-            games = waiting[:count]
-            actions = self.opponents.choose(self.facing, games, gathered[:count], noise[:count])
-            if not episodes.play_replies(games, actions, self.setup.game._rules, self.positions):
+        boards, game = (self.positions, self.seats, self.streams, self.tickets), self.setup.game
+        while True:
+            # New arrays each time, since an agent may keep its view.
+            gathered, words = new_positions(len(games)), np.empty((3, len(games)), np.int64)
+            if not (count := episodes.gather_waiting(games, *boards, gathered, words)):
                 return
+            games = words[0, :count]
+            view = trusted_view(game, gathered[:count], words[1, :count], words[2, :count])
+            actions = self.opponents.ask(self.facing, games, view)
+            if not episodes.play_replies(games, actions, game.rules, self.positions):
+                return
+
+    def _meet_afresh(self) -> None:
+        """Show the opponents every game as a new one."""
+        self.tickets = make_ticket(new_ids() + 2 * self.everyone, 0)

@@ -1,8 +1,20 @@
 """Game records, and their text in Oware Game Notation (OGN)."""
 
+from oware_env.records._problems import (
+    MOST_BYTES as MOST_BYTES,  # For the command line, and no promise.
+)
 from oware_env.records._problems import RecordError, RecordWarning
 from oware_env.records._reading import loads, read
 from oware_env.records._record import Record
-from oware_env.records._writing import dumps, write
+from oware_env.records._writing import dumps, move_labels, write
 
-__all__ = ["Record", "RecordError", "RecordWarning", "dumps", "loads", "read", "write"]
+__all__ = [
+    "Record",
+    "RecordError",
+    "RecordWarning",
+    "dumps",
+    "loads",
+    "move_labels",
+    "read",
+    "write",
+]

@@ -5,12 +5,12 @@ import re
 import warnings
 from pathlib import Path
 
-from oware_env._checks import InputTypeError, shown, whole_number
-from oware_env._kernels import bits
-from oware_env._kernels.bits import PITS, Positions
-from oware_env._notation import MOVES, read_move
-from oware_env._state import IllegalMoveError, State
-from oware_env.records._decoding import decoded
+from oware_env._core.notation import MOVES, read_move
+from oware_env._core.state import IllegalMoveError, State
+from oware_env._support.checks import InputTypeError, shown, whole_number
+from oware_env._support.text import decoded
+from oware_env.kernels import bits
+from oware_env.kernels.bits import PITS, Positions
 from oware_env.records._problems import MOST_BYTES, MOST_GAMES, RecordError, RecordWarning, Warn
 from oware_env.records._record import Record, first_repetition
 from oware_env.records._scanning import Scanned, line_at, scan
@@ -122,7 +122,7 @@ def _record(scanned: Scanned, name: str, text: str, warn: Warn) -> Record:
 
 def _legal_part(start: State, letters: list[str], actions: list[int]) -> Positions:
     """The positions up to the first letter that is illegal, or is the other player's."""
-    positions = trace(start._position, actions, start.game._rules)
+    positions = trace(start.packed, actions, start.game.rules)
     for index, turn in enumerate(turns_in(positions)):
         if MOVES[letters[index]][0] != turn:
             return positions[: index + 1]

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from oware_env._checks import InputTypeError, flag, shown, whole_number
-from oware_env._game import Game, illegal_move, make_game
-from oware_env._history import History
-from oware_env._kernels import bits
-from oware_env._kernels.bits import PITS, Positions
-from oware_env._state import IllegalMoveError, Outcome, State
+from oware_env._core.game import Game, illegal_move, make_game
+from oware_env._core.state import IllegalMoveError, Outcome, State
+from oware_env._support.checks import InputTypeError, flag, shown, whole_number
+from oware_env.kernels import bits
+from oware_env.kernels.bits import PITS, Positions
+from oware_env.kernels.repetition import History
 from oware_env.records._problems import MOST_MOVES
 from oware_env.records._tags import UNFINISHED, checked_tags, one_line
 from oware_env.records._trace import trace
@@ -67,7 +67,7 @@ class Record:
 
     def states(self) -> list[State]:
         """The start and the state after each move: one more than there are moves."""
-        positions = trace(self.start._position, self.moves, self.game._rules)
+        positions = trace(self.start.packed, self.moves, self.game.rules)
         return [*(_state_at(self.game, row) for row in positions[:-1]), self.final]
 
     @property
@@ -89,11 +89,11 @@ def first_repetition(game: Game, positions: Positions) -> tuple[int, State] | No
     sides = zip(bits.own_side(words).tolist(), bits.other_side(words).tolist(), strict=True)  # type: ignore[attr-defined]
     if len(set(sides)) == len(positions):  # Most games, and far quicker than making states.
         return None
-    states = (game._state(tuple(row)) for row in positions.tolist())
-    history = History(next(states))
-    for played, state in enumerate(states, 1):
-        if (visited := history.visit(state)) is not state:
-            return played, visited
+    start, *rest = map(tuple, positions.tolist())
+    history = History(start)
+    for played, position in enumerate(rest, 1):
+        if (visited := history.visit(position)) is not position:
+            return played, game._state(visited)
     return None
 
 
@@ -130,7 +130,7 @@ def _checked_actions(moves: Iterable[int]) -> tuple[int, ...]:
 
 
 def _final_state(start: State, actions: tuple[int, ...], end_on_repetition: bool) -> State:
-    positions = trace(start._position, actions, start.game._rules)
+    positions = trace(start.packed, actions, start.game.rules)
     repetition = first_repetition(start.game, positions) if end_on_repetition else None
     played, final = repetition or (len(positions) - 1, _state_at(start.game, positions[-1]))
     if played < len(actions):

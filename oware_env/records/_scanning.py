@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from oware_env._checks import shown
+from oware_env._support.checks import shown
 from oware_env.records._problems import (
     DEEPEST_VARIATION,
     MOST_MOVES,

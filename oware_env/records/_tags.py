@@ -4,9 +4,10 @@ import functools
 import re
 from collections.abc import Mapping
 
-from oware_env._checks import InputTypeError, one_of, shown, typed_number, unknown
-from oware_env._game import GAMES, Game, Oware, make_game, rule_options
-from oware_env._state import State, portable_text
+from oware_env._core.game import GAMES, Game, Oware, make_game, rule_options
+from oware_env._core.state import State, portable_text
+from oware_env._support.checks import InputTypeError, one_of, shown, typed_number, unknown
+from oware_env._support.formats import check_version
 from oware_env.records._problems import MOST_TAGS
 
 FORMAT_VERSION = 1
@@ -100,11 +101,7 @@ def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:
 def _rules(stated: tuple[tuple[str, str], ...]) -> tuple[State, bool | None]:
     tags = dict(stated)
     version = typed_number("the OwareEnvFormat tag", tags.get("OwareEnvFormat", "1"), 1)
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"it is in record format {version}, and this release reads up to {FORMAT_VERSION}: "
-            "upgrade oware-env"
-        )
+    check_version("it", version, FORMAT_VERSION)
     game = _game(tags)
     start = game.position(tags["FEN"]) if "FEN" in tags else game.initial_state()
     if "StartQuiet" in tags:

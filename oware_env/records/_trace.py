@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._kernels.bits import (
+from oware_env._support.jit import kernel
+from oware_env.kernels.bits import (
     Position,
     Positions,
     has_move,
     new_positions,
     set_position,
 )
-from oware_env._kernels.jit import kernel
-from oware_env._kernels.rules import legal_moves, play
+from oware_env.kernels.rules import legal_moves, play
 
 
 def trace(start: Position, actions: Sequence[int], rules: int) -> Positions:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from oware_env._checks import InputTypeError, shown
-from oware_env._files import replacing
-from oware_env._game import Oware
-from oware_env._kernels import bits
-from oware_env._kernels.bits import MOST_SEEDS, Positions
-from oware_env._notation import LETTERS
+from oware_env._core.game import Oware
+from oware_env._core.notation import LETTERS
+from oware_env._support.checks import InputTypeError, shown
+from oware_env._support.files import replacing
+from oware_env.kernels import bits
+from oware_env.kernels.bits import MOST_SEEDS, Positions
 from oware_env.records._record import Record, checked_comments, first_repetition
 from oware_env.records._tags import ROSTER, UNFINISHED, UNKNOWN, checked_tags, rule_tags
 from oware_env.records._trace import trace
@@ -42,7 +42,7 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record]) -> N
 
 def move_labels(record: Record) -> list[str]:
     """Each move with its number and gain, as "3. B+2" or "3... c"."""
-    positions = trace(record.start._position, record.moves, record.game._rules)
+    positions = trace(record.start.packed, record.moves, record.game.rules)
     turns = turns_in(positions)
     moves = zip(move_numbers(turns), turns, _move_texts(record, positions), strict=True)
     return [f"{number}{'...' if turn else '.'} {text}" for number, turn, text in moves]
@@ -80,7 +80,7 @@ def _escaped(text: str) -> str:
 
 
 def _move_words(record: Record) -> list[str]:
-    positions = trace(record.start._position, record.moves, record.game._rules)
+    positions = trace(record.start.packed, record.moves, record.game.rules)
     words, turns = _move_texts(record, positions), turns_in(positions)
     number = 0
     for index, turn in enumerate(turns):
@@ -110,7 +110,7 @@ def turns_in(positions: Positions) -> list[int]:
 
 def _move_texts(record: Record, positions: Positions) -> list[str]:
     if record.end_on_repetition:
-        positions = np.vstack([positions[:-1], record.final._position])
+        positions = np.vstack([positions[:-1], record.final.packed])
     before, after = bits.columns(positions[:-1]), bits.columns(positions[1:])
     again = bits.turn_of(before) == bits.turn_of(after)
     stored = np.where(again, bits.store(bits.own_side(after)), bits.store(bits.other_side(after)))

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oware_agents.arena import _elo, load_ladder
+from oware_agents.arena import load_ladder
 from oware_agents.arena._compare import judge, looks
 from oware_agents.arena._rate import choose_rungs
-from oware_agents.arena._statistics import expected_score, score_interval
+from oware_agents.arena._statistics.elo import Performance, fit, relative_to
+from oware_agents.arena._statistics.scores import expected_score, score_interval
 
 # The shares of pairs that the opening decides, one game each, and of other games that are drawn.
 PAIRINGS = {"independent": (0.0, 0.0), "drawish": (0.0, 0.3), "opening decides": (0.6, 0.1)}
@@ -54,7 +55,7 @@ class Simulation:
             scores = (expected_score(elos[a] - elos[b]) for a, b in matches)
             played = [self.play(score, games // 2) for score in scores]
             pairings = [(a, b, counts) for (a, b), counts in zip(matches, played, strict=True)]
-            found, margins = _elo.relative_to(weights, *_elo.fit(count, pairings))
+            found, margins = relative_to(weights, *fit(count, pairings))
             covered.append((abs(found - truths + weights @ truths) <= margins)[int(anchored) :])
         return float(np.mean(covered))
 
@@ -78,7 +79,7 @@ class Simulation:
 
         plan = choose_rungs(elos, pairs, play)
         matches = [play(rung, count) for rung, count in plan.items()]
-        low, high = _elo.Performance([elos[rung] for rung in plan], matches).interval
+        low, high = Performance([elos[rung] for rung in plan], matches).interval
         return (low is None or low <= truth) and (high is None or truth <= high)
 
 

@@ -6,9 +6,9 @@ python scripts/benchmarks/engine_parts.py oware kalah --milliseconds 1 --games 2
 import argparse
 import math
 
-from oware_agents._budget import read_budget
-from oware_agents._engine.agent import Engine
-from oware_agents._engine.memory import PARTS
+from oware_agents._players.engine.agent import Engine
+from oware_agents._players.engine.memory import PARTS
+from oware_agents._search.budget import Budget
 from oware_agents.arena import evaluate
 from oware_env import make_game
 
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=200, help="for each part")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
-    budget = read_budget("engine", f"{arguments.milliseconds}ms")
+    budget = Budget(arguments.milliseconds)
     print("| Game | Without | Score | 95% interval | Elo that it buys |")
     print("| --- | --- | --- | --- | --- |")
     for game in map(make_game, arguments.names):

@@ -6,8 +6,7 @@ python scripts/benchmarks/ladders.py
 import re
 from pathlib import Path
 
-from oware_agents.arena import Ladder, Rung, load_ladder
-from oware_agents.arena._plots import ladder_plot, png
+from oware_agents.arena import Ladder, Rung, ladder_png, load_ladder
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -33,7 +32,7 @@ def table(ladders: list[Ladder]) -> str:
 
 def main() -> None:
     ladders = [load_ladder(game) for game in ("oware", "awari", "kalah")]
-    (DOCS / "images" / "ladder.png").write_bytes(png(ladder_plot(ladders)))
+    (DOCS / "images" / "ladder.png").write_bytes(ladder_png(ladders))
     page = DOCS / "benchmark.md"
     text = re.sub(r"\| Agent \| `oware-.*\n(\|.*\n)*", table(ladders), page.read_text("utf-8"))
     page.write_text(text, "utf-8")

@@ -19,7 +19,7 @@ from oware_agents import make_agent
 from oware_agents.arena import evaluate
 from oware_agents.exact import build_table, solve
 from oware_env import Awari, Kalah, State
-from oware_env._files import cache_folder
+from oware_env._support.files import cache_folder
 
 app = typer.Typer(add_completion=False, help=__doc__)
 

@@ -1,106 +1,126 @@
 """The options and the output that the arena's commands share."""
 
+import functools
+import inspect
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack, redirect_stdout, suppress
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from oware_cli.options import EncodingOption, JsonOption, SeedOption
+
 OpeningMoves = Annotated[
     int,
     typer.Option(metavar="N", help="Random moves that begin each pair; 0 is the start position."),
 ]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")]
-Ray = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Play on a running Ray cluster: HOST:PORT or auto."),
-]
-Store = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Keep games here as they finish; the same command resumes."),
-]
-Report = Annotated[
-    Path | None,
-    typer.Option(metavar="FOLDER", help="Write report.html, PNG plots, CSV and JSON here."),
-]
 LadderFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A saved ladder to use, not the shipped one.")
 ]
-Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the results as CSV.")]
-Force = Annotated[bool, typer.Option("--force", help="Let --ogn replace a file.")]
-Ogn = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the games as OGN.")]
 
 
-def run(
-    play: Callable[..., Any],
-    *,
-    as_json: bool,
-    store: Path | None,
-    report: Path | None,
-    csv: Path | None,
-    ogn: Path | None,
-    force: bool,
-) -> None:
-    """Check that the outputs can be written, call `play(store=..., progress=True)`, write them."""
-    from oware_agents import arena
-    from oware_env._checks import require
-
-    check_outputs(store, csv, ogn, report and report / "report.html")
-    if not force:
-        refuse_to_replace(ogn)
-    if report:
-        require("jinja2", "report")
-        require("matplotlib", "report")
-    with ExitStack() as stack:
-        if ogn and not store:
-            store = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "games.db"
-        with redirect_stdout(sys.stderr):  # Whatever a user's agent prints must not spoil the JSON.
-            findings = play(store=store, progress=True)
-        try:
-            if csv:
-                findings.write_csv(csv)
-            if ogn and store:
-                arena.write_games(store, ogn)
-            if report:
-                print(f"wrote {findings.write_report(report)}", file=sys.stderr)
-        finally:  # Neither a closed pipe nor a full disk may cost the other output.
-            show(findings, as_json)
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
 
-def refuse_to_replace(file: Path | None) -> None:
-    if file and file.exists():
-        raise FileExistsError(f"{file} exists: choose another name, or add --force")
+@dataclass
+class Playing:
+    """The options of every command that plays matches."""
+
+    seed: SeedOption = 0
+    encoding: EncodingOption = "onehot"
+    as_json: JsonOption = False
+    store: Annotated[Path | None, _option("FILE", "Keep games here; the same command resumes.")] = (
+        None
+    )
+    threads: Annotated[int | None, _option("N", "Cores to use.  [default: all]")] = None
+    ray: Annotated[str | None, _option("ADDRESS", "A running Ray cluster: HOST:PORT or auto.")] = (
+        None
+    )
+
+    def options(self) -> dict[str, Any]:
+        """The keywords for the arena's functions."""
+        names = (field.name for field in fields(Playing) if field.name != "as_json")
+        return {name: getattr(self, name) for name in names} | {"progress": True}
 
 
-def check_outputs(*paths: Path | None) -> None:
-    """Fail now, and not after an hour of games."""
-    seen = set()
-    for file in filter(None, paths):
-        if file.resolve() in seen:
+@dataclass
+class Reporting(Playing):
+    """Those, and the files that results can go to."""
+
+    report: Annotated[Path | None, _option("FOLDER", "Write HTML, PNG, CSV and JSON here.")] = None
+    csv: Annotated[Path | None, _option("FILE", "Write the results as CSV.")] = None
+    ogn: Annotated[Path | None, _option("FILE", "Write the games as OGN.")] = None
+    force: Annotated[bool, typer.Option("--force", help="Let --ogn replace a file.")] = False
+
+    def run(self, play: Callable[..., Any], *arguments: Any, **keywords: Any) -> None:
+        """Check that the outputs can be written, call an arena function, and write them."""
+        from oware_agents.arena import write_games
+        from oware_env._support.checks import require
+
+        check_outputs(
+            self.store,
+            self.csv,
+            self.report and self.report / "report.html",
+            new=self.ogn,
+            force=self.force,
+        )
+        if self.report:
+            require("jinja2", "report")
+            require("matplotlib", "report")
+        with ExitStack() as stack:
+            if self.ogn and not self.store:
+                self.store = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "games.db"
+            with redirect_stdout(sys.stderr):  # What a user's agent prints must not spoil the JSON.
+                findings = play(*arguments, **keywords, **self.options())
+            try:
+                if self.csv:
+                    findings.write_csv(self.csv)
+                if self.ogn and self.store:
+                    write_games(self.store, self.ogn)
+                if self.report:
+                    print(f"wrote {findings.write_report(self.report)}", file=sys.stderr)
+            finally:  # Neither a closed pipe nor a full disk may cost the other output.
+                show(findings, self.as_json)
+
+
+def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of the command's parameter `shared`, a dataclass above, as an option."""
+    own = dict(inspect.signature(command).parameters)
+    kind = own.pop("shared").annotation
+    added = inspect.signature(kind).parameters
+
+    @functools.wraps(command)
+    def expanded(**given: Any) -> None:
+        command(shared=kind(**{name: given.pop(name) for name in added}), **given)
+
+    expanded.__signature__ = inspect.Signature([*own.values(), *added.values()])  # type: ignore[attr-defined]
+    expanded.__annotations__ = {name: each.annotation for name, each in (own | added).items()}
+    return expanded
+
+
+def check_outputs(*replaced: Path | None, new: Path | None, force: bool) -> None:
+    """Fail now, and not after an hour of games. Only `force` lets `new` be a file that exists."""
+    from oware_env._support.files import check_output
+
+    files = list(filter(None, (*replaced, new)))
+    for file in files:
+        if [other.resolve() for other in files].count(file.resolve()) > 1:
             raise ValueError(f"{file} is named for two outputs: each needs a file of its own")
-        seen.add(file.resolve())
-        _check_writable(file)
-
-
-def _check_writable(file: Path) -> None:
-    if file.is_dir():
-        raise IsADirectoryError(f"cannot write {file}: it is a folder")
-    if file.parent.is_file():
-        raise NotADirectoryError(f"cannot write into {file.parent}: it is a file")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(file.parent, os.W_OK):
-        raise PermissionError(f"cannot write {file}: its folder is read-only")
+        with suppress(FileExistsError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        check_output(file, force or file is not new)
 
 
 def show(findings: Any, as_json: bool) -> None:
     from rich.console import Console
 
-    from oware_env._drawing.text import printable
+    from oware_env._support.text import printable
 
     if as_json:
         print(json.dumps(findings.to_dict(), indent=2))

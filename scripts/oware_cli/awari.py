@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from oware_cli.errors import one_line_errors
-from oware_cli.prompting import ask
+from oware_cli.terminal.prompting import ask
 
 if TYPE_CHECKING:
     from oware_env import State
@@ -38,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _play(level: int, starter: int) -> None:
-    from oware_agents._minimax.agent import Minimax
+    from oware_agents import Minimax
     from oware_env import Awari
 
     game = Awari()

@@ -36,6 +36,12 @@ def one_line_errors(program: str) -> Iterator[None]:
         sys.exit(getattr(error, "exit_code", 1))
 
 
+def warn(message: str) -> None:
+    from oware_env._support.text import printable
+
+    print(f"oware: warning: {printable(message)}", file=sys.stderr)
+
+
 def _forgive_encodings() -> None:
     """Let bytes that are not text in, and characters that the terminal cannot spell out."""
     for stream in (sys.stdin, sys.stdout):
@@ -61,7 +67,7 @@ def _tidy_on_signals() -> Iterator[None]:
 
 
 def _describe(error: Exception) -> str:
-    from oware_env._drawing.text import printable
+    from oware_env._support.text import printable
 
     if hasattr(error, "format_message"):
         text = error.format_message()

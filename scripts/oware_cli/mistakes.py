@@ -48,8 +48,8 @@ def report_json(report: "MistakeReport") -> dict[str, Any]:
 
 
 def print_report(report: "MistakeReport", estimate_nodes: int) -> None:
-    from oware_env._drawing.text import printable
-    from oware_env._notation import move_letter
+    from oware_env._support.text import printable
+    from oware_env.notation import move_letter
 
     players = printable(f"{report.agent} against {report.opponent}")
     print(f"{players}: {report.games} games of {report.game}")
@@ -65,9 +65,9 @@ def print_report(report: "MistakeReport", estimate_nodes: int) -> None:
 
 
 def print_mistakes(title: str, record: "Record", mistakes: list["Mistake"], solved: int) -> None:
-    from oware_env._drawing.text import printable
-    from oware_env._notation import SIDES
-    from oware_env.records._writing import move_labels
+    from oware_env._support.text import printable
+    from oware_env.notation import SIDES
+    from oware_env.records import move_labels
 
     print(f"{title}: {record.game}, {len(record.moves)} moves, result {printable(record.result)}")
     rest = ", the others by the engine's estimate" if solved < len(record.moves) else ""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from oware_cli.tracing import trace
 from oware_env import State, Termination
-from oware_env._kernels.bits import PITS
+from oware_env.kernels.bits import PITS
 
 _KEPT = "so each side kept its own row"
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from oware_env import State
-from oware_env._kernels import bits, rules, sowing
-from oware_env._kernels.bits import PITS
+from oware_env.kernels import bits, rules, sowing
+from oware_env.kernels.bits import PITS
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Trace:
 def trace(state: State, action: int) -> Trace:
     """Raises IllegalMoveError, as `Game.play` does."""
     after = state.game.play(state, action)
-    mover, kind = state.turn, bits.kind_of(state.game._rules)
-    own, other = bits.sides_for(state._position, mover)
+    mover, kind = state.turn, bits.kind_of(state.game.rules)
+    own, other = bits.sides_for(state.packed, mover)
     # The nth seed falls where the last would, if the pit held n.
     places = [
         _sow(bits.add_seeds(0, action, seeds), 0, action, kind)[2]
@@ -33,11 +33,9 @@ def trace(state: State, action: int) -> Trace:
     sown = _board(own, other, mover)
     if kind == bits.OWARE:
         threatened = _board(own, rules.capture_chain(other, last)[0], mover)
-        left = _board(own, rules._oware_capture(other, last)[0], mover)
+        left = _board(own, rules.oware_capture(other, last)[0], mover)
     else:
-        left = threatened = _board(
-            *rules._kalah_capture(own, other, last, state.game._rules), mover
-        )
+        left = threatened = _board(*rules.kalah_capture(own, other, last, state.game.rules), mover)
     return Trace(
         origin=_hole(action, mover),
         path=tuple(_hole(place, mover) for place in places),

@@ -14,7 +14,7 @@ import numpy as np
 from regression import first_model, fit, rounded, typical_error, unrounded  # type: ignore
 from self_play import self_play  # type: ignore
 
-from oware_agents._engine.weights import read_weights, write_weights
+from oware_agents._players.engine.weights import read_weights, write_weights
 from oware_env import Awari, Game, Kalah, Oware
 
 # One set of weights serves all of a game's options; its usual form is played most.

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import typer
 
-from oware_agents._exact import book
-from oware_agents._exact.solver import solver_for
+from oware_agents._solver.proofs import book
+from oware_agents._solver.solver import solver_for
 from oware_agents.arena import evaluate
-from oware_env._kernels.bits import pack_positions
+from oware_env.kernels.bits import pack_positions
 
 OPPONENTS = "random", "minimax:2", "minimax:6", "minimax:10"
 FIRST_SEED = 1_000_000  # Far from the seeds that figures are measured with.
@@ -29,7 +29,7 @@ def main(out: Path, plies: int = 4, rounds: int = 1, proofs: int = 600_000) -> N
         print(f"{time.monotonic() - began:5.0f} s: {done}", flush=True)
 
     for ply in range(1, plies + 1):
-        solver.results(pack_positions(sorted(state._position for state in states)))
+        solver.results(pack_positions(sorted(state.packed for state in states)))
         states = {game.play(state, move) for state in states for move in game.legal_moves(state)}
         save(f"ply {ply}, {len(states):,} positions")
     for seed in range(FIRST_SEED, FIRST_SEED + rounds):

@@ -7,11 +7,11 @@ ten times as long on the same sparse sums.
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._engine.evaluation import OUTPUT_SCALE, POINTS_A_LOGIT, ROW_SCALE, UNITS
-from oware_agents._engine.features import FEATURES
-from oware_agents._engine.memory import WEIGHTS
-from oware_agents._engine.weights import LARGEST, Weights
-from oware_env._kernels.jit import kernel_with
+from oware_agents._players.engine.evaluation import OUTPUT_SCALE, POINTS_A_LOGIT, ROW_SCALE, UNITS
+from oware_agents._players.engine.features import FEATURES
+from oware_agents._players.engine.memory import WEIGHTS
+from oware_agents._players.engine.weights import LARGEST, Weights
+from oware_env._support.jit import kernel_with
 
 Floats = NDArray[np.float32]
 Model = dict[str, Floats]

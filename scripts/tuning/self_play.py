@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oware_agents._budget import Budget
-from oware_agents._engine.evaluation import POINTS_A_LOGIT
-from oware_agents._engine.features import FEATURES, describe, phase_of
-from oware_agents._engine.memory import Search, Table
-from oware_agents._engine.root import deepen
-from oware_agents._engine.weights import Weights
-from oware_agents._engine.workspace import new_workspace
+from oware_agents._players.engine.evaluation import POINTS_A_LOGIT
+from oware_agents._players.engine.features import FEATURES, describe, phase_of
+from oware_agents._players.engine.memory import Search, Table
+from oware_agents._players.engine.root import deepen
+from oware_agents._players.engine.weights import Weights
+from oware_agents._players.engine.workspace import new_workspace
+from oware_agents._search.budget import Budget
 from oware_env import Game
-from oware_env._kernels.bits import Position, below, turn_of
-from oware_env._kernels.chance import Words, any_move, draw, new_streams
-from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import is_decided, legal_moves, margin, play, result_for
-from oware_env._threads import HALT, Halt
+from oware_env._support.jit import inline, kernel
+from oware_env._support.threads import HALT, Halt
+from oware_env.kernels.bits import Position, below, turn_of
+from oware_env.kernels.chance import Words, any_move, draw, new_streams
+from oware_env.kernels.rules import is_decided, legal_moves, margin, play, result_for
 
 SAMPLE = np.dtype(
     [
@@ -96,11 +96,11 @@ def self_play(
     """`count` samples, from games that take the variants in turn at `nodes` a move."""
     samples, filled = np.zeros(count + 2 * _LONGEST_GAME, SAMPLE), 0
     stream, halt = new_streams(seed, 1), np.zeros(1, HALT)
-    workspaces = [new_workspace(game._rules, Budget(nodes=nodes), weights) for game in games]
+    workspaces = [new_workspace(game.rules, Budget(nodes=nodes), weights) for game in games]
     while filled < count:
         for game, (search, table) in zip(games, workspaces, strict=True):
             if filled < count:
                 room = samples[filled : filled + 2 * _LONGEST_GAME]
-                start = game.initial_state()._position
+                start = game.initial_state().packed
                 filled += _play_game(start, stream, room, search, table, halt)
     return samples[:count]

@@ -80,7 +80,7 @@ def test_ctrl_c_leaves_without_a_traceback(run):
 
 
 def test_whole_games_announce_the_result_of_the_moves_shown(run, monkeypatch):
-    from oware_agents._minimax import agent
+    from oware_agents._players.minimax import agent
 
     game, chance, seen, minimax = Awari(), random.Random(0), set(), agent.Minimax
     monkeypatch.setattr(agent, "Minimax", lambda game, level: minimax(game, level, seed=0))

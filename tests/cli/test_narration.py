@@ -5,7 +5,7 @@ import pytest
 from oware_cli.narration import narrate, situation
 from oware_cli.tracing import trace
 from oware_env import IllegalMoveError, Oware, make_game
-from oware_env._history import History
+from oware_env.records import Record
 
 NAMES = ("You", "Easy")
 KEPT = "so each side kept its own row."
@@ -88,8 +88,9 @@ def test_a_move_is_told_in_plain_sentences(game, position, action, sentences):
 
 
 def test_a_repetition_is_told_as_an_ending():
-    state = Oware().position("1-0-0-0-0-0-1-0-0-0-0-0-24-22-S-12")
-    assert situation(History(state).visit(state), NAMES) == [
+    start = Oware().position("1-0-0-0-0-0-1-0-0-0-0-0-24-22-S")
+    circled = Record(Oware(), [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5], start, end_on_repetition=True)
+    assert situation(circled.final, NAMES) == [
         f"The position repeated, {KEPT}",
         "You won, 25 to 23.",
     ]

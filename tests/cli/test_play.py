@@ -75,7 +75,7 @@ def test_saving_never_replaces_another_file(oware, typing, tmp_path):
         ("play easy easy easy", "two players"),
         ("play easy easy --seat north", "--seat goes with one"),
         ("play --seat west", "unknown seat"),
-        ("play --save no/g.ogn", "missing or read-only"),
+        ("play --save no/g.ogn", "the folder no does not exist"),
         ("replay none.ogn", "No such file"),
         ("replay two.ogn -n 3", "from 1 to 2"),
         ("replay two.ogn --gif g.gif", "choose one"),
@@ -130,7 +130,7 @@ def test_a_game_is_saved_when_the_process_is_told_to_end(oware, monkeypatch, num
     typed = iter(["F"])
     before = signal.signal(number, signal.SIG_DFL)
     monkeypatch.setattr(
-        "oware_cli.table.ask", lambda _: next(typed, 0) or signal.raise_signal(number)
+        "oware_cli.terminal.session.ask", lambda _: next(typed, 0) or signal.raise_signal(number)
     )
     assert oware("play", "easy", "--save", "g.ogn").status == 128 + number
     assert signal.signal(number, before) is signal.SIG_DFL

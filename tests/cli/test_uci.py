@@ -8,7 +8,7 @@ import pytest
 
 from oware_agents import make_agent
 from oware_env import Kalah, Oware
-from oware_env._notation import move_letter, read_move
+from oware_env.notation import move_letter, read_move
 
 GAME = Oware()
 START = GAME.initial_state()

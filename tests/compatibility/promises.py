@@ -17,14 +17,14 @@ from oware_agents import exact, make_agent
 from oware_agents.arena import evaluate
 from oware_cli.main import build_app
 from oware_env import Batch
-from oware_env._names import agent_families
+from oware_env._support.plugins import agent_factories
 
 FOLDER = Path(__file__).parent
 GAMES = ("oware", "awari", "kalah")
 MODULES = [
     "oware_env",
     *(f"oware_env.{name}" for name in ("oware_v0", "awari_v0", "kalah_v0")),
-    *(f"oware_env.{name}" for name in ("pictures", "records", "sb3")),
+    *(f"oware_env.{name}" for name in ("kernels", "notation", "pictures", "records", "sb3")),
     "oware_agents",
     *(f"oware_agents.{name}" for name in ("arena", "arena.sb3", "exact", "training")),
 ]
@@ -72,7 +72,7 @@ def surface():
         found |= {f"oware {name} {flag}".strip(): "" for flag in ["", *flags]}
     for algo in ALGORITHMS:
         found |= {f"{algo} setting {name}": "" for name in vars(settings_for(algo, {}))}
-    found |= {f"agent {name}": "" for name in agent_families()}
+    found |= {f"agent {name}": "" for name in agent_factories()}
     ids = [*gymnasium.registry, *pettingzoo.aec_registry]
     return found | {name: "" for name in ids if name.startswith("oware_env/")}
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from oware_env import Kalah, Oware, pictures
-from oware_env._rendering import Renderer
+from oware_env._drawing.modes import Renderer
 from oware_env.records import Record
 
 STATE = Oware().position("4-0-13-1-2-7-0-3-1-0-5-2-7-3-N")
@@ -41,7 +41,7 @@ def test_human_prints_text_without_a_display(monkeypatch, capsys):
 def test_human_opens_a_window_on_a_display_and_can_still_be_pickled():
     pytest.importorskip("tkinter")
     program = (
-        "import pickle, PIL.ImageGrab, oware_env, oware_env._rendering as r\n"
+        "import pickle, PIL.ImageGrab, oware_env, oware_env._drawing.modes as r\n"
         "renderer = r.Renderer('human')\n"
         "renderer.render(oware_env.Oware().initial_state())\n"
         "pickle.dumps(renderer)\n"

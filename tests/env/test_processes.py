@@ -19,7 +19,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 import oware_env
 from oware_agents import Minimax, make_agent
 from oware_env import Oware
-from oware_env._threads import time_limit
+from oware_env._support.threads import time_limit
 
 START = Oware().initial_state()
 PLAY = "from oware_env import Oware; g = Oware(); print(g.play(g.initial_state(), 5))"
@@ -67,7 +67,7 @@ def test_kernels_compile_once_and_again_only_when_a_source_they_use_changes(tmp_
     assert (out, err.count("compiling")) == (PLAYED, 1)
     assert run() == (PLAYED, "")
     assert not list(package.rglob("*.nb?")), "an install may be read-only"
-    rules = package / "_kernels" / "rules.py"
+    rules = package / "kernels" / "rules.py"
     rules.write_text(rules.read_text().replace("quiet_of(position) + 1", "quiet_of(position) + 2"))
     assert run()[0] == PLAYED.replace("N-1", "N-2")
 

@@ -49,7 +49,7 @@ def test_maskable_ppo_trains_in_subprocesses():
 
 
 def test_an_agent_from_another_package_is_found_by_name_and_rated(oware, tmp_path, monkeypatch):
-    from oware_env._names import _entry_points
+    from oware_env._support.plugins import agent_factories
 
     project = tomllib.loads((EXAMPLES / "own_agent" / "pyproject.toml").read_text())["project"]
     [(group, entries)] = project["entry-points"].items()
@@ -60,13 +60,13 @@ def test_an_agent_from_another_package_is_found_by_name_and_rated(oware, tmp_pat
     (installed / "entry_points.txt").write_text("\n".join([f"[{group}]", *lines]))
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.syspath_prepend(EXAMPLES / "own_agent")
-    _entry_points.cache_clear()
+    agent_factories.cache_clear()
     try:
         rated = oware("rate", "hoarder:0.2", "--games", 200)
-        assert _entry_points()["minimax"].module.startswith("oware_agents"), (
+        assert agent_factories()["minimax"].module.startswith("oware_agents"), (
             "ours cannot be replaced"
         )
     finally:
-        _entry_points.cache_clear()
+        agent_factories.cache_clear()
     assert rated.status == 0
     assert re.search(r"\d ± \d+ Elo", rated.out)

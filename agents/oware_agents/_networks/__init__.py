@@ -1,1 +1,7 @@
-"""Trained networks as agents: their files, compiled inference, and the search over them."""
+"""Trained networks: their files, compiled inference, and the search tree over them."""
+
+from oware_agents._networks.files import save_network
+from oware_agents._networks.runs import recorded
+from oware_agents._networks.sources import model_file, read_network
+
+__all__ = ["model_file", "read_network", "recorded", "save_network"]

@@ -6,17 +6,17 @@ import json
 from pathlib import Path
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 
 from oware_agents._networks.network import Layer, Network
-from oware_env._checks import shown
-from oware_env._files import replacing
-from oware_env._game import make_game
-from oware_env._kernels.observe import Floats
+from oware_env import make_game
+from oware_env._support.files import write_whole
+from oware_env._support.formats import read_tensors
+from oware_env.kernels.observe import Floats
 
 FORMAT = "oware-env-weights"
 VERSION = 1
+SHIPPED = Path(__file__).with_name("weights")
 MODEL_FILE = "model.safetensors"  # In the folder of a zero run.
 
 
@@ -36,19 +36,11 @@ def save_network(network: Network, path: Path) -> None:
         "activation": network.activation,
     }
     metadata["sha256"] = _checksum(metadata, tensors)
-    with replacing(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(tensors, metadata))
+    write_whole(path, safetensors.numpy.save(tensors, metadata))
 
 
 def load_network(path: Path) -> Network:
-    path.open("rb").close()  # For Python's own error, which names the file.
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            metadata = file.metadata() or {}
-            _check_format(path, metadata)
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, TypeError) as error:
-        raise ValueError(f"{path} is damaged, or is not a weights file: {error}") from None
+    metadata, tensors = read_tensors(path, FORMAT, VERSION)
     if metadata.pop("sha256", None) != _checksum(metadata, tensors):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
     try:
@@ -57,16 +49,6 @@ def load_network(path: Path) -> Network:
         raise ValueError(f"{path} is not a valid weights file: it has no {error}") from None
     except (ValueError, TypeError) as error:
         raise ValueError(f"{path} is not a valid weights file: {error}") from None
-
-
-def _check_format(path: Path, metadata: dict[str, str]) -> None:
-    if metadata.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a weights file of oware-env: `oware export` makes those")
-    if metadata.get("version") != str(VERSION):
-        raise ValueError(
-            f"{path} has format version {shown(metadata.get('version'))}, but this version of "
-            f"oware-env reads version {VERSION}: upgrade it"
-        )
 
 
 def _network(metadata: dict[str, str], tensors: dict[str, Floats]) -> Network:

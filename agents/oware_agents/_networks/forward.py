@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_agents._networks.lanes import WIDE, add_narrow_rows, add_wide_rows, positive_lanes
-from oware_agents._networks.slots import FIELDS, SLOTS_SIZE, Rows, write_slots
-from oware_env._kernels.bits import (
+from oware_agents._networks.slots import FIELDS, SLOTS_CODE, Rows, write_slots
+from oware_env._support.jit import inline, kernel
+from oware_env.kernels.bits import (
     PITS,
     Position,
     Positions,
@@ -22,9 +23,8 @@ from oware_env._kernels.bits import (
     turn_of,
     without_move,
 )
-from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.observe import Floats, write_observation
-from oware_env._kernels.rules import legal_moves
+from oware_env.kernels.observe import Floats, write_observation
+from oware_env.kernels.rules import legal_moves
 
 # A layer's weights begin at `start`, in blocks of columns. Row `inputs` of a block is its bias.
 LAYER = np.dtype([("start", np.int64), ("inputs", np.int64), ("width", np.int64), ("tanh", "?")])
@@ -35,6 +35,7 @@ class Evaluator(NamedTuple):
     """A network laid out for the kernels, with the scratch space of one thread."""
 
     rules: int
+    encoding: int
     parameters: Floats
     layers: NDArray[Any]
     rows: Rows
@@ -67,14 +68,14 @@ def _list_tanh(net: Evaluator, width: int) -> int:
 @inline
 def _list_inputs(net: Evaluator, position: Position) -> int:
     size = net.layers[0].inputs
-    if size == SLOTS_SIZE:
+    if net.encoding == SLOTS_CODE:
         write_slots(position, net.rules, net.rows)
         for field in range(FIELDS):
             net.scales[field] = 1
         return FIELDS
     for unit in range(size, size + WIDE):
         net.units[unit] = 0
-    write_observation(position, turn_of(position), net.rules, net.units[:size])
+    write_observation(position, turn_of(position), net.rules, net.encoding, net.units[:size])
     return _list_positive(net, size)
 
 

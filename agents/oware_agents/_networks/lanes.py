@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from oware_env._kernels.llvm import block_at, data_of, in_every_lane
+from oware_env._support.llvm import block_at, data_of, in_every_lane
 
 WIDE = 64  # Eight AVX2 registers: enough sums at once to hide the latency of each.
 NARROW = 8

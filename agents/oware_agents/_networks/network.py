@@ -6,16 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oware_agents._aligned import aligned_zeros
 from oware_agents._networks.forward import LAYER, Evaluator
 from oware_agents._networks.lanes import NARROW, WIDE
-from oware_agents._networks.slots import SLOTS_SIZE
-from oware_env._checks import one_of
-from oware_env._game import Game
-from oware_env._kernels.bits import PITS
-from oware_env._kernels.observe import SIZES, Floats
+from oware_agents._networks.slots import SLOTS_CODE, SLOTS_SIZE
+from oware_agents._search.aligned import aligned_zeros
+from oware_env import Game
+from oware_env._support.checks import one_of
+from oware_env.kernels import observe
+from oware_env.kernels.bits import PITS
+from oware_env.kernels.observe import Encoding, Floats
 
-ENCODINGS = SIZES | {"slots": SLOTS_SIZE}
+ENCODINGS = observe.ENCODINGS | {"slots": Encoding(SLOTS_CODE, SLOTS_SIZE)}
 OUTPUTS = {"ppo": PITS, "zero": PITS + 1}
 ACTIVATIONS = ("relu", "tanh")
 
@@ -53,7 +54,8 @@ class Network:
     def evaluator(self) -> Evaluator:
         """What the kernels take. Each thread needs its own."""
         return Evaluator(
-            self.game._rules,
+            self.game.rules,
+            ENCODINGS[self.encoding].code,
             self._parameters,
             self._layout,
             np.empty(self._widest, np.int64),
@@ -65,7 +67,7 @@ class Network:
         return Network, (self.agent, self.game, self.encoding, self.activation, self.layers)
 
     def _check_layers(self) -> None:
-        size = ENCODINGS[self.encoding]
+        size = ENCODINGS[self.encoding].size
         for depth, (weight, bias) in enumerate(self.layers):
             if bias.ndim != 1 or weight.shape != (len(bias), size) or not len(bias):
                 raise ValueError(
@@ -87,7 +89,7 @@ class Network:
     def _lay_out(self) -> None:
         self._layout = np.zeros(len(self.layers), LAYER)
         blocks: list[Floats] = []
-        start, inputs = 0, ENCODINGS[self.encoding]
+        start, inputs = 0, ENCODINGS[self.encoding].size
         for depth, (weight, bias) in enumerate(self.layers):
             lanes = NARROW if depth == len(self.layers) - 1 else WIDE
             width = lanes * math.ceil(len(bias) / lanes)

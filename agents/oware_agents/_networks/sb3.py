@@ -10,15 +10,10 @@ import numpy as np
 
 from oware_agents._networks.forward import forward
 from oware_agents._networks.network import Layer, Network
-from oware_agents._random import Random
-from oware_env._adapters import _size_seen_by
-from oware_env._checks import require
-from oware_env._game import Game
-from oware_env._kernels.bits import PITS, pack_positions, unpack_position
-from oware_env._kernels.observe import SIZES
-from oware_env._observations import observe_batch
-
-_TRIAL_POSITIONS = 200
+from oware_env import Batch, Game, States, make_agent
+from oware_env._support.checks import require
+from oware_env.kernels.bits import PITS
+from oware_env.kernels.observe import ENCODINGS
 
 
 class NotExportableError(ValueError):
@@ -42,7 +37,6 @@ def load_policy(path: Path) -> Any:
         raise ValueError(
             f"cannot load the model {path}: {type(error).__name__}: {error}"
         ) from error
-    _size_seen_by(policy, str(path))
     policy.set_training_mode(False)
     return policy
 
@@ -50,6 +44,7 @@ def load_policy(path: Path) -> Any:
 def compile_policy(policy: Any, game: Game) -> Network:
     """The same policy without torch. It is tried against the original before it is returned."""
     torch = require("torch", "train")
+    encoding = make_agent(policy, game).encoding  # type: ignore[attr-defined]
     parts = [part for module in _path_to_scores(policy) for part in _leaves(module)]
     idle = torch.nn.Flatten, torch.nn.Identity, torch.nn.Dropout
     parts = [part for part in parts if not isinstance(part, idle)]
@@ -59,9 +54,8 @@ def compile_policy(policy: Any, game: Game) -> Network:
         raise NotExportableError(
             f"only Linear layers with ReLU or Tanh between them can be exported, not {names}"
         )
-    encoding = {size: name for name, size in SIZES.items()}[policy.observation_space.shape[0]]
     layers = [_layer(linear) for linear in parts[::2]]
-    sizes = [SIZES[encoding], *(len(layer.bias) for layer in layers)]
+    sizes = [ENCODINGS[encoding].size, *(len(layer.bias) for layer in layers)]
     if [layer.weight.shape[1] for layer in layers] + [PITS] != sizes:
         raise NotExportableError("the policy's layers do not feed one another in a chain")
     network = Network("ppo", game, encoding, activation.lower(), layers)
@@ -107,24 +101,22 @@ def _layer(linear: Any) -> Layer:
 
 def _check_agreement(policy: Any, network: Network) -> None:
     """A custom `forward` can do anything with its layers, which only running it can reveal."""
-    positions, net = _trial_positions(network.game), network.evaluator()
-    observations, _ = observe_batch(positions, net.rules, SIZES[network.encoding])
+    states, net = _trial_states(network.game), network.evaluator()
     with require("torch", "train").no_grad():
-        tensor, _ = policy.obs_to_tensor(observations)
+        tensor, _ = policy.obs_to_tensor(states.observe(network.encoding))
         if hasattr(policy, "q_net"):
             scores = policy.q_net(tensor)
         else:
             scores = policy.get_distribution(tensor).distribution.logits
-    for words, expected in zip(positions, scores.numpy(force=True), strict=True):
-        forward(net, unpack_position(words))
+    for state, expected in zip(states, scores.numpy(force=True), strict=True):
+        forward(net, state.packed)
         # Logits are only defined up to a constant.
         if not np.ptp(net.units[:PITS] - expected) <= 1e-6 + 1e-3 * np.ptp(expected):
             raise NotExportableError("the policy does more than apply its layers in order")
 
 
-def _trial_positions(game: Game) -> Any:
-    player, states = Random(game, "random", 0), [game.initial_state()]
-    while len(states) < _TRIAL_POSITIONS:
-        state = game.play(states[-1], player.act(states[-1]))
-        states.append(states[0] if state.over else state)
-    return pack_positions([state._position for state in states])
+def _trial_states(game: Game) -> States:
+    batches = [Batch(game, 40, opening_moves=moves) for moves in (2, 10, 25, 50, 100)]
+    for batch in batches:
+        batch.reset(seed=0)
+    return States.concatenate(batch.states for batch in batches)

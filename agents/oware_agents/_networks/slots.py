@@ -7,7 +7,8 @@ before the quiet limit. With one input a field, the first layer is a sum of fift
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._kernels.bits import (
+from oware_env._support.jit import inline
+from oware_env.kernels.bits import (
     NO_QUIET_LIMIT,
     STORE,
     Position,
@@ -17,7 +18,6 @@ from oware_env._kernels.bits import (
     quiet_of,
     seeds_in,
 )
-from oware_env._kernels.jit import inline
 
 Rows = NDArray[np.int64]
 
@@ -25,6 +25,7 @@ _SIDE = STORE + 1
 FIELDS = 2 * _SIDE + 1
 SLOTS = 40
 SLOTS_SIZE = FIELDS * SLOTS
+SLOTS_CODE = -1  # No environment's encoding has it.
 _COUNTED_SINGLY = 20  # Further from the quiet limit than this, two counts share a slot.
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from oware_agents._networks.files import MODEL_FILE, load_network
 from oware_agents._networks.network import Network
+from oware_agents._networks.runs import is_run, recorded
 from oware_agents._networks.sb3 import compile_policy, load_policy
-from oware_agents.training._run import Run
-from oware_env._game import Game, make_game
+from oware_env import Game, make_game
 
 _SB3_FILE = "model.zip"
 
@@ -37,8 +37,8 @@ def is_sb3(file: Path) -> bool:
 
 def sb3_game(file: Path, wanted: Game | None) -> Game:
     """The game of an SB3 model. Only the settings of a run can tell; otherwise it is `wanted`."""
-    if file.name == _SB3_FILE and _is_run(file.parent):
-        trained = make_game(Run(file.parent).recorded()[1].get("game", ""))
+    if file.name == _SB3_FILE and is_run(file.parent):
+        trained = make_game(recorded(file.parent)[1].get("game", ""))
         return _matching(file.parent, trained, wanted)
     if wanted is None:
         raise ValueError(f"{file} does not say which game it plays: name it with --game")
@@ -54,12 +54,6 @@ def read_network(path: Path, wanted: Game | None = None) -> Network:
     network = load_network(file)
     _matching(file, network.game, wanted)
     return network
-
-
-def _is_run(folder: Path) -> bool:
-    # A user's own folder may hold a settings.json that has nothing to do with us.
-    settings = folder / "settings.json"
-    return settings.is_file() and b'"oware-env"' in settings.read_bytes()
 
 
 def _matching(source: Path, trained: Game, wanted: Game | None) -> Game:

@@ -4,10 +4,16 @@ from oware_agents.arena._calibration import build_ladder
 from oware_agents.arena._compare import Comparison, compare
 from oware_agents.arena._evaluate import Evaluation, evaluate
 from oware_agents.arena._games import write_games
-from oware_agents.arena._ladder import Ladder, Rung, load_ladder
+from oware_agents.arena._ladder import Ladder, load_ladder
 from oware_agents.arena._rate import Rating, rate
-from oware_agents.arena._tally import MatchResult, SeatResult
-from oware_agents.arena._tournament import Standing, Tournament, tournament
+from oware_agents.arena._results.ladders import Rung
+from oware_agents.arena._results.match import MatchResult, SeatResult
+from oware_agents.arena._results.standings import Standing
+from oware_agents.arena._tournament import Tournament, tournament
+
+# isort: split
+# For the command line, and no promise.
+from oware_agents.arena._reports.plots import ladder_png as ladder_png
 
 __all__ = [
     "Comparison",

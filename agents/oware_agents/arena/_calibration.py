@@ -4,12 +4,13 @@ from typing import Unpack
 
 import numpy as np
 
-from oware_agents._minimax.agent import MAX_DEPTH
-from oware_agents.arena import _elo
-from oware_agents.arena._ladder import Ladder, LadderMatch, Rung, pairings
-from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
-from oware_env._checks import whole_number
-from oware_env._game import Game
+from oware_agents._players.minimax import MAX_DEPTH
+from oware_agents.arena._ladder import Ladder
+from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._results.ladders import LadderMatch, Rung, pairings
+from oware_agents.arena._statistics.elo import fit, relative_to
+from oware_env import Game
+from oware_env._support.checks import whole_number
 
 _REACH = 2  # Each rung plays this many of the rungs below it.
 _LAST_CHEAP_DEPTH = 8
@@ -42,7 +43,7 @@ def build_ladder(
                 wanted[match] = max(round(pairs * share), 1)
         matches = tuple(map(LadderMatch.of, session.play(wanted)))
     anchor = np.eye(len(names))[0]
-    elos, margins = _elo.relative_to(anchor, *_elo.fit(len(names), pairings(names, matches)))
+    elos, margins = relative_to(anchor, *fit(len(names), pairings(names, matches)))
     rungs = tuple(
         Rung(name, float(rung), round(elo, 1), (round(elo - margin, 1), round(elo + margin, 1)))
         for rung, (name, elo, margin) in enumerate(

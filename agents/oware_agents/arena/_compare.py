@@ -2,79 +2,29 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, Unpack
+from typing import Unpack
 
-from oware_agents.arena._findings import Findings
-from oware_agents.arena._lineup import told_apart
-from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
-from oware_agents.arena._statistics import PairCounts, elo_lead, expected_score, running_interval
-from oware_agents.arena._tables import Table, detail_table, span
-from oware_env._checks import real_number
-from oware_env._game import Game
-from oware_env._names import AgentLike
-
-Verdict = Literal["first", "second", "even", "undecided"]
+from oware_agents.arena._play.lineup import told_apart
+from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._reports import Reported
+from oware_agents.arena._results import findings
+from oware_agents.arena._results.findings import Verdict
+from oware_agents.arena._statistics.scores import (
+    PairCounts,
+    elo_lead,
+    expected_score,
+    running_interval,
+)
+from oware_env import Game
+from oware_env._support.checks import real_number
+from oware_env._support.plugins import AgentLike
 
 _FIRST_LOOK = 10
 _GROWTH = 1.15
 
 
-@dataclass(frozen=True)
-class Comparison(Findings):
-    """What `compare` returns. `results` has one entry, seen by the first agent.
-
-    That entry's own interval is the one for a fixed number of games. Quote the intervals here,
-    which allow for having stopped early.
-    """
-
-    verdict: Verdict
-    """Who is stronger; "even" if they are within the margin; "undecided" if the games ran out."""
-    interval: tuple[float, float]
-    """For the first agent's score, at a confidence of 1 - `error_rate`."""
-    elo_interval: tuple[float | None, float | None]
-    """The same, as the first agent's lead. None is an end that the games do not bound."""
-
-    @property
-    def stronger(self) -> str | None:
-        """The name of the stronger agent, if the test found one."""
-        return self.settings[self.verdict] if self.verdict in ("first", "second") else None
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"stronger": self.stronger}
-
-    def _headline(self) -> str:
-        first, second, margin = (self.settings[name] for name in ("first", "second", "margin"))
-        finding = {
-            "first": f"{first} is stronger than {second}",
-            "second": f"{second} is stronger than {first}",
-            "even": f"{first} and {second} are within {margin:g} Elo of each other",
-            "undecided": f"{first} and {second} could not be told apart",
-        }[self.verdict]
-        return f"{finding} at {self.settings['game']} ({self.results[0].games:,} games)"
-
-    def _remarks(self) -> list[str]:
-        error = f"{100 * self.settings['error_rate']:g}%"
-        more = ["The games ran out: allow more to decide."] * (self.verdict == "undecided")
-        return [*more, f"The test errs at most {error} of the time.", *super()._remarks()]
-
-    def _tables(self) -> list[Table]:
-        (result,) = self.results
-        level = f"{100 - 100 * self.settings['error_rate']:g}% interval"
-        header = "Agent", "Wins", "Draws", "Losses", "Score", level, "Lead in Elo"
-        row = [
-            result.agent,
-            *(f"{count:,}" for count in (result.wins, result.draws, result.losses)),
-            f"{result.score:.3f}",
-            "{:.3f}-{:.3f}".format(*self.interval),
-            span(self.elo_interval, "+,.0f"),
-        ]
-        return [Table("Scores", header, [row]), detail_table(self.results)]
-
-    def _plots(self) -> dict[str, Any]:
-        from oware_agents.arena._plots import comparison_plot
-
-        return {"comparison": comparison_plot(self)}
+class Comparison(Reported, findings.Comparison):
+    """What `compare` returns."""
 
 
 def compare(

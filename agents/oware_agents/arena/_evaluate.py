@@ -1,27 +1,17 @@
 """One agent against a list of opponents."""
 
-from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Unpack
 
-from oware_agents.arena._findings import Findings
-from oware_agents.arena._lineup import Lineup, line_up
-from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
-from oware_env._game import Game
-from oware_env._names import AgentLike
+from oware_agents.arena._play.lineup import Lineup, line_up
+from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._reports import Reported
+from oware_agents.arena._results import findings
+from oware_env import Game
+from oware_env._support.plugins import AgentLike
 
 
-@dataclass(frozen=True)
-class Evaluation(Findings):
-    """What `evaluate` returns: `results` has an entry for each opponent, in order."""
-
-    def _headline(self) -> str:
-        agent, game, games = (self.settings[name] for name in ("agent", "game", "games"))
-        return f"{agent} at {game}, {games:,} games against each opponent"
-
-    def _plots(self) -> dict[str, Any]:
-        from oware_agents.arena._plots import score_plot
-
-        return {"scores": score_plot(self.results)}
+class Evaluation(Reported, findings.Evaluation):
+    """What `evaluate` returns."""
 
 
 def evaluate(

@@ -5,13 +5,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from oware_agents.arena._kernels import AGENT_FORFEITED, OPPONENT_FORFEITED
-from oware_agents.arena._store import PathLike, Store
-from oware_env import records
-from oware_env._game import Game, make_game
-from oware_env._kernels.bits import REPETITION
-from oware_env._notation import SIDES
-from oware_env._state import IllegalMoveError
+from oware_agents.arena._play.kernels import AGENT_FORFEITED, OPPONENT_FORFEITED
+from oware_agents.arena._play.store import Store
+from oware_env import Game, IllegalMoveError, make_game, records
+from oware_env._support.files import PathLike
+from oware_env.kernels.bits import REPETITION
+from oware_env.notation import SIDES
 
 _LONGEST_NAME = 500
 

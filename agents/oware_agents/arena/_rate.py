@@ -2,129 +2,28 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
-from oware_agents.arena._elo import Performance
-from oware_agents.arena._findings import Findings
 from oware_agents.arena._ladder import Ladder, resolve_ladder
-from oware_agents.arena._session import Options, Session, pairs_in
-from oware_agents.arena._statistics import PairCounts, dispersion
-from oware_agents.arena._store import PathLike
-from oware_agents.arena._tables import Table, detail_table, span
-from oware_agents.arena._tally import MatchResult
-from oware_env._game import Game
-from oware_env._names import AgentLike
+from oware_agents.arena._play.session import Options, Session, pairs_in
+from oware_agents.arena._reports import Reported
+from oware_agents.arena._results import rating
+from oware_agents.arena._results.match import MatchResult
+from oware_agents.arena._statistics.elo import Performance
+from oware_agents.arena._statistics.scores import PairCounts
+from oware_env import Game
+from oware_env._support.files import PathLike
+from oware_env._support.plugins import AgentLike
 
 _FIRST_RUNG = 3
 _LONGEST_CLIMB = 4  # Deep rungs are slow, so scouting reaches them only by beating others.
 _REACH = 2
-_MISFIT_CHANCE = 0.001
 
 
-@dataclass(frozen=True)
-class Rating(Findings):
-    """What `rate` returns. `results` has an entry for each rung that the rating rests on."""
-
-    elo: float
-    """After a clean sweep, the one end that `interval` has."""
-    interval: tuple[float | None, float | None]
-    """95%, on the ladder's published scale. None is an end that the games do not bound."""
-    anchored_interval: tuple[float | None, float | None]
-    """95%, for the distance from `random`: this adds the ladder's own uncertainty."""
-    depth: float | None
-    """The minimax depth that plays at `elo`, with `random` as 0. None beyond the ladder."""
-    depth_interval: tuple[float | None, float | None]
-    """The depths at the ends of `interval`. None is an end beyond the ladder."""
-    rung_elos: tuple[float, ...]
-    """The ladder's ratings, by depth."""
-    expected_scores: tuple[float, ...]
-    """What `elo` predicts for each of `results`."""
-
-    @property
-    def summary(self) -> str:
-        """Such as "1,430 ± 40 Elo, plays like depth 5.3"."""
-        low, high = self.interval
-        if high is None:
-            return f"at least {self.elo:,.0f} Elo, having won every game"
-        if low is None:
-            return f"at most {self.elo:,.0f} Elo, having lost every game"
-        below, above = self.elo - low, high - self.elo
-        elo = f"{self.elo:,.0f} ± {max(below, above):,.0f} Elo"
-        if max(below, above) > 1.25 * min(below, above):
-            elo = f"{self.elo:,.0f} Elo ({low:,.0f} to {high:,.0f})"
-        if self.depth is not None:
-            like = f"plays like depth {self.depth:.1f}"
-            return f"{elo}, {like}" + " (random is 0)" * (self.depth < 1)
-        top = len(self.rung_elos) - 1
-        return f"{elo}, " + (f"above depth {top}, the top rung" if self.elo > 0 else "below random")
-
-    @property
-    def warnings(self) -> list[str]:
-        misfit = (
-            "no one rating explains these scores: the agent does better against some rungs than "
-            "others would suggest. Quote the scores beside the rating."
-        )
-        return super().warnings + [misfit] * self._fits_badly()
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"summary": self.summary}
-
-    def _fits_badly(self) -> bool:
-        from scipy.special import chdtrc
-
-        if len(self.results) < 2 or None in self.interval:
-            return False
-        misfit = 0.0
-        for result, expected in zip(self.results, self.expected_scores, strict=True):
-            pairs = sum(result.pairs)
-            # The extra term keeps one upset in a lopsided match from counting as evidence.
-            variance = dispersion(result.pairs) * (expected * (1 - expected) + 1 / pairs) / pairs
-            misfit += (result.score - expected) ** 2 / variance
-        return bool(chdtrc(len(self.results) - 1, misfit) < _MISFIT_CHANCE)
-
-    def _headline(self) -> str:
-        return f"{self.settings['agent']} at {self.settings['game']}: {self.summary}"
-
-    def _remarks(self) -> list[str]:
-        depths = "" if self.depth is None else f": depth {span(self.depth_interval, '.1f')}"
-        return [
-            f"95% interval on the ladder {self.settings['ladder']} after "
-            f"{self.settings['games']:,} games{depths}.",
-            "Distance from random, with the ladder's own error: "
-            f"{span(self.anchored_interval, ',.0f')}.",
-            *super()._remarks(),
-        ]
-
-    def _tables(self) -> list[Table]:
-        header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", "95% interval", "Expected"
-        rows = [
-            [
-                result.opponent,
-                f"{self.rung_elos[depth_in(result.opponent) or 0]:,.0f}",
-                *(f"{count:,}" for count in (result.wins, result.draws, result.losses)),
-                f"{result.score:.3f}",
-                "{:.3f}-{:.3f}".format(*result.interval),
-                f"{expected:.3f}",
-            ]
-            for result, expected in zip(self.results, self.expected_scores, strict=True)
-        ]
-        return [Table("Scores", header, rows), detail_table(self.results)]
-
-    def _plots(self) -> dict[str, Any]:
-        from oware_agents.arena._plots import rating_plot, score_plot
-
-        return {"rating": rating_plot(self), "scores": score_plot(self.results)}
-
-
-def depth_in(name: str) -> int | None:
-    """The rung that an agent's name stands for, if any."""
-    family, _, depth = name.partition(":")
-    if family == "minimax" and depth.isascii() and depth.isdigit():
-        return int(depth)
-    return {"random": 0, "easy": 1, "ruthless": 6}.get(name)
+class Rating(Reported, rating.Rating):
+    """What `rate` returns."""
 
 
 def rate(

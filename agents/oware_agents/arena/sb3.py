@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from oware_agents.arena._ladder import Ladder, resolve_ladder
+from oware_agents.arena._play.session import pairs_in
 from oware_agents.arena._rate import Rating, rate
-from oware_agents.arena._session import pairs_in
-from oware_agents.arena._store import PathLike
-from oware_env._checks import require, whole_number
-from oware_env._game import Game
-from oware_env._threads import checked_threads
+from oware_env import Game
+from oware_env._support.checks import require, whole_number
+from oware_env._support.files import PathLike
+from oware_env._support.threads import checked_threads
 
 if TYPE_CHECKING:
     from stable_baselines3.common.callbacks import BaseCallback

@@ -4,8 +4,8 @@ import csv
 from pathlib import Path
 from typing import Any
 
-from oware_env._checks import require
-from oware_env._files import replacing
+from oware_env._support.checks import require
+from oware_env._support.files import replacing
 
 Curve = list[dict[str, float]]
 

@@ -3,6 +3,7 @@
 import importlib
 import math
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -11,17 +12,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
-from rich import progress
-from rich.console import Console
-
+from oware_agents._networks.runs import recorded
 from oware_agents.training._curve import Curve, save_curve
 from oware_agents.training._run import Run
 from oware_agents.training._settings import Settings
 from oware_agents.training._shared import scored
-from oware_env._agent import Agent
-from oware_env._checks import one_of, require
-from oware_env._names import make_agent
-from oware_env._threads import core_count, time_limit, using_threads
+from oware_env import Agent, make_agent
+from oware_env._support.checks import one_of, require
+from oware_env._support.progress import Progress
+from oware_env._support.threads import core_count, time_limit, using_threads
 
 ALGORITHMS = {"ppo": "Ppo", "zero": "Zero"}
 _MOST_USEFUL_THREADS = 8  # The networks are small: more threads only wait for each other.
@@ -72,8 +71,8 @@ def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings:
 def resume(folder: str | PathLike[str]) -> Path:
     """Go on with a run from its last checkpoint, under the settings that it was started with."""
     run = Run(Path(folder))
-    algo, recorded = run.recorded()
-    chosen = settings_for(algo, recorded)
+    algo, settings = recorded(run.folder)
+    chosen = settings_for(algo, settings)
     with run.locked(), _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
         run.remove_scratch_files()
         _Session(run, algo, chosen, trainer).finish()
@@ -124,29 +123,29 @@ class _Session:
         self._curve: Curve = saved["curve"]
         self._began = time.monotonic() - saved["seconds"]
         self._cpu_began = time.process_time() - saved["cpu_seconds"]
-        self._console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+        self._bar = Progress("", settings.steps, "steps", sys.stderr.isatty())
 
     def finish(self) -> None:
-        trainer, total, folder = self._trainer, self._settings.steps, self._run.folder
+        trainer, folder = self._trainer, self._run.folder
         since = f", from step {trainer.steps:,}" if trainer.steps else ""
-        self._console.print(f"Training {self._algo} on {self._settings.game} in {folder}{since}")
+        self._bar.say(f"Training {self._algo} on {self._settings.game} in {folder}{since}")
         writer = require("torch.utils.tensorboard", "train").SummaryWriter
         # Purging drops what a killed run logged after its last checkpoint.
         board = writer(str(folder / "tensorboard"), purge_step=trainer.steps + 1)
-        with board, self._bar() as bar, _held_interrupt() as interrupted:
-            task = bar.add_task("", total=total, completed=trainer.steps)
+        with board, self._bar as bar, _held_interrupt() as interrupted:
+            bar.advance(trainer.steps)
             try:
                 with time_limit(math.inf, interrupted):
                     for figures in self._rounds(interrupted):
                         for name, value in figures.items():
                             board.add_scalar(name, value, trainer.steps)
-                        bar.update(task, completed=trainer.steps)
+                        bar.advance(trainer.steps - bar.done)
             except TimeoutError:
                 if not interrupted.is_set():
                     raise
             self._save()
         if interrupted.is_set():
-            self._console.print(f"Saved. To go on: oware train --resume {folder}")
+            self._bar.say(f"Saved. To go on: oware train --resume {folder}")
             raise KeyboardInterrupt
 
     def _rounds(self, interrupted: threading.Event) -> Iterator[dict[str, float]]:
@@ -179,7 +178,7 @@ class _Session:
         scores = {f"score/{result.opponent}": float(result.score) for result in results}
         self._curve.append({"steps": steps} | self._times() | scores)
         against = "  ".join(f"{result.opponent} {result.score:.2f}" for result in results)
-        self._console.print(f"{steps:>11,} steps {self._times()['seconds']:5.0f} s  {against}")
+        self._bar.say(f"{steps:>11,} steps {self._times()['seconds']:5.0f} s  {against}")
         return scores
 
     def _times(self) -> dict[str, float]:
@@ -194,19 +193,6 @@ class _Session:
         self._trainer.save_model(self._run.folder)
         if self._curve:
             save_curve(self._curve, f"{self._algo} on {self._settings.game}", self._run.folder)
-
-    def _bar(self) -> progress.Progress:
-        return progress.Progress(
-            progress.BarColumn(),
-            progress.TaskProgressColumn(),
-            progress.TextColumn("{task.completed:,.0f} of {task.total:,} steps,"),
-            progress.TimeRemainingColumn(),
-            progress.TextColumn("left"),
-            console=self._console,
-            transient=True,
-            refresh_per_second=2,
-            disable=not self._console.is_terminal,
-        )
 
 
 @contextmanager

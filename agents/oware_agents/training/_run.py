@@ -10,11 +10,11 @@ from typing import Any
 
 import filelock
 
+from oware_agents._networks.runs import FORMAT, SETTINGS_FILE
 from oware_agents.training._settings import Settings
-from oware_env._checks import require
-from oware_env._files import replacing
+from oware_env._support.checks import require
+from oware_env._support.files import replacing, write_whole
 
-FORMAT = 1
 _PACKAGES = (
     *("oware-env", "numpy", "numba", "gymnasium"),
     *("torch", "stable-baselines3", "sb3-contrib"),
@@ -26,7 +26,7 @@ class Run:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._settings = folder / "settings.json"
+        self._settings = folder / SETTINGS_FILE
         self._checkpoint = folder / "checkpoint.pt"
 
     @classmethod
@@ -47,8 +47,7 @@ class Run:
                 "settings": dataclasses.asdict(settings),
                 "versions": versions | {"python": platform.python_version()},
             }
-            with replacing(run._settings) as scratch:
-                scratch.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
+            write_whole(run._settings, f"{json.dumps(record, indent=2)}\n".encode())
         return run
 
     def locked(self) -> filelock.AcquireReturnProxy:
@@ -56,21 +55,6 @@ class Run:
             return filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
         except filelock.Timeout:
             raise RuntimeError(f"another process is training in {self.folder}") from None
-
-    def recorded(self) -> tuple[str, dict[str, Any]]:
-        """The algorithm and the settings that the run was started with."""
-        if not self._settings.is_file():
-            raise FileNotFoundError(f"{self.folder} is not a run folder: it has no settings.json")
-        try:
-            record = json.loads(self._settings.read_bytes())
-            if record["format"] == FORMAT:
-                return record["algo"], dict(record["settings"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{self._settings} is damaged: {error!r}") from None
-        raise ValueError(
-            f"{self._settings} has format {record['format']}, but this version of oware-env "
-            f"reads format {FORMAT}: upgrade it"
-        )
 
     def remove_scratch_files(self) -> None:
         """Clear away what a kill in the middle of a save left behind. Hold the lock for this."""

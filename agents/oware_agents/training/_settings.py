@@ -3,17 +3,24 @@
 import dataclasses
 import json
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from charset_normalizer import from_bytes
-
-from oware_agents.arena._lineup import names_in
-from oware_env._checks import InputTypeError, flag, real_number, shown, unknown, whole_number
-from oware_env._game import make_game
+from oware_agents.arena._play.lineup import names_in
+from oware_env import make_game
+from oware_env._support.checks import (
+    InputTypeError,
+    flag,
+    real_number,
+    shown,
+    unknown,
+    whole_number,
+)
+from oware_env._support.text import decoded
 
 
 def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
@@ -64,13 +71,10 @@ class Settings:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    saved = path.read_bytes()
     try:
-        text = saved.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = str(from_bytes(saved).best() or saved.decode("latin-1"))
-    try:
-        return tomllib.loads("\n".join(text.removeprefix("\ufeff").splitlines()))
+        return tomllib.loads(
+            "\n".join(re.split("\r*\n|\r", decoded(path.read_bytes()).lstrip("\ufeff")))
+        )
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
 
@@ -100,9 +104,7 @@ def _checked_as(kind: type, field: dataclasses.Field[Any], value: Any) -> Any:
         whole = isinstance(value, float) and value.is_integer()  # As in `--steps 5e6`.
         top = None if high == math.inf else int(high)
         return whole_number(name, int(value) if whole else value, int(low), top)
-    if real_number(name, value, low) > high:
-        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value}")
-    return float(value)
+    return real_number(name, value, low, high)
 
 
 def _typed(text: str) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from oware_agents.arena import Evaluation, evaluate
-from oware_env._checks import require, shown
-from oware_env._game import make_game
-from oware_env._names import AgentLike
+from oware_env import make_game
+from oware_env._support.checks import require, shown
+from oware_env._support.plugins import AgentLike
 
 _OPENING_MOVES = 4
 

@@ -1,13 +1,12 @@
 """`oware analyse`"""
 
 import json
-import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from oware_cli.errors import warn
 from oware_cli.mistakes import (
     TableSeedsOption,
     json_head,
@@ -54,6 +53,7 @@ def command(
     Verdicts are exact for Awari, Kalah and Oware's endgames, and labelled estimates elsewhere.
     """
     from oware_agents.exact import measure_mistakes
+    from oware_env._support.files import check_output
 
     judging: dict[str, Any] = {"table_seeds": table_seeds, "estimate_nodes": estimate_nodes}
     if _is_a_file(subject):
@@ -61,8 +61,8 @@ def command(
             if getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE":
                 name = option.replace("_", "-")
                 raise ValueError(f"--{name} is for analysing an agent, and {subject} is a file")
-        if output is not None and output.exists() and not force:
-            raise FileExistsError(f"{output} exists: add --force to replace it")
+        if output is not None:
+            check_output(output, force)
         _analyse_records(Path(subject), output, as_json, judging)
         return
     if output is not None:
@@ -79,9 +79,9 @@ def command(
 
 def _is_a_file(subject: str) -> bool:
     """An agent's name wins over a file that happens to share it."""
-    from oware_env._names import agent_families
+    from oware_env._support.plugins import agent_factories
 
-    if subject.partition(":")[0] in agent_families():
+    if subject.partition(":")[0] in agent_factories():
         return False
     return Path(subject).exists() or (":" not in subject and not subject.isidentifier())
 
@@ -89,29 +89,18 @@ def _is_a_file(subject: str) -> bool:
 def _analyse_records(
     path: Path, output: Path | None, as_json: bool, judging: dict[str, Any]
 ) -> None:
-    from oware_agents._exact.annotation import exactly_judged
-    from oware_agents.exact import annotated, find_mistakes
+    from oware_agents.exact import annotated, exactly_judged, find_mistakes
     from oware_env import records
-    from oware_env._drawing.text import printable
-    from oware_env._files import replacing
-
-    def warn(message: str) -> None:
-        print(f"oware: warning: {printable(message)}", file=sys.stderr)
 
     if not (games := records.read(path, on_warning=warn)):
         raise ValueError(f"{path} holds no game")
-    with ExitStack() as stack:
-        # Entered first, so that a path that cannot be written is refused before the work.
-        scratch = output and stack.enter_context(replacing(output))
-        found, solved = [], [exactly_judged(record, judging["table_seeds"]) for record in games]
-        for number, record in enumerate(games, 1):
-            found.append(find_mistakes(record, **judging))
-            if not as_json:
-                print_mistakes(
-                    f"Game {number} of {len(games)}", record, found[-1], solved[number - 1]
-                )
-        if scratch:
-            records.write(scratch, map(annotated, games, found))
+    found, solved = [], [exactly_judged(record, judging["table_seeds"]) for record in games]
+    for number, record in enumerate(games, 1):
+        found.append(find_mistakes(record, **judging))
+        if not as_json:
+            print_mistakes(f"Game {number} of {len(games)}", record, found[-1], solved[number - 1])
+    if output:
+        records.write(output, map(annotated, games, found))
     if as_json:
         listed = [
             json_head("analyse-record")

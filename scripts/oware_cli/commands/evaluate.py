@@ -1,11 +1,10 @@
-from functools import partial
 from itertools import takewhile
 from typing import Annotated
 
 import typer
 
 from oware_cli import arena
-from oware_cli.options import AgentArgument, EncodingOption, GameOption, JsonOption, SeedOption
+from oware_cli.options import AgentArgument, GameOption
 
 _OPPONENTS_HELP = (
     "Whom to play: names with spaces or commas between them, or a range of depths.  "
@@ -13,7 +12,9 @@ _OPPONENTS_HELP = (
 )
 
 
+@arena.with_shared_options
 def command(
+    shared: arena.Reporting,
     context: typer.Context,
     agent: AgentArgument,
     more: Annotated[list[str] | None, typer.Argument(metavar="OPPONENT", hidden=True)] = None,
@@ -24,16 +25,6 @@ def command(
     ] = None,
     games: Annotated[int, typer.Option(metavar="N", help="Games against each opponent.")] = 400,
     opening_moves: arena.OpeningMoves = 4,
-    seed: SeedOption = 0,
-    encoding: EncodingOption = "onehot",
-    as_json: JsonOption = False,
-    store: arena.Store = None,
-    report: arena.Report = None,
-    csv: arena.Csv = None,
-    ogn: arena.Ogn = None,
-    force: arena.Force = False,
-    threads: arena.Threads = None,
-    ray: arena.Ray = None,
 ) -> None:
     """Score an agent against opponents, with 95% intervals.
 
@@ -51,6 +42,4 @@ def command(
             "oware evaluate AGENT --opponents easy ruthless"
         )
     names = [*(opponents or []), *(more or [])] or ["minimax:1-6"]
-    play = partial(evaluate, agent, game, names, games=games, opening_moves=opening_moves)
-    play = partial(play, seed=seed, encoding=encoding, threads=threads, ray=ray)
-    arena.run(play, as_json=as_json, store=store, report=report, csv=csv, ogn=ogn, force=force)
+    shared.run(evaluate, agent, game, names, games=games, opening_moves=opening_moves)

@@ -27,9 +27,9 @@ def command(
 
     The file states its game, rules and encoding. Play it as ppo:FILE or zero:FILE.
     """
-    from oware_agents._networks.files import save_network
-    from oware_agents._networks.sources import model_file, read_network
+    from oware_agents._networks import model_file, read_network, save_network
     from oware_env import make_game
+    from oware_env._support.files import check_output
 
     source = model_file(run)
     network = read_network(run, None if game is None else make_game(game))
@@ -38,8 +38,7 @@ def command(
         raise ValueError(f"{out} is the model itself: choose another file with --out")
     if out.suffix == ".zip":
         raise ValueError(f"{out} would be taken for an SB3 model: end its name in .safetensors")
-    if out.is_file() and not force:
-        raise FileExistsError(f"{out} exists: choose another file with --out, or add --force")
+    check_output(out, force)
     save_network(network, out)
     size = f"{out.stat().st_size / 1000:,.0f} kB"
     print(f"Wrote {out} ({size}). It plays {network.game} as {network.agent}:{out}")

@@ -27,9 +27,9 @@ def command(
 ) -> None:
     """Export positions with every move's true result, for supervised learning."""
     from oware_agents.exact import export_labels
+    from oware_env._support.files import check_output
 
-    if file.exists() and not force:
-        raise FileExistsError(f"{file} exists: add --force to replace it")
+    check_output(file, force)
     export_labels(
         file,
         game,

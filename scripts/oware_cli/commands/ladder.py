@@ -1,17 +1,19 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from oware_cli import arena
-from oware_cli.options import EncodingOption, GameOption, JsonOption, SeedOption
+from oware_cli.options import GameOption
 
 _GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000 or 1000]"
 
 
+@arena.with_shared_options
 def command(
+    shared: arena.Playing,
     game: GameOption = "oware",
     ladder: arena.LadderFile = None,
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Play the rungs afresh.")] = False,
@@ -28,12 +30,6 @@ def command(
     opening_moves: Annotated[
         int | None, typer.Option(metavar="N", help="Random opening moves to rebuild.  [default: 4]")
     ] = None,
-    encoding: EncodingOption = "onehot",
-    seed: SeedOption = 0,
-    as_json: JsonOption = False,
-    store: arena.Store = None,
-    threads: arena.Threads = None,
-    ray: arena.Ray = None,
 ) -> None:
     """Show a game's Elo ladder, rebuild it, or add an agent to it.
 
@@ -41,10 +37,9 @@ def command(
 
     oware ladder --game kalah:seeds=3 --rebuild --out kalah3.json
     """
-    from oware_agents.arena import build_ladder, load_ladder, rate
-    from oware_agents.arena._plots import ladder_plot, png
-    from oware_env._checks import require
-    from oware_env._files import replacing
+    from oware_agents.arena import build_ladder, ladder_png, load_ladder, rate
+    from oware_env._support.checks import require
+    from oware_env._support.files import write_whole
 
     if rebuild and (add or ladder):
         raise ValueError("--rebuild starts afresh: it goes with neither --add nor --ladder")
@@ -56,15 +51,13 @@ def command(
         require("matplotlib", "report")
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot draws a PNG, so its name must end in .png, not {plot.name}")
-    arena.check_outputs(store, out, plot)
     if add and not ladder and out and out.exists():
         ladder = out  # Or the agents added to it earlier would be lost.
-    if not (force or (add and out and ladder and out.resolve() == ladder.resolve())):
-        arena.refuse_to_replace(out)
+    in_place = bool(add and out and ladder and out.resolve() == ladder.resolve())
+    arena.check_outputs(shared.store, plot, new=out, force=force or in_place)
     given = {"games": games, "depth": depth, "opening_moves": opening_moves}
-    sizes = {name: size for name, size in given.items() if size is not None}
-    options: dict[str, Any] = {"seed": seed, "store": store, "threads": threads, "ray": ray}
-    options |= sizes | {"encoding": encoding, "progress": True}
+    options = shared.options()
+    options |= {name: size for name, size in given.items() if size is not None}
     with redirect_stdout(sys.stderr):
         shown = build_ladder(game, **options) if rebuild else load_ladder(game, ladder)
         if add:
@@ -72,6 +65,5 @@ def command(
     if out:
         shown.save(out)
     if plot:
-        with replacing(plot) as scratch:
-            scratch.write_bytes(png(ladder_plot([shown])))
-    arena.show(shown, as_json)
+        write_whole(plot, ladder_png([shown]))
+    arena.show(shown, shared.as_json)

@@ -1,6 +1,5 @@
 """`oware play`"""
 
-import os
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -49,13 +48,14 @@ def command(
     At the prompt, type a pit's letter, or hint, undo, save FILE, help or quit.
     """
     from oware_agents import make_agent
-    from oware_cli.table import Table
+    from oware_cli.terminal.session import Table
     from oware_env import make_game
+    from oware_env._support.files import check_output
 
     names, rules = _seated(players or ["ruthless"], seat), make_game(game)
     start = rules.initial_state() if position is None else rules.position(position)
     if save is not None:
-        _check_target(save, force)
+        check_output(save, force)
     if delay is None:
         delay = 0.6 if sys.stdout.isatty() else 0
     seeds = [None if seed is None else 2 * seed + side for side in (0, 1)]
@@ -76,7 +76,7 @@ def command(
 
 
 def _seated(players: list[str], seat: str | None) -> list[str]:
-    from oware_env._checks import unknown
+    from oware_env._support.checks import unknown
 
     if len(players) > 2:
         raise ValueError(f"name one opponent or two players, not {len(players)}")
@@ -87,13 +87,3 @@ def _seated(players: list[str], seat: str | None) -> list[str]:
     if (side := _SEATS.get((seat or "south").lower())) is None:
         raise ValueError(unknown("seat", seat, ("south", "north")))
     return [players[0], _PERSON] if side else [_PERSON, players[0]]
-
-
-def _check_target(path: Path, force: bool) -> None:
-    """Fail now, rather than after the game has been played."""
-    if path.is_dir():
-        raise IsADirectoryError(f"cannot write {path}: it is a folder")
-    if path.exists() and not force:
-        raise FileExistsError(f"{path} exists: choose another name, or add --force")
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise OSError(f"cannot write {path}: the folder {path.parent} is missing or read-only")

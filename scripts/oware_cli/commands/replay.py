@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from oware_cli.errors import warn
 from oware_cli.options import JsonOption
 
 if TYPE_CHECKING:
@@ -54,16 +55,11 @@ def command(
 
 def _read(file: Path, unlimited: bool) -> list["Record"]:
     from oware_env import records
-    from oware_env._drawing.text import printable
-    from oware_env.records._problems import MOST_BYTES
-
-    def warn(message: str) -> None:
-        print(f"oware: warning: {printable(message)}", file=sys.stderr)
 
     limits = {"max_bytes": sys.maxsize, "max_games": sys.maxsize} if unlimited else {}
     if str(file) != "-":
         return records.read(file, on_warning=warn, **limits)
-    data = sys.stdin.buffer.read(-1 if unlimited else MOST_BYTES + 1)
+    data = sys.stdin.buffer.read(-1 if unlimited else records.MOST_BYTES + 1)
     return records.loads(data, on_warning=warn, **limits)
 
 
@@ -77,8 +73,7 @@ def _write_gif(path: Path, record: "Record", seconds: float) -> None:
 
 
 def _as_json(record: "Record") -> dict[str, Any]:
-    from oware_env._notation import move_letter
-    from oware_env._state import portable_text
+    from oware_env.notation import move_letter, portable_text
 
     outcome, turns = record.outcome, [state.turn for state in record.states()]
     return {
@@ -98,9 +93,10 @@ def _as_json(record: "Record") -> dict[str, Any]:
 
 def _show(record: "Record", title: str, only_final: bool) -> None:
     from oware_cli.narration import narrate, situation
-    from oware_env._drawing.text import board_text, printable
-    from oware_env._notation import SIDES
-    from oware_env.records._writing import move_labels
+    from oware_env._support.text import printable
+    from oware_env.notation import SIDES
+    from oware_env.pictures import text as board_text
+    from oware_env.records import move_labels
 
     def board(state: Any) -> None:
         print("", board_text(state, names), "", sep="\n")

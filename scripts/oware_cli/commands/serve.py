@@ -40,8 +40,8 @@ def command(
     open_page: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
 ) -> None:
     """Play in a browser, against any agent."""
-    from oware_env._checks import real_number, require
-    from oware_env._game import GAMES, make_game
+    from oware_env import make_game
+    from oware_env._support.checks import real_number, require
 
     for module in ("starlette", "uvicorn", "pydantic"):
         require(module, "serve")
@@ -50,7 +50,7 @@ def command(
     if not host.strip():
         raise ValueError("--host must be an address or a host name, such as 127.0.0.1")
     serve(
-        [make_game(game) for game in games or GAMES],
+        [make_game(game) for game in games or ("oware", "awari", "kalah")],
         agents or [],
         encoding=encoding,
         host=host,

@@ -32,11 +32,10 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Give the result of perfect play, for a position and for each move."""
-    from oware_agents._exact.judging import RESULT_WORDS
-    from oware_agents.exact import solve
+    from oware_agents.exact import RESULT_WORDS, solve
     from oware_env import Kalah, make_game
-    from oware_env._drawing.text import board_text
-    from oware_env._notation import SIDES, move_letter
+    from oware_env.notation import SIDES, move_letter
+    from oware_env.pictures import text as board_text
 
     rules = make_game(game)
     state = rules.initial_state() if position is None else rules.position(position)

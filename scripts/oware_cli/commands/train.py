@@ -4,10 +4,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from oware_cli.options import GAME_HELP
 
-CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+class Command(TyperCommand):
+    """Leaves the settings' flags to `training`, which is too slow to import for every command."""
+
+    allow_extra_args = ignore_unknown_options = True
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from oware_agents.training import flags_help
+
+        own = [flag for parameter in self.params for flag in parameter.opts]
+        with formatter.section("Settings"):
+            formatter.write_dl([row for row in flags_help() if row[0] not in own])
 
 
 def command(
@@ -36,22 +48,19 @@ def command(
 ) -> None:
     """Train a policy with PPO or AlphaZero.
 
-    Every setting that --show-settings lists is also a flag, as in --learning-rate 3e-4. The run
-    folder gets the settings, the versions, a checkpoint, TensorBoard logs, a learning curve and
-    the model. Ctrl-C saves.
+    The run folder gets the settings, the versions, a checkpoint, TensorBoard logs, a learning curve
+    and the model. Ctrl-C saves. Each setting below takes a value, as in --learning-rate 3e-4.
     """
     from oware_agents import training
-    from oware_agents.training._loop import settings_for
-    from oware_agents.training._settings import read_toml
 
+    given = training.read_toml(config) if config else {}
     named = {"game": game, "algo": algo, "steps": steps, "seed": seed}
-    given = read_toml(config) if config else {}
     given |= {name: value for name, value in named.items() if value is not None}
-    given |= _other_flags(context.args)
+    given |= training.read_flags(context.args)
     if resume and (given or out or show_settings):
         raise ValueError("--resume goes on with the run's own settings, and takes no others")
     chosen = given.pop("algo", "ppo")
-    settings = settings_for(chosen, given)
+    settings = training.settings_for(chosen, given)
     if show_settings:
         print(f'algo = "{chosen}"\n{settings.as_toml()}')
         return
@@ -59,29 +68,11 @@ def command(
     _report(folder, evaluate)
 
 
-def _other_flags(words: list[str]) -> dict[str, Any]:
-    """Read `--name value`, `--name=value`, `--name a b`, `--name` and `--no-name`."""
-    flags: dict[str, list[str]] = {}
-    for word in words:
-        if word.startswith("--"):
-            name, _, value = word[2:].partition("=")
-            values = flags.setdefault(name, [])
-            values += [value] if value else []
-        elif flags:
-            values.append(word)
-        else:
-            raise ValueError(f"unexpected argument {word!r}: settings are flags, as in --steps 5e6")
-    switches = {name: not name.startswith("no-") for name, listed in flags.items() if not listed}
-    return {name.removeprefix("no-"): on for name, on in switches.items()} | {
-        name: listed if len(listed) > 1 else listed[0] for name, listed in flags.items() if listed
-    }
-
-
 def _report(folder: Path, evaluate: bool) -> None:
-    from oware_agents.training._run import Run
-    from oware_agents.training._shared import scored
+    from oware_agents._networks import recorded
+    from oware_agents.training import scored
 
-    algo, settings = Run(folder).recorded()
+    algo, settings = recorded(folder)
     # A bare "zero:42" would be the shipped network, searching.
     agent = f"{algo}:{'./' * str(folder).lstrip('-')[:1].isdigit()}{folder}"
     if evaluate:

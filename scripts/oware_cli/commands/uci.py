@@ -22,7 +22,8 @@ def command(
     oware uci engine:100ms
     """
     from oware_agents import make_agent
-    from oware_agents._uci.host import Host, warm_up
+    from oware_agents._players import Host
+    from oware_agents._search import warm_up
 
     output = sys.stdout
     # What an agent prints must not be taken for the protocol.

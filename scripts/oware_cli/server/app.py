@@ -16,8 +16,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from oware_agents._hints import hint, table_would_help
-from oware_agents.exact import build_table
+from oware_agents.exact import build_table, hint, table_would_help
 from oware_cli.server import files, replies
 from oware_cli.server.guard import Guard, read_body
 from oware_cli.server.messages import (

@@ -3,13 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from oware_agents._minimax.agent import Minimax
+from oware_agents import Minimax
+from oware_agents._search import Budget, think, warm_up
 from oware_cli.server.roster import Opponent
 from oware_cli.server.thinking import NotYetError, Thinker, rehearse
-from oware_env import Game, State
-from oware_env._adapters import Adapter
-from oware_env._agent import Agent
-from oware_env._names import make_agent
+from oware_env import Agent, Game, State, make_agent
 
 _INSTANT_DEPTH = 6  # Over in microseconds. It is also the depth of `ruthless`.
 
@@ -36,17 +34,16 @@ async def reply(
     def search() -> int:
         found.append((_INSTANT_DEPTH, Minimax(game, _INSTANT_DEPTH).act(state)))
         agent = kept or make_agent(opponent.name, game)
-        if isinstance(agent, Minimax):
-            for depth in reversed(range(agent.depth - 2, 2 * _INSTANT_DEPTH, -2)):
-                found.append((depth, Minimax(game, depth).act(state)))
-        if not kept:
-            return agent.act(state)
-        if not opponent.turn_to_think.acquire(timeout=thinker.seconds):
+        if kept and not opponent.turn_to_think.acquire(timeout=thinker.seconds):
             raise TimeoutError
         try:
-            return agent.act(state)
+            for thought in think(agent, state, Budget()):
+                if thought.stand_in and (thought.depth or 0) > _INSTANT_DEPTH:
+                    found.append((thought.depth or 0, thought.action))
+            return thought.action
         finally:
-            opponent.turn_to_think.release()
+            if kept:
+                opponent.turn_to_think.release()
 
     try:
         kept = await thinker.prepared(key, lambda: _prepare(opponent, game), excuse)
@@ -67,7 +64,5 @@ def _prepare(opponent: Opponent, game: Game) -> Agent | None:
     start = game.initial_state()
     Minimax(game, _INSTANT_DEPTH).act(start)
     agent = opponent.made or make_agent(opponent.name, game)
-    # Users' own code is only ever asked about real positions: it may keep state, or never return.
-    if not isinstance(agent, Minimax | Adapter):
-        rehearse(lambda _seconds: agent.act(start))
+    rehearse(lambda seconds: warm_up(agent, seconds))
     return None if opponent.disposable else agent

@@ -4,12 +4,10 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from oware_agents._exact.solver import MOST_SEARCHED_SEEDS
-from oware_agents._minimax.agent import MAX_DEPTH
-from oware_env import Awari, Game, Kalah
-from oware_env._agent import Agent
-from oware_env._checks import shown
-from oware_env._names import make_agent
+from oware_agents._players import MAX_DEPTH
+from oware_agents._solver import solves_whole_games
+from oware_env import Agent, Game, make_agent
+from oware_env._support.checks import shown
 
 _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
 
@@ -103,7 +101,7 @@ class Roster:
 
 def _perfect(game: Game) -> Iterator[Opponent]:
     # Not made here, because that would build its table for people who never choose it.
-    if isinstance(game, Awari | Kalah) and game.total_seeds <= MOST_SEARCHED_SEEDS:
+    if solves_whole_games(game):
         yield Opponent("perfect", "Perfect", _SEARCH)
 
 

@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from oware_env._threads import time_limit
+from oware_env._support.threads import time_limit
 
 T = TypeVar("T")
 

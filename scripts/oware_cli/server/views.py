@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from oware_agents._exact.judging import RESULT_WORDS
-from oware_agents._hints import Hint
+from oware_agents.exact import RESULT_WORDS, Hint
 from oware_cli.narration import events, situation
 from oware_cli.tracing import trace
-from oware_env import Game, State
-from oware_env._game import why_illegal
-from oware_env._kernels.bits import PITS
-from oware_env._notation import LETTERS, move_letter
+from oware_env import Game, IllegalMoveError, State
+from oware_env.kernels.bits import PITS
+from oware_env.notation import move_letter, read_move
 from oware_env.records import Record
 
 Json = dict[str, Any]
@@ -31,7 +29,7 @@ def game_view(record: Record, names: Sequence[str]) -> Json:
         "position": str(state),
         "board": state.board,
         "stores": state.stores,
-        "letters": list("".join(LETTERS)),
+        "letters": [move_letter(*divmod(pit, PITS)) for pit in range(2 * PITS)],
         "turn": state.turn,
         "over": state.over,
         "winner": outcome and outcome.winner,
@@ -63,7 +61,11 @@ def _value_text(value: float, hint: Hint) -> str:
 
 
 def _refusal(state: State, action: int) -> str:
-    return f"{move_letter(state.turn, action)} cannot be played: {why_illegal(state, action)}."
+    try:
+        read_move(state, letter := move_letter(state.turn, action))
+    except IllegalMoveError as reason:
+        return f"{letter} cannot be played: {reason}."
+    raise AssertionError(f"{letter} is legal in {state}")
 
 
 def _move(state: State, action: int, after: State, names: Sequence[str]) -> Json:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from oware_agents import make_agent
-from oware_agents.arena import _session, evaluate, write_games
+from oware_agents.arena import evaluate, write_games
+from oware_agents.arena._play import session as _session
 from oware_env import Oware, records
 
 
@@ -156,9 +157,9 @@ def test_long_games_are_kept_whole(tmp_path):
 def test_an_agent_under_a_clock_gets_one_position_at_a_time_for_the_same_games(monkeypatch):
     agent, sizes = make_agent("minimax:2", "awari"), set()
     usual = evaluate(agent, "awari", "easy", games=12).results
-    choose = agent._choose
-    monkeypatch.setattr(agent, "_choose", lambda p, n: sizes.add(len(p)) or choose(p, n))
-    agent.name = "engine:100ms"
+    choose = agent.choose
+    monkeypatch.setattr(agent, "choose", lambda view: sizes.add(len(view)) or choose(view))
+    agent.clocked = True
     assert evaluate(agent, "awari", "easy", games=12, name="minimax:2").results == usual
     assert sizes == {1}
 
@@ -177,7 +178,7 @@ def test_opponents_can_be_listed_in_several_ways(opponents, names):
 
 
 def test_a_command_keeps_its_commas():
-    from oware_agents.arena._lineup import names_in
+    from oware_agents.arena._play.lineup import names_in
 
     command = "uci:java -Dbooks=a,b -jar X.jar"
     assert list(names_in(f"easy,{command}")) == ["easy", command]

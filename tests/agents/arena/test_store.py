@@ -10,14 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oware_agents.arena import _session, _workers, compare, evaluate, rate, tournament, write_games
+from oware_agents.arena import compare, evaluate, rate, tournament, write_games
+from oware_agents.arena._play import session as _session
+from oware_agents.arena._play import workers as _workers
 from oware_env import Awari, records
-from oware_env._observations import observation_size
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
 KILLED = """
 import os, signal, sys
-from oware_agents.arena import _store, evaluate
+from oware_agents.arena import evaluate
+from oware_agents.arena._play import store as _store
 add = _store.Store.add
 def add_until_killed(store, match, batch):
     if match.label == "minimax:2" and batch.first > 0:
@@ -143,12 +145,12 @@ def test_another_agent_under_the_same_name_is_refused_and_the_same_one_is_not(ma
 
 def test_a_network_is_known_by_its_weights(tmp_path):
     from oware_agents._networks.network import Layer, Network
-    from oware_agents._networks.policy import Policy
+    from oware_agents._players.network import NetworkAgent
 
     def run(bias):
-        weight = np.zeros((6, observation_size("counts")), np.float32)
+        weight = np.zeros((6, 16), np.float32)
         layers = [Layer(weight, np.full(6, bias, np.float32))]
-        agent = Policy(Network("ppo", Awari(), "counts", "relu", layers), "ppo:m", 0)
+        agent = NetworkAgent(Network("ppo", Awari(), "counts", "relu", layers), "ppo:m", 0)
         return evaluate(agent, "awari", "easy", games=2, store=tmp_path / "run.db")
 
     assert run(0) == run(0)

@@ -8,12 +8,17 @@ import pytest
 import reference
 import safetensors.numpy
 
-from oware_agents._budget import Budget
-from oware_agents._engine import weights
-from oware_agents._engine.agent import Engine
-from oware_agents._engine.evaluation import MOST_POINTS, OUTPUT_SCALE, POINTS_A_LOGIT, ROW_SCALE
-from oware_agents._engine.features import FEATURES, ROWS, describe, phase_of
-from oware_agents._engine.memory import WEIGHTS
+from oware_agents._players.engine import weights
+from oware_agents._players.engine.agent import Engine
+from oware_agents._players.engine.evaluation import (
+    MOST_POINTS,
+    OUTPUT_SCALE,
+    POINTS_A_LOGIT,
+    ROW_SCALE,
+)
+from oware_agents._players.engine.features import FEATURES, ROWS, describe, phase_of
+from oware_agents._players.engine.memory import WEIGHTS
+from oware_agents._search.budget import Budget
 from oware_env import Oware
 
 PROJECT = Path(__file__).parents[3]
@@ -23,14 +28,14 @@ SAMPLE = PROJECT / "tests" / "data" / "formats" / "engine-weights-1.safetensors"
 def features_of(state):
     features = np.zeros(FEATURES, np.uint16)
     with np.errstate(over="ignore"):  # Kernels wrap on purpose; only uncompiled do they warn.
-        describe(state._position, state.game._rules, features)
+        describe(state.packed, state.game.rules, features)
     return features
 
 
 def plain_value(state, fitted):
     """The network in floating point, as an expected result."""
     hidden = np.maximum((fitted["rows"][features_of(state)] / ROW_SCALE).sum(axis=0), 0)
-    phase, lead = phase_of(state._position), state.stores[state.turn] - state.stores[1 - state.turn]
+    phase, lead = phase_of(state.packed), state.stores[state.turn] - state.stores[1 - state.turn]
     logit = hidden @ fitted["outputs"][phase] / OUTPUT_SCALE
     logit += int(fitted["seed_values"][phase]) * lead / POINTS_A_LOGIT
     return math.tanh(np.clip(logit, *np.array([-1, 1]) * MOST_POINTS / POINTS_A_LOGIT) / 2)
@@ -72,7 +77,7 @@ def test_the_first_version_of_the_weights_file_still_opens_and_plays():
 @pytest.mark.parametrize(
     ("change", "metadata", "complaint"),
     [
-        ({}, {"version": "2"}, "holds version 2 .* reads version 1"),
+        ({}, {"version": "2"}, "format version 2, .* reads version 1"),
         ({}, {"format": "something else"}, "does not hold"),
         ({"rows": np.zeros((3, 64), np.int16)}, {}, "rows must be int16 of shape"),
         ({"seed_values": np.full(12, 30_000, np.int16)}, {}, "must be within"),

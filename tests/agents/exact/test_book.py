@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from oware_agents._exact import book
-from oware_agents._exact.boards import boards_up_to, number_of
-from oware_agents._exact.proofs import new_proofs
-from oware_agents._exact.solver import Solver, solver_for
-from oware_agents._exact.tables import table_for
+from oware_agents._solver.proofs import book
+from oware_agents._solver.proofs.memory import new_proofs
+from oware_agents._solver.solver import Solver, solver_for
+from oware_agents._solver.tables.cache import table_for
 from oware_env import Kalah
-from oware_env._kernels.bits import MOST_SEEDS, pack_positions
+from oware_env.kernels.bits import MOST_SEEDS, pack_positions
+from oware_env.kernels.numbering import boards_up_to, number_of
 
 
 def board_numbered(key):
@@ -40,7 +40,7 @@ def test_a_search_without_the_book_confirms_its_proofs(count, most_seeds, table_
     for index in np.random.default_rng(0).choice(among, count, replace=False):
         board = board_numbered(keys[index])
         lead = 48 - sum(board)
-        position = Kalah().position(board, stores=(lead, 0))._position
+        position = Kalah().position(board, stores=(lead, 0)).packed
         assert number_of(position) == keys[index]
         low, high = (lead + int(bound) for bound in facts[:2, index])
         for edge, inward in (low, 1), (high, -1):
@@ -51,7 +51,7 @@ def test_a_search_without_the_book_confirms_its_proofs(count, most_seeds, table_
 
 def test_the_book_answers_the_start_without_a_search():
     solver = solver_for(Kalah(), 8)
-    values = solver.results(pack_positions([Kalah().initial_state()._position]))
+    values = solver.results(pack_positions([Kalah().initial_state().packed]))
     assert (values[0].tolist(), solver.nodes) == ([-1, -1, 1, -1, -1, 1], 0)
 
 

@@ -8,10 +8,11 @@ import pytest
 import reference
 
 from oware_agents import make_agent
-from oware_agents._exact import solver, tables
-from oware_agents._hints import hint
+from oware_agents._solver import solver
+from oware_agents._solver.tables import cache as tables
 from oware_agents.arena import evaluate
 from oware_agents.exact import OutOfReachError, build_table, solve
+from oware_agents.exact._hints import hint
 from oware_env import Awari, Kalah, Oware
 
 SMALL = [Awari(seeds=2), Kalah(seeds=2), Kalah(seeds=2, capture_empty=True)]

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oware_agents._exact import building, table_file, tables
+from oware_agents._solver.tables import building
+from oware_agents._solver.tables import cache as tables
+from oware_agents._solver.tables import storage as table_file
 from oware_agents.exact import build_table
 
 SAMPLES = Path(__file__).parents[2] / "data" / "formats"

@@ -11,7 +11,7 @@ def untrained():
     """Make a network with random weights."""
 
     def make(game, agent="zero", encoding="slots", activation="relu", hidden=(70, 20)):
-        rng, sizes = np.random.default_rng(0), [ENCODINGS[encoding], *hidden, OUTPUTS[agent]]
+        rng, sizes = np.random.default_rng(0), [ENCODINGS[encoding].size, *hidden, OUTPUTS[agent]]
         layers = [
             Layer(*(rng.normal(0, 0.2, shape).astype(np.float32) for shape in ((m, n), m)))
             for n, m in itertools.pairwise(sizes)

@@ -4,15 +4,14 @@ from reference import random_states
 
 from oware_agents._networks.forward import forward
 from oware_agents._networks.network import ENCODINGS
-from oware_agents._networks.policy import Policy
+from oware_agents._players.network import NetworkAgent
 from oware_env import Kalah, Oware
-from oware_env._observations import observe
 
 
 def inputs(state, encoding):
     """The inputs as docs/zero.md states them."""
     if encoding != "slots":
-        return observe(state._position, state.turn, state.game._rules, ENCODINGS[encoding])
+        return state.game.observe(state, encoding)
     sides = [[*state.board[6 * p : 6 * p + 6], state.stores[p]] for p in (0, 1)]
     limit = getattr(state.game, "quiet_limit", None)
     left = limit - state.quiet if limit else 1000
@@ -37,18 +36,18 @@ def test_compiled_inference_equals_matrix_products(untrained, encoding, activati
         net = network.evaluator()
         net.units[:] = np.inf  # What was in the scratch space must not matter.
         for state in random_states(game, 25):
-            forward(net, state._position)
+            forward(net, state.packed)
             assert net.units[:7] == pytest.approx(plain_forward(network, state), abs=1e-4)
 
 
 def test_counts_past_the_last_slot_share_it(untrained):
     game = Kalah(seeds=6)
     network, state = untrained(game), game.position([1] + [0] * 10 + [71])
-    forward(net := network.evaluator(), state._position)
+    forward(net := network.evaluator(), state.packed)
     assert net.units[:7] == pytest.approx(plain_forward(network, state), abs=1e-4)
 
 
 def test_a_policy_plays_its_likeliest_legal_move(untrained, game):
     network, states = untrained(game), random_states(game, 200)
     expected = [max(game.legal_moves(s), key=plain_forward(network, s).__getitem__) for s in states]
-    assert Policy(network, "zero").act_batch(states).tolist() == expected
+    assert NetworkAgent(network, "zero").act_batch(states).tolist() == expected

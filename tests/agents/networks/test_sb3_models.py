@@ -10,10 +10,8 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from oware_agents import make_agent
-from oware_agents._networks.policy import Policy
 from oware_agents.arena import evaluate
 from oware_env import Oware
-from oware_env._observations import observe
 
 STATES = random_states(Oware(), 300)
 
@@ -38,8 +36,8 @@ def saved(folder, algorithm, encoding="onehot", **policy):
 
 
 def torch_move(model, state):
-    size = model.observation_space.shape[0]
-    seen = torch.from_numpy(observe(state._position, state.turn, state.game._rules, size))[None]
+    encoding = "counts" if model.observation_space.shape == (16,) else "onehot"
+    seen = torch.from_numpy(state.game.observe(state, encoding))[None]
     with torch.no_grad():
         if isinstance(model, DQN):
             scores = model.q_net(seen)[0]
@@ -61,7 +59,7 @@ def torch_move(model, state):
 def test_a_compiled_model_chooses_as_it_does_in_torch(tmp_path, algorithm, encoding, policy):
     model, path = saved(tmp_path, algorithm, encoding, **policy)
     agent = make_agent(f"ppo:{path}", "oware")
-    assert isinstance(agent, Policy)
+    assert agent.compiled
     assert agent.act_batch(STATES).tolist() == [torch_move(model, state) for state in STATES]
 
 
@@ -80,9 +78,7 @@ def test_a_model_that_cannot_be_exported_plays_through_torch(tmp_path, oware, po
 def test_other_algorithms_play_through_torch(tmp_path):
     model, path = saved(tmp_path, QRDQN, "counts", n_quantiles=3)
     start = Oware().initial_state()
-    expected, _ = model.predict(
-        observe(start._position, 0, start.game._rules, 16), None, None, True
-    )
+    expected, _ = model.predict(start.game.observe(start, "counts"), None, None, True)
     assert make_agent(f"ppo:{path}", "oware").act(start) == expected
 
 

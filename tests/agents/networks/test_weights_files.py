@@ -82,7 +82,7 @@ def test_relabelled_rules_are_refused(saved):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": "2"}, "format version '2'.*reads version 1: upgrade"),
+        ({"version": "2"}, "format version 2.*reads version 1.*upgrade"),
         ({"format": "pt"}, "not a weights file of oware-env"),
         ({"encoding": "pixels"}, "unknown encoding 'pixels'"),
         ({"encoding": "counts"}, "layer 0 .* is given 16 inputs"),

@@ -6,12 +6,12 @@ import pytest
 from reference import random_states
 
 from oware_agents import make_agent
-from oware_agents._budget import Budget
 from oware_agents._networks.network import Layer, Network
-from oware_agents._networks.searcher import Searcher
-from oware_agents._thinking import Terms
+from oware_agents._players.zero.agent import Searcher
+from oware_agents._search.budget import Budget
+from oware_agents._search.thinking import think
 from oware_env import Awari, Kalah, Oware, make_game
-from oware_env._threads import time_limit
+from oware_env._support.threads import time_limit
 
 
 def searcher(network, simulations):
@@ -81,11 +81,13 @@ def test_a_batch_on_any_threads_equals_single_moves(game):
 
 def test_a_uci_go_can_only_lower_a_count_and_a_stop_still_gets_a_move():
     agent, start = make_agent("zero:50", "oware"), Oware().initial_state()
-    (own,) = agent._think(start, Terms())
+    *_, own = think(agent, start, Budget())
     assert (own.action, own.nodes) == (agent.act(start), 50)
-    for terms, nodes in (Terms(nodes=20), 20), (Terms(nodes=300), 50), (Terms(9000), 50):
-        assert next(agent._think(start, terms)).nodes == nodes
-    assert next(make_agent("zero:1ms", "oware")._think(start, Terms(nodes=9000))).nodes == 9000
-    stopped = Terms(infinite=True)
-    stopped.stop.set()
-    assert next(agent._think(start, stopped)).action in range(6)
+    for budget, nodes in (Budget(nodes=20), 20), (Budget(nodes=300), 50), (Budget(9000), 50):
+        assert list(think(agent, start, budget))[-1].nodes == nodes
+    assert list(think(make_agent("zero:1ms", "oware"), start, Budget(nodes=9000)))[-1].nodes == 9000
+    with time_limit(0):
+        thoughts = think(agent, start, Budget(infinite=True))
+        assert next(thoughts).action == make_agent("zero:1", "oware").act(start)
+        with pytest.raises(TimeoutError):
+            next(thoughts)

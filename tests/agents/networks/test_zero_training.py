@@ -9,8 +9,8 @@ from oware_agents.arena import evaluate
 from oware_agents.training._zero.model import ZeroModel
 from oware_agents.training._zero.settings import ZeroSettings
 from oware_agents.training._zero.trainer import ZeroTrainer
-from oware_env._kernels.bits import unpack_position
-from oware_env._threads import time_limit, using_threads
+from oware_env._support.threads import time_limit, using_threads
+from oware_env.kernels.bits import unpack_position
 
 SMALL = {"hidden": (64, 16), "n_envs": 8, "n_steps": 16, "window": 300, "batch_size": 64}
 
@@ -28,7 +28,7 @@ def test_targets_are_the_true_results_where_search_can_prove_them(name):
     # Extra moves are everywhere in this endgame, and half of the moves are played at random.
     learner = trainer(game=name, simulations=3000, random_moves=0.5, td_lambda=1.0)
     start = learner.game.position([0, 0, 0, 1, 2, 1, 0, 0, 0, 1, 2, 1], stores=(14, 14))
-    learner._positions[:] = learner._plan["start"] = start._position
+    learner._positions[:] = learner._plan["start"] = start.packed
     samples = learner._play()
     states = states_of(learner, samples)
     truth = [max(brute_force.move_results(state).values()) for state in states]

@@ -13,7 +13,7 @@ from oware_agents import make_agent, training
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trainer import PpoTrainer
 from oware_env import Batch
-from oware_env._threads import time_limit
+from oware_env._support.threads import time_limit
 
 SMALL = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "hidden": (32,), "threads": 1}
 

@@ -150,5 +150,5 @@ def test_a_damaged_or_newer_run_is_refused(tmp_path):
     with pytest.raises(FileNotFoundError, match="starting again would replace"):
         training.resume(folder)
     (folder / "settings.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(ValueError, match="has format 2"):
+    with pytest.raises(ValueError, match="has format version 2"):
         training.resume(folder)

@@ -12,7 +12,7 @@ import pytest
 from oware_agents import make_agent
 from oware_agents.arena import evaluate
 from oware_env import Oware
-from oware_env._threads import time_limit
+from oware_env._support.threads import time_limit
 
 GAME = Oware()
 START = GAME.initial_state()

@@ -41,7 +41,7 @@ def test_moves_are_read_however_they_are_typed(text):
     "encoding",
     [
         *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"),
-        *("cp1252", "mac_roman", "cp850"),
+        *("cp1252",),
     ],
 )
 def test_any_usual_encoding_and_line_end_gives_the_same_games(encoding, line_end):

@@ -5,12 +5,10 @@ from typing import Any
 import torch
 
 from oware_agents._networks.network import Layer, Network
-from oware_agents._networks.policy import Policy
+from oware_agents._players.network import NetworkAgent
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._shared import scored
-from oware_env._agent import Agent
-from oware_env._game import make_game
-from oware_env._names import make_agent
+from oware_env import Agent, make_agent, make_game
 
 Snapshot = list[tuple[torch.Tensor, torch.Tensor]]  # Each layer's weight and bias.
 
@@ -53,7 +51,9 @@ class League:
 
     def player(self, snapshot: Snapshot) -> Agent:
         layers = [Layer(weight.numpy(), bias.numpy()) for weight, bias in snapshot]
-        return Policy(Network("ppo", self._game, self._settings.encoding, "relu", layers), "ppo")
+        return NetworkAgent(
+            Network("ppo", self._game, self._settings.encoding, "relu", layers), "ppo"
+        )
 
     def state_dict(self) -> dict[str, Any]:
         return {"stage": self.stage, "pool": self.pool, "reviewed": self._reviewed}

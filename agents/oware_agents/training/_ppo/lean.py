@@ -5,12 +5,12 @@ arithmetic, which is more than half of a step: a Python dict for each game, and 
 distribution objects for each forward pass.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
-
-from oware_env._envs.vector import GameVectorEnv
 
 _MASKED = -1e8
 
@@ -18,7 +18,7 @@ _MASKED = -1e8
 class LeanPPO(MaskablePPO):
     """For policies whose layers are all in the features extractor."""
 
-    def gather(self, env: GameVectorEnv, observations: np.ndarray) -> tuple[np.ndarray, float]:
+    def gather(self, env: Any, observations: np.ndarray) -> tuple[np.ndarray, float]:
         """Fill the rollout buffer. Returns the last observations and the mean return of a game."""
         buffer, masks = self.rollout_buffer, env.action_masks()
         ended, games = np.zeros(env.num_envs, np.bool_), 0

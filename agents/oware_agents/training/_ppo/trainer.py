@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import torch
 
 from oware_agents.training._ppo.league import League, Snapshot
@@ -10,31 +11,32 @@ from oware_agents.training._ppo.lean import LeanPPO
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trunk import Trunk
 from oware_agents.training._shared import torch_device
-from oware_env._agent import Agent
-from oware_env._envs.vector import GameVectorEnv
-from oware_env._files import replacing
-from oware_env.sb3 import _BatchVecEnv
-
-_GAME_ARRAYS = ("positions", "streams", "seats", "facing")
+from oware_env import Agent
+from oware_env._support.files import replacing
+from oware_env.sb3 import make_vec_env
 
 
 class PpoTrainer:
     def __init__(self, settings: PpoSettings) -> None:
         self._settings = settings
         self._league = League(settings)
-        self._env = GameVectorEnv(
-            settings.game,
+        env: Any = gymnasium.make_vec(
+            "oware_env/Oware-v0",
             settings.n_envs,
-            opponent=self._league.mix(),
+            game=settings.game,
             autoreset_mode="SameStep",
             encoding=settings.encoding,
             capture_reward=settings.capture_reward,
             opening_moves=settings.opening_moves,
             on_illegal="raise",
         )
+        env.set_opponent(self._league.mix())
+        self._env = env
         self.model = LeanPPO(
             "MlpPolicy",
-            _BatchVecEnv(self._env),
+            make_vec_env(
+                settings.game, settings.n_envs, encoding=settings.encoding
+            ),  # For its spaces.
             learning_rate=settings.learning_rate,
             n_steps=settings.n_steps,
             batch_size=settings.batch_size,
@@ -64,12 +66,12 @@ class PpoTrainer:
         if self._league.review(self._snapshot(), self.steps):
             self._env.set_opponent(self._league.mix())
         rate = self._settings.learning_rate * (1 - self.steps / self._settings.steps)
-        random_state = torch.get_rng_state()
+        random_state, games = torch.get_rng_state(), self._env.snapshot()
         try:
-            with self._env._games.changing():
-                self._observations, mean_return = self.model.gather(self._env, self._observations)
+            self._observations, mean_return = self.model.gather(self._env, self._observations)
         except TimeoutError:
             torch.set_rng_state(random_state)
+            self._env.restore(games)
             raise
         figures = self.model.improve(rate)
         figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
@@ -86,13 +88,14 @@ class PpoTrainer:
             self.model.save(scratch)
 
     def state_dict(self) -> dict[str, Any]:
-        games = self._env._games
         return {
             "steps": self.steps,
             "policy": self.model.policy.state_dict(),
             "optimizer": self.model.policy.optimizer.state_dict(),
             "league": self._league.state_dict(),
-            "games": {name: torch.from_numpy(getattr(games, name)) for name in _GAME_ARRAYS},
+            "games": {
+                name: torch.from_numpy(array) for name, array in self._env.snapshot().items()
+            },
             "random": torch.get_rng_state(),
         }
 
@@ -102,9 +105,7 @@ class PpoTrainer:
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
         self._league.load_state_dict(state["league"])
         self._env.set_opponent(self._league.mix())
-        games = self._env._games
-        games.restore(**{name: array.numpy() for name, array in state["games"].items()})
-        self._observations, _ = games.observe(games.seats)
+        self._observations, _ = self._env.restore(state["games"])
         torch.set_rng_state(state["random"])
 
     def _snapshot(self) -> Snapshot:

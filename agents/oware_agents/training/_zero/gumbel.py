@@ -9,7 +9,8 @@ import numpy as np
 
 from oware_agents._networks.forward import Evaluator, best_of
 from oware_agents._networks.tree import ROOT, Node, Tree, moves_of, plant, simulate
-from oware_env._kernels.bits import (
+from oware_env._support.jit import inline
+from oware_env.kernels.bits import (
     NO_MOVES,
     PITS,
     Position,
@@ -20,9 +21,8 @@ from oware_env._kernels.bits import (
     with_move,
     without_move,
 )
-from oware_env._kernels.chance import next_noise
-from oware_env._kernels.jit import inline
-from oware_env._kernels.observe import Floats
+from oware_env.kernels.chance import next_noise
+from oware_env.kernels.observe import Floats
 
 _PRIOR_WEIGHT = 0.75  # Below 1, so that a policy stays soft between moves of like value.
 _VALUE_WEIGHT = 7.0

@@ -12,7 +12,7 @@ from torch.nn import functional
 from oware_agents._networks.forward import VALUE
 from oware_agents._networks.network import OUTPUTS, Layer, Network
 from oware_agents._networks.slots import FIELDS, SLOTS, SLOTS_SIZE
-from oware_env._game import Game
+from oware_env import Game
 
 _ILLEGAL = -1e4
 

@@ -9,7 +9,9 @@ from oware_agents._networks.forward import Evaluator
 from oware_agents._networks.slots import Rows, write_slots
 from oware_agents._networks.tree import ROOT, Tree, moves_of, position_of
 from oware_agents.training._zero.gumbel import gumbel_search, write_improved_policy
-from oware_env._kernels.bits import (
+from oware_env._support.jit import inline, kernel
+from oware_env._support.threads import Halt
+from oware_env.kernels.bits import (
     PITS,
     Position,
     Positions,
@@ -19,10 +21,9 @@ from oware_env._kernels.bits import (
     quiet_of,
     set_position,
 )
-from oware_env._kernels.chance import Words, any_move, draw
-from oware_env._kernels.jit import inline, kernel
-from oware_env._kernels.rules import is_decided, legal_moves, play, sign_between
-from oware_env._threads import Halt
+from oware_env.kernels.chance import Words, any_move, draw
+from oware_env.kernels.openings import random_opening
+from oware_env.kernels.rules import is_decided, legal_moves, play, sign_between
 
 SAMPLE = np.dtype([("position", np.int64, 3), ("policy", np.float32, PITS), ("value", np.float32)])
 # What the search thought of the move that was played, and the sign from the next sample's mover
@@ -45,10 +46,10 @@ _ENDLESS = 250  # Without a quiet limit, a game is given up after this many quie
 @inline
 def _opening(plan: Any, rules: int, streams: Words, game: int) -> Position:
     position = plan.start[0], plan.start[1], plan.start[2]
-    for _ in range(below(draw(streams, game), plan.opening_moves + 1)):
-        after = play(position, any_move(legal_moves(position, rules), draw(streams, game)), rules)
-        if not is_decided(after, rules):
-            position = after
+    left = below(draw(streams, game), plan.opening_moves + 1)
+    while left > 0:  # A move that would decide the game is passed over.
+        position, played = random_opening(position, left, rules, draw, streams, game, None, True)
+        left -= played + 1
     return position
 
 

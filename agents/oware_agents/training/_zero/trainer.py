@@ -11,20 +11,19 @@ import torch
 
 from oware_agents._networks.files import MODEL_FILE, save_network
 from oware_agents._networks.network import Network
-from oware_agents._networks.policy import Policy
 from oware_agents._networks.slots import FIELDS
 from oware_agents._networks.tree import NODE
+from oware_agents._players.network import NetworkAgent
 from oware_agents.training._shared import torch_device
 from oware_agents.training._zero.gumbel import nodes_needed
 from oware_agents.training._zero.model import ZeroModel
 from oware_agents.training._zero.selfplay import PLAN, SAMPLE, STEP, Samples, encode, play_stretches
 from oware_agents.training._zero.settings import ZeroSettings
-from oware_env._agent import Agent
-from oware_env._game import make_game
-from oware_env._kernels.bits import pack_positions
-from oware_env._kernels.chance import new_streams
-from oware_env._kernels.observe import MASK_OF_SET
-from oware_env._threads import Halt, spread
+from oware_env import Agent, States, make_game
+from oware_env._support.threads import Halt, spread
+from oware_env.kernels.bits import pack_positions
+from oware_env.kernels.chance import new_streams
+from oware_env.kernels.observe import MASK_OF_SET
 
 _WARM_UP = 0.005  # The part of a run over which the learning rate rises.
 
@@ -46,7 +45,7 @@ class ZeroTrainer:
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        start = self.game.initial_state()._position
+        start = self.game.initial_state().packed
         self._positions = pack_positions([start] * settings.n_envs)
         self._streams = new_streams(_derived_seed(settings.seed), settings.n_envs)
         self._window = np.zeros(settings.window, SAMPLE)
@@ -57,7 +56,7 @@ class ZeroTrainer:
         return self.model.compiled(self.game)
 
     def agent(self) -> Agent:
-        return Policy(self.network(), "zero")
+        return NetworkAgent(self.network(), "zero")
 
     def save_model(self, folder: Path) -> None:
         save_network(self.network(), folder / MODEL_FILE)
@@ -87,7 +86,7 @@ class ZeroTrainer:
         self.steps = state["steps"]
         self.model.load_state_dict(state["model"])
         self._optimizer.load_state_dict(state["optimizer"])
-        self._positions[:] = state["positions"].numpy()
+        self._positions[:] = States.from_packed(self.game, state["positions"].numpy()).packed
         self._streams[:] = state["streams"].numpy()
         self._window[: self.steps] = state["window"].numpy().view(SAMPLE)
 
@@ -132,7 +131,7 @@ class ZeroTrainer:
 
     def _tensors(self, batch: Samples) -> list[torch.Tensor]:
         rows, moves = np.empty((len(batch), FIELDS), np.int64), np.empty(len(batch), np.int64)
-        encode(batch, self.game._rules, rows, moves)
+        encode(batch, self.game.rules, rows, moves)
         arrays = rows, MASK_OF_SET[moves].view(bool), batch["policy"].copy(), batch["value"].copy()
         return [torch.from_numpy(array).to(self._device) for array in arrays]
 

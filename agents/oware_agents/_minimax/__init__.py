@@ -1,1 +1,0 @@
-"""The fixed-depth baseline. People cite it, so its choice of moves never changes."""

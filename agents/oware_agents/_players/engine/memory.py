@@ -1,0 +1,131 @@
+"""What one thread's search works with: settings, counters, weights and a transposition table."""
+
+from typing import Any
+
+import numpy as np
+
+from oware_agents._players.engine.evaluation import UNITS
+from oware_agents._players.engine.features import FEATURES, PHASES, ROWS
+from oware_env._support.jit import inline
+from oware_env.kernels.bits import (
+    NO_QUIET_LIMIT,
+    PITS,
+    Position,
+    below,
+    hash_sides,
+    other_side,
+    own_side,
+    quiet_limit,
+    quiet_of,
+)
+
+MAX_DEPTH = 120
+WIN = 30_000  # Less one for each move until the game is decided.
+PROVEN = WIN - 2 * MAX_DEPTH  # Values beyond this are results, not estimates.
+INFINITY = WIN + 1
+NO_HINT = -1
+LOWER_BOUND, EXACT, UPPER_BOUND = range(3)
+
+WEIGHTS = [
+    ("rows", np.int16, (ROWS, UNITS)),
+    ("outputs", np.int16, (PHASES, UNITS)),
+    ("seed_values", np.int16, (PHASES,)),
+]
+PARTS = ["network", "table", "ordering", "reductions", "futility", "extension", "partial"]
+_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets"]
+_COUNTERS = ["nodes", "next_check", "stopped", "age", "depth", "best", "value"]
+SEARCH = np.dtype(
+    [
+        *WEIGHTS,
+        *[(name, np.bool_) for name in PARTS],
+        *[(name, np.int64) for name in _SETTINGS + _COUNTERS],
+        ("features", np.uint16, (FEATURES,)),
+        ("values", np.int64, (PITS,)),
+        ("estimates", np.int64, (2 * MAX_DEPTH, PITS)),
+        ("killers", np.int64, (2 * MAX_DEPTH,)),
+    ],
+    align=True,
+)
+ENTRY = np.dtype(
+    [
+        ("key", np.int64),
+        ("value", np.int16),
+        ("age", np.uint16),
+        ("depth", np.int8),
+        ("bound", np.int8),
+        ("best", np.int8),
+    ],
+    align=True,
+)
+_OLDEST = np.iinfo(np.uint16).max
+Search = Any
+Table = Any
+Entry = Any
+
+
+@inline
+def begin_age(search: Search, table: Table) -> None:
+    """Mark what is in the table as from earlier moves, which is cheaper than clearing it."""
+    if search.age == _OLDEST:
+        search.age = 0
+        for index in range(len(table)):
+            table[index].key, table[index].age = 0, 0
+    search.age += 1
+
+
+@inline
+def key_of(position: Position, rules: int) -> int:
+    quiet = 0 if quiet_limit(rules) == NO_QUIET_LIMIT else quiet_of(position)
+    return hash_sides(own_side(position), other_side(position)) + quiet
+
+
+@inline
+def holds(entry: Entry, key: int, search: Search) -> bool:
+    return entry.key == key and (entry.age == search.age or not search.forgets)
+
+
+@inline
+def _worth(entry: Entry, search: Search) -> int:
+    return entry.depth if entry.age == search.age else 0
+
+
+@inline
+def entry_for(key: int, search: Search, table: Table) -> Entry:
+    """Of the two places where `key` may be, the one that holds it, or else the cheaper to lose."""
+    first = np.uint64(2 * below(key, len(table) // 2))
+    one, two = table[first], table[first + np.uint64(1)]
+    if holds(one, key, search):
+        return one
+    return two if holds(two, key, search) or _worth(two, search) < _worth(one, search) else one
+
+
+@inline
+def _shifted(value: int, moves: int) -> int:
+    """A proven value as seen `moves` later. The table counts from its own position, not a root."""
+    if value > PROVEN:
+        return value + moves
+    return value - moves if value < -PROVEN else value
+
+
+@inline
+def stored_value(entry: Entry, ply: int) -> int:
+    return _shifted(np.int64(entry.value), -ply)  # type: ignore[arg-type]
+
+
+@inline
+def answers(entry: Entry, depth: int, alpha: int, beta: int, ply: int) -> bool:
+    """Whether the stored value settles a search of this depth and window."""
+    value = stored_value(entry, ply)
+    if value >= beta:
+        return entry.bound != UPPER_BOUND and (entry.depth >= depth or value > PROVEN)
+    if value <= alpha:
+        return entry.bound != LOWER_BOUND and (entry.depth >= depth or value < -PROVEN)
+    return entry.bound == EXACT and entry.depth >= depth
+
+
+@inline
+def remember(
+    entry: Entry, key: int, depth: int, value: int, bound: int, best: int, ply: int, age: int
+) -> None:
+    entry.key, entry.age, entry.depth = key, age, depth
+    entry.value, entry.bound, entry.best = _shifted(value, ply), bound, best

@@ -1,0 +1,3 @@
+"""The fixed-depth baseline. People cite it, so its choice of moves never changes."""
+
+MAX_DEPTH = 25

@@ -1,0 +1,107 @@
+"""The agents `minimax:D`, `easy` and `ruthless`."""
+
+import functools
+import importlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from oware_agents._players.minimax import MAX_DEPTH
+from oware_agents._players.minimax.memory import Search, new_search
+from oware_agents._search.analysis import Analysis, live
+from oware_agents._search.budget import Budget
+from oware_agents._search.thinking import Thought
+from oware_env import Agent, Game, State, View
+from oware_env._support.checks import flag, no_argument, typed_number, whole_number
+from oware_env._support.threads import Halt, spread, stoppable
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import Position
+
+_QUICK_DEPTH = 12  # Beyond it, a stand-in at every depth would double the time of a move.
+
+
+@functools.cache
+def _kernels() -> Any:
+    return importlib.import_module("oware_agents._players.minimax.root")
+
+
+class Minimax(Agent):
+    """Looks `depth` moves ahead, and plays at random among those of the best store difference.
+
+    `pruning=False` visits the whole tree, for the same moves. `nodes` is the number of positions
+    that the latest `act` or `act_batch` visited.
+    """
+
+    compiled = True
+
+    def __init__(
+        self, game: Game, depth: int, seed: int | None = None, *, pruning: bool = True
+    ) -> None:
+        self.depth = whole_number("the minimax depth", depth, 1, MAX_DEPTH)
+        self.pruning = flag("pruning", pruning)
+        self.nodes = 0
+        super().__init__(game, f"minimax:{self.depth}", seed)
+
+    def choose(self, view: View) -> Numbers:
+        positions, noise, choose_each = view.states.packed, view.noise, _kernels().choose_each
+        actions, nodes = np.empty(len(view), np.int64), []
+
+        def work(part: slice, halt: Halt) -> None:
+            search, table = new_search(self.game.rules, self.depth, self.pruning, False)
+            choose_each(
+                positions[part], noise[part], self.depth, search, table, halt, actions[part]
+            )
+            nodes.append(int(search["nodes"][0]))
+
+        spread(work, len(view), self._seconds_a_move())
+        self.nodes = sum(nodes)
+        return actions
+
+    def choose_one(self, position: Position, noise: int) -> int:
+        action, search = self._search(position, noise, all_values=False)
+        self.nodes = int(search["nodes"][0])
+        return action
+
+    def analyse(self, state: State) -> Analysis:
+        """Every move's exact value at this depth, in seeds."""
+        _, search = self._search(live(self, state).packed, 0, all_values=True)
+        values = {a: int(search["values"][0, a]) for a in self.game.legal_moves(state)}
+        return Analysis(dict(values), int(search["nodes"][0]), self.depth)
+
+    def _think(self, state: State, budget: Budget) -> Iterator[Thought]:
+        """Shallower baselines first, so that there is an answer if its own search is cut."""
+        deepest = min(self.depth, budget.depth or self.depth)
+        depths = [d for d in range(1, deepest) if d <= _QUICK_DEPTH or (deepest - d) % 2 == 0]
+        players = [Minimax(self.game, depth, seed=0) for depth in depths or [1]]
+        for player in *players, self if deepest == self.depth else Minimax(self.game, deepest, 0):
+            yield Thought(
+                player.act(state), player.depth, player.nodes, stand_in=player is not self
+            )
+
+    def _search(self, position: Position, noise: int, all_values: bool) -> tuple[int, Search]:
+        search, table = new_search(self.game.rules, self.depth, self.pruning, all_values)
+        work = functools.partial(_kernels().search_one, position, noise, self.depth, search, table)
+        return stoppable(work, self._seconds_a_move()), search
+
+    def _seconds_a_move(self) -> float:
+        return 1.5e-7 * 2.1**self.depth if self.pruning else 3e-8 * 5.0**self.depth
+
+
+def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:
+    return Minimax(game, typed_number("the depth D of minimax:D", argument, 1, MAX_DEPTH), seed)
+
+
+def easy(argument: str | None, game: Game, seed: int | None) -> Agent:
+    return _nicknamed("easy", 1, argument, game, seed)
+
+
+def ruthless(argument: str | None, game: Game, seed: int | None) -> Agent:
+    return _nicknamed("ruthless", 6, argument, game, seed)
+
+
+def _nicknamed(name: str, depth: int, argument: str | None, game: Game, seed: int | None) -> Agent:
+    no_argument(name, argument)
+    agent = Minimax(game, depth, seed)
+    agent.name = name
+    return agent

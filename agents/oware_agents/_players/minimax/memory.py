@@ -1,0 +1,89 @@
+"""What one thread's search remembers: its counters and its transposition table."""
+
+from typing import Any
+
+import numpy as np
+
+from oware_env._support.jit import inline
+from oware_env.kernels.bits import (
+    NO_QUIET_LIMIT,
+    PITS,
+    Position,
+    below,
+    hash_sides,
+    other_side,
+    own_side,
+    quiet_limit,
+    quiet_of,
+)
+
+INFINITY = 100
+NO_HINT = -1
+SHALLOW = 5  # Searches this deep or less are over sooner than a table lookup could repay.
+
+SEARCH = np.dtype(
+    [
+        ("rules", np.int64),
+        ("nodes", np.int64),
+        ("values", np.int64, PITS),
+        ("pruning", np.bool_),
+        ("all_values", np.bool_),
+    ],
+    align=True,
+)
+# Entries hold the whole position, not a hash of it, so no collision can change a value.
+ENTRY = np.dtype(
+    [
+        ("own", np.int64),
+        ("other", np.int64),
+        ("depth", np.int8),
+        ("clock", np.int8),
+        ("lower", np.int8),
+        ("upper", np.int8),
+        ("best", np.int8),
+    ],
+    align=True,
+)
+Search = Any
+Table = Any
+Entry = Any
+
+
+def new_search(rules: int, depth: int, pruning: bool, all_values: bool) -> tuple[Search, Table]:
+    search = np.zeros(1, SEARCH)
+    search["rules"], search["pruning"], search["all_values"] = rules, pruning, all_values
+    return search, np.zeros(2 ** min(depth - 1, 22), ENTRY)
+
+
+@inline
+def entry_for(table: Table, position: Position) -> Entry:
+    return table[below(hash_sides(own_side(position), other_side(position)), len(table))]
+
+
+@inline
+def holds(entry: Entry, position: Position) -> bool:
+    return entry.own == own_side(position) and entry.other == other_side(position)
+
+
+@inline
+def _clock(position: Position, depth: int, rules: int) -> int:
+    """Moves until the quiet limit, capped where the search could no longer reach it."""
+    if quiet_limit(rules) == NO_QUIET_LIMIT:
+        return depth + 1
+    return min(quiet_limit(rules) - quiet_of(position), depth + 1)
+
+
+@inline
+def answers(entry: Entry, position: Position, depth: int, rules: int) -> bool:
+    """Whether the bounds are for this very search. A deeper one would be another baseline's."""
+    same_horizon = entry.depth == depth and entry.clock == _clock(position, depth, rules)
+    return holds(entry, position) and same_horizon
+
+
+@inline
+def claim(entry: Entry, position: Position, depth: int, rules: int) -> None:
+    """Make the entry this search's, with nothing yet known about its value."""
+    if not holds(entry, position):
+        entry.own, entry.other, entry.best = own_side(position), other_side(position), NO_HINT
+    entry.depth, entry.clock = depth, _clock(position, depth, rules)
+    entry.lower, entry.upper = -INFINITY, INFINITY

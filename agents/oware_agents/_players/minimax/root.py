@@ -1,0 +1,130 @@
+"""The top of the search: choosing among the best moves, or valuing every move."""
+
+import itertools
+
+import numpy as np
+
+from oware_agents._players.minimax.memory import INFINITY, NO_HINT, Search, Table
+from oware_agents._players.minimax.search import alpha_beta
+from oware_env._support.jit import inline, kernel
+from oware_env._support.threads import Halt
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import (
+    EMPTY_RANKING,
+    NO_MOVES,
+    PITS,
+    TOP_PRIORITY,
+    Position,
+    Positions,
+    below,
+    first_move,
+    move_count,
+    position_at,
+    ranked,
+    take_best,
+    turn_of,
+    without_move,
+)
+from oware_env.kernels.chance import Words
+from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
+
+_DEEP = 8  # From here on, deepening by steps and null windows save more than they repeat.
+_SHUFFLES = np.array(list(itertools.permutations(range(PITS))), np.int8)
+
+
+@inline
+def _move_value(
+    position: Position,
+    action: int,
+    depth: int,
+    floor: int,
+    guess: int,
+    search: Search,
+    table: Table,
+    halt: Halt,
+) -> int:
+    """The exact value of a move if that is at least `floor`, and otherwise a number below it."""
+    child = play(position, action, search.rules)
+    sign = sign_between(position, child)
+    lower, upper, value = -INFINITY, INFINITY, guess
+    while lower < upper and upper >= floor and not halt.requested:
+        # The window opens one below the floor, so that a tie is a value and not a bound.
+        alpha, beta = floor - 1, INFINITY
+        if depth >= _DEEP and search.pruning:
+            beta = max(value, lower + 1, floor)
+            alpha = beta - 1
+        low, high = (alpha, beta) if sign == 1 else (-beta, -alpha)
+        value = sign * alpha_beta(child, depth - 1, low, high, search, table, halt)
+        if value > alpha:
+            lower = value
+        if value < beta:
+            upper = value
+    return value
+
+
+@inline
+def _ranked_for_search(position: Position, shuffle: int, leader: int, rules: int) -> int:
+    """The last iteration's choice first, then captures, then the order that breaks ties."""
+    ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
+    while moves != NO_MOVES:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        child = play(position, action, rules)
+        gain = margin_for(child, turn_of(position)) - margin(position)
+        priority = min(1 + PITS * gain + _SHUFFLES[shuffle, action], TOP_PRIORITY - 1)
+        ranking = ranked(ranking, action, TOP_PRIORITY if action == leader else priority)
+    return ranking
+
+
+@kernel
+def _best_move(
+    position: Position, noise: int, depth: int, search: Search, table: Table, halt: Halt
+) -> int:
+    """Of the best moves, the one that a random shuffle puts highest: a uniform choice.
+
+    A move that would lose the tie only has to be shown no better, which is far cheaper than
+    finding every tie. With `search.all_values`, `search.values` gets each move's exact value.
+    """
+    shuffle, best, choice = below(noise, len(_SHUFFLES)), margin(position), NO_HINT
+    first = depth if depth <= _DEEP or not search.pruning else _DEEP - 2 + depth % 2
+    for horizon in range(first, depth + 1, 2):
+        ranking = _ranked_for_search(position, shuffle, choice, search.rules)
+        guess, best = best, -INFINITY
+        while ranking != EMPTY_RANKING:
+            action, ranking = take_best(ranking)
+            wins_tie = best == -INFINITY or _SHUFFLES[shuffle, action] > _SHUFFLES[shuffle, choice]
+            needed = best if wins_tie else best + 1
+            floor = -INFINITY if search.all_values else needed
+            start = guess if floor == -INFINITY else floor
+            value = _move_value(position, action, horizon, floor, start, search, table, halt)
+            search.values[action] = value
+            if value >= needed:
+                best, choice = value, action
+    return choice
+
+
+@kernel
+def choose_each(
+    positions: Positions,
+    noise: Words,
+    depth: int,
+    search: Search,
+    table: Table,
+    halt: Halt,
+    actions: Numbers,
+) -> None:
+    for index in range(len(positions)):
+        position = position_at(positions, index)
+        moves = legal_moves(position, search[0].rules)
+        if move_count(moves) == 1:
+            actions[index] = first_move(moves)
+        else:
+            actions[index] = _best_move(position, noise[index], depth, search[0], table, halt[0])
+
+
+@kernel
+def search_one(
+    position: Position, noise: int, depth: int, search: Search, table: Table, halt: Halt
+) -> int:
+    """A best move, searched for even when it is forced, so that the counters mean something."""
+    return _best_move(position, noise, depth, search[0], table, halt[0])

@@ -1,0 +1,165 @@
+"""Fail-soft alpha-beta on the store difference. Importing this module compiles it."""
+
+from numba import from_dtype, types
+
+from oware_agents._players.minimax.memory import (
+    ENTRY,
+    INFINITY,
+    NO_HINT,
+    SEARCH,
+    SHALLOW,
+    Search,
+    Table,
+    answers,
+    claim,
+    entry_for,
+    holds,
+)
+from oware_env._support.jit import inline, kernel_with
+from oware_env._support.threads import HALT, Halt
+from oware_env.kernels.bits import (
+    EMPTY_RANKING,
+    NO_MOVES,
+    TOP_PRIORITY,
+    Position,
+    first_move,
+    is_over,
+    move_count,
+    ranked,
+    take_best,
+    turn_of,
+    without_move,
+)
+from oware_env.kernels.rules import legal_moves, margin, margin_for, play
+
+_INT = types.int64
+_NODE = (types.UniTuple(_INT, 3), _INT, _INT, _INT, from_dtype(SEARCH))
+_NEUTRAL_PRIORITY = TOP_PRIORITY // 2
+
+
+@inline
+def _best_margin(position: Position, beta: int, rules: int) -> tuple[int, int]:
+    """The value of a live position at depth 1, and the moves that it took to find."""
+    best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
+    while moves != NO_MOVES and best < beta:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        best = max(best, margin_for(play(position, action, rules), turn_of(position)))
+        tried += 1
+    return best, tried
+
+
+@inline
+def _two_ahead(position: Position, alpha: int, beta: int, search: Search) -> int:
+    """The value of a live position at depth 2, where ordering would cost more than it saves."""
+    best, moves = -INFINITY, legal_moves(position, search.rules)
+    while moves != NO_MOVES and best < beta:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        child = play(position, action, search.rules)
+        again = turn_of(child) == turn_of(position)
+        value, leaves = margin(child), 0
+        if not is_over(child):
+            value, leaves = _best_margin(child, beta if again else -max(alpha, best), search.rules)
+        search.nodes += 1 + leaves
+        best = max(best, value if again else -value)
+    return best
+
+
+@inline
+def _ranked_by_gain(position: Position, rules: int) -> int:
+    """Captures and extra moves first, then moves that leave the fewest replies to search."""
+    ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
+    while moves != NO_MOVES:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        child = play(position, action, rules)
+        gain = margin_for(child, turn_of(position)) - margin(position)
+        tempo = (
+            12 if turn_of(child) == turn_of(position) else -move_count(legal_moves(child, rules))
+        )
+        ranking = ranked(ranking, action, _NEUTRAL_PRIORITY + 4 * gain + tempo)
+    return ranking
+
+
+@inline
+def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
+    """The table's move first, then by what is left after the best capture that follows."""
+    ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
+    while moves != NO_MOVES:
+        action = first_move(moves)
+        moves = without_move(moves, action)
+        child = play(position, action, rules)
+        gain = margin_for(child, turn_of(position)) - margin(position)
+        threat, replies = 0, 0
+        if not is_over(child):
+            reply, replies = _best_margin(child, INFINITY, rules)
+            threat = reply - margin(child)
+        tempo = 12 + 2 * threat if turn_of(child) == turn_of(position) else -2 * threat - replies
+        priority = min(_NEUTRAL_PRIORITY + 4 * gain + tempo, TOP_PRIORITY - 1)
+        ranking = ranked(ranking, action, TOP_PRIORITY if action == hint else priority)
+    return ranking
+
+
+@kernel_with(_INT(*_NODE), no_cpython_wrapper=True)
+def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Search) -> int:
+    """Alpha-beta with no table, for the last few moves, where nearly all the nodes are."""
+    search.nodes += 1
+    if depth == 0 or is_over(position):
+        return margin(position)
+    if not search.pruning:
+        alpha, beta = -INFINITY, INFINITY
+    rules = search.rules
+    if depth == 1:
+        best, leaves = _best_margin(position, beta, rules)
+        search.nodes += leaves
+        return best
+    if depth == 2 and search.pruning:
+        return _two_ahead(position, alpha, beta, search)
+    best, ranking = -INFINITY, _ranked_by_gain(position, rules)
+    while ranking != EMPTY_RANKING and best < beta:
+        action, ranking = take_best(ranking)
+        child, floor = play(position, action, rules), max(alpha, best)
+        if turn_of(child) == turn_of(position):
+            best = max(best, _shallow(child, depth - 1, floor, beta, search))
+        else:
+            best = max(best, -_shallow(child, depth - 1, -beta, -floor, search))
+    return best
+
+
+@kernel_with(_INT(*_NODE, from_dtype(ENTRY)[::1], from_dtype(HALT)), no_cpython_wrapper=True)
+def alpha_beta(
+    position: Position, depth: int, alpha: int, beta: int, search: Search, table: Table, halt: Halt
+) -> int:
+    """The mover's value: exact inside (alpha, beta), and otherwise a bound on that side."""
+    if depth <= SHALLOW or is_over(position) or halt.requested:
+        return _shallow(position, 0 if halt.requested else depth, alpha, beta, search)
+    search.nodes += 1
+    rules, entry = search.rules, entry_for(table, position)
+    if not search.pruning:
+        alpha, beta = -INFINITY, INFINITY
+    elif answers(entry, position, depth, rules):
+        if entry.lower >= beta or entry.lower == entry.upper:
+            return entry.lower
+        if entry.upper <= alpha:
+            return entry.upper
+
+    ranking = _ranked_by_reply(position, entry.best if holds(entry, position) else NO_HINT, rules)
+    best, best_action = -INFINITY, NO_HINT
+    while ranking != EMPTY_RANKING and best < beta:
+        action, ranking = take_best(ranking)
+        child, floor = play(position, action, rules), max(alpha, best)
+        if turn_of(child) == turn_of(position):
+            value = alpha_beta(child, depth - 1, floor, beta, search, table, halt)
+        else:
+            value = -alpha_beta(child, depth - 1, -beta, -floor, search, table, halt)
+        if value > best:
+            best, best_action = value, action
+
+    if not answers(entry, position, depth, rules):
+        claim(entry, position, depth, rules)
+    if best < beta:
+        entry.upper = best
+    if best > alpha:
+        entry.lower, entry.best = best, best_action
+    return best

@@ -1,0 +1,57 @@
+"""The agent `perfect`."""
+
+from typing import Any
+
+from oware_agents._players.perfect.choice import choose
+from oware_agents._search.analysis import Analysis, live
+from oware_agents._solver.solver import Values, require_reach, solver_for
+from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS
+from oware_env import Agent, Game, State, States, View
+from oware_env._support.checks import typed_number
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import pack_positions
+
+
+class Perfect(Agent):
+    """Always keeps the true result, and raises OutOfReachError where it cannot know it.
+
+    Its table is built when it is made, so that stepping an environment never builds one.
+    """
+
+    compiled = True
+
+    def __init__(self, game: Game, seed: int | None = None, table_seeds: int | None = None) -> None:
+        super().__init__(game, "perfect" if table_seeds is None else f"perfect:{table_seeds}", seed)
+        self._table_seeds = table_seeds
+        self._solver = solver_for(self.game, table_seeds)
+
+    def analyse(self, state: State) -> Analysis:
+        """+1, 0 or -1 for each move. The depth is 0: the search has no horizon."""
+        positions, before = pack_positions([live(self, state).packed]), self._solver.nodes
+        require_reach(self.game, self._solver.reach, positions)
+        results = self._solver.results(positions)[0]
+        values = {action: int(results[action]) for action in self.game.legal_moves(state)}
+        return Analysis(dict(values), self._solver.nodes - before, 0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_solver": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._solver = solver_for(self.game, self._table_seeds)
+
+    def choose(self, view: View) -> Numbers:
+        positions = view.states.packed
+        require_reach(self.game, self._solver.reach, positions)
+        return choose(self._solver, positions, view.noise)
+
+    def exact_values(self, states: States) -> Values:
+        """+1, 0 or -1 for each action of live states: NaN if it is illegal or out of reach."""
+        return self._solver.results(States(states, self.game).packed)
+
+
+def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:
+    if argument is None:
+        return Perfect(game, seed)
+    seeds = typed_number("the table size N of perfect:N", argument, 0, MOST_TABLE_SEEDS)
+    return Perfect(game, seed, seeds)

@@ -1,0 +1,35 @@
+"""The agent that plays any legal move."""
+
+import numpy as np
+
+from oware_env import Agent, Game, View
+from oware_env._support.checks import no_argument
+from oware_env._support.jit import kernel
+from oware_env.kernels import random_move
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import Position, Positions, position_at
+from oware_env.kernels.chance import Words, any_move
+from oware_env.kernels.rules import legal_moves
+
+
+@kernel
+def _random_moves(positions: Positions, noise: Words, rules: int, actions: Numbers) -> None:
+    for index in range(len(positions)):
+        actions[index] = any_move(legal_moves(position_at(positions, index), rules), noise[index])
+
+
+class Random(Agent):
+    compiled = True
+
+    def choose(self, view: View) -> Numbers:
+        actions = np.empty(len(view), np.int64)
+        _random_moves(view.states.packed, view.noise, self.game.rules, actions)
+        return actions
+
+    def choose_one(self, position: Position, noise: int) -> int:
+        return random_move(position, noise, self.game.rules)
+
+
+def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:
+    no_argument("random", argument)
+    return Random(game, "random", seed)

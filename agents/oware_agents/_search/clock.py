@@ -1,0 +1,44 @@
+"""A clock that kernels can read, so that a search keeps its own time."""
+
+import sys
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from oware_env._support.jit import inline
+
+NEVER = 2**62
+
+
+@intrinsic
+def _read_counter(_typing_context: Any) -> Any:
+    # CPython's own counter is on every platform and needs no GIL. Calling it by name, not through
+    # a ctypes address, is what lets the calling kernel be cached.
+    def emit(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        word = ir.IntType(64)
+
+        def call(name: str, result: Any, *arguments: Any) -> Any:
+            kind = ir.FunctionType(result, [argument.type for argument in arguments])
+            function = cgutils.get_or_insert_function(builder.module, kind, name)
+            return builder.call(function, arguments)
+
+        if sys.version_info < (3, 13):
+            return call("_PyTime_GetPerfCounter", word)
+        reading = cgutils.alloca_once(builder, word)
+        call("PyTime_PerfCounterRaw", ir.IntType(32), reading)
+        return builder.load(reading)
+
+    return types.int64(), emit
+
+
+@inline
+def now() -> int:
+    """`time.perf_counter_ns()`, in about 30 ns. For compiled code only."""
+    return _read_counter()
+
+
+def nanoseconds(milliseconds: int | None) -> int:
+    return NEVER if milliseconds is None else milliseconds * 1_000_000

@@ -1,0 +1,56 @@
+"""Searching under someone else's time limit, with the best answer so far when it ends.
+
+An agent that can do so has `_think(state, budget)`, which yields a first thought at once. A budget
+that sets no limit leaves the agent its own.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from oware_agents._search.budget import Budget
+from oware_env import Agent, State, States, View
+from oware_env._support.threads import Halt, stoppable, time_limit
+
+
+@dataclass(frozen=True)
+class Thought:
+    """The best action so far. `score` is in hundredths of a seed, for the mover."""
+
+    action: int
+    depth: int | None = None
+    nodes: int | None = None
+    score: int | None = None
+    stand_in: bool = False  # It is the move of a shallower baseline.
+
+
+def can_think(agent: Agent) -> bool:
+    return agent.compiled and hasattr(agent, "_think")
+
+
+def think(agent: Any, state: State, budget: Budget) -> Iterator[Thought]:
+    """Thoughts about a live state, each better founded, until done or a TimeoutError."""
+    yield from agent._think(state, budget) if can_think(agent) else [Thought(agent.act(state))]
+
+
+def even_if_halted(work: Callable[[Halt], Thought | None]) -> Iterator[Thought]:
+    """What a search found, and after it the TimeoutError if that is what ended it."""
+    found: list[Thought | None] = []
+    try:
+        stoppable(lambda halt: found.append(work(halt)), math.inf)
+    finally:
+        yield from filter(None, found)
+
+
+def warm_up(agent: Agent, seconds: float = 0.01) -> None:
+    """Compile or load the agent's kernels, so that its first move keeps its time."""
+    start = agent.game.initial_state()
+    if can_think(agent):
+        next(think(agent, start, Budget()))
+    elif agent.choose_one:
+        agent.choose_one(start.packed, 0)
+    elif agent.compiled:
+        with suppress(TimeoutError, ValueError), time_limit(seconds):
+            View(States([start]), [0], [0], [True]).ask(agent)

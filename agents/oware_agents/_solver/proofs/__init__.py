@@ -1,0 +1,1 @@
+"""The search that proves a board's gain, from the board down to the tables."""

@@ -1,0 +1,159 @@
+"""The solver as Python sees it: what is within reach, and margins for arrays of positions."""
+
+import functools
+import importlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from oware_agents._solver.boards import played_out, seeds_on
+from oware_agents._solver.moves import Moves, moves_from
+from oware_agents._solver.proofs import book
+from oware_agents._solver.proofs.context import new_search
+from oware_agents._solver.proofs.memory import Proofs, new_proofs
+from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS, Table, rules_name, table_for
+from oware_env import Game, Oware, States
+from oware_env._support.checks import whole_number
+from oware_env._support.threads import Halt, spread
+from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.bits import Positions, columns
+
+Values = NDArray[np.float32]
+
+OWARE_TABLE_SEEDS = 15
+MOST_SEARCHED_SEEDS = 48  # Awari and Kalah. Each further seed makes a search much longer.
+
+_LARGEST_USUAL_TABLE = 20
+_QUICK_NODES = 2000
+_SECONDS_A_QUICK_SEARCH = 2e-4
+_NO_NODE_LIMIT = 2**62
+
+
+class OutOfReachError(ValueError):
+    """The exact value of this position cannot be found, and will not be guessed."""
+
+
+def checked_table_seeds(seeds: int | None) -> int | None:
+    return None if seeds is None else whole_number("table_seeds", seeds, 0, MOST_TABLE_SEEDS)
+
+
+def usual_table_seeds(game: Game, seeds_on_board: int) -> int:
+    """The table that pays for positions of this many seeds."""
+    if isinstance(game, Oware):
+        return min(seeds_on_board, OWARE_TABLE_SEEDS)
+    return min(max(seeds_on_board // 2 - 2, 0), _LARGEST_USUAL_TABLE)
+
+
+def has_exact_values(game: Game) -> bool:
+    return not (isinstance(game, Oware) and game.quiet_limit is None)
+
+
+def reach_of(game: Game, table_seeds: int | None) -> int:
+    """The most seeds on the board that can be solved. What the cache holds plays no part."""
+    if not has_exact_values(game):
+        raise OutOfReachError(
+            f"{game} has no exact values: without a quiet limit a game need not end"
+        )
+    if isinstance(game, Oware):
+        return OWARE_TABLE_SEEDS if table_seeds is None else table_seeds
+    return MOST_SEARCHED_SEEDS
+
+
+def solves_whole_games(game: Game) -> bool:
+    return has_exact_values(game) and game.total_seeds <= reach_of(game, None)
+
+
+def require_reach(game: Game, reach: int, positions: Positions) -> None:
+    seeds: Any = seeds_on(columns(positions))
+    if seeds.max() > reach:
+        state = States.from_packed(game, positions)[seeds.argmax()]
+        raise OutOfReachError(
+            f"exact play is out of reach in {state}: {seeds.max()} seeds are on the board, and "
+            f"{game} is solved up to {reach}"
+            + (", the size of its endgame table" if isinstance(game, Oware) else "")
+        )
+
+
+def solver_for(game: Game, table_seeds: int | None = None) -> "Solver":
+    """A solver for whole games, whose table is built now if the cache has none."""
+    reach = reach_of(game, table_seeds)
+    seeds = usual_table_seeds(game, game.total_seeds) if table_seeds is None else table_seeds
+    return Solver(game, table_for(game, seeds), reach)
+
+
+class Solver:
+    """Solves positions of up to `reach` seeds. `nodes` counts the positions that it searched."""
+
+    def __init__(self, game: Game, table: Table, reach: int) -> None:
+        self.game, self.table, self.reach, self.nodes = game, table, reach, 0
+        self._rules = played_out(game.rules)
+        self._proofs = _shared_proofs(rules_name(game), game == book.GAME)
+        self._kernels = importlib.import_module("oware_agents._solver.proofs.root")
+
+    def within_reach(self, positions: Positions) -> Flags:
+        return np.less_equal(seeds_on(columns(positions)), self.reach)
+
+    def moves(self, positions: Positions) -> Moves:
+        return moves_from(positions, self.game.rules)
+
+    def results(self, positions: Positions) -> Values:
+        """+1, 0 or -1 for each action: NaN where it is illegal or the position is out of reach."""
+        moves = self.moves(positions)
+        wanted = moves.legal & self.within_reach(positions)[:, None]
+        values = np.full(wanted.shape, np.nan, np.float32)
+        values[wanted] = self.move_margins(moves, wanted, -1, 1)
+        return values
+
+    def margins(self, positions: Positions, low: int, high: int) -> Numbers:
+        """The mover's final margin in each position, clipped to [low, high]."""
+        return self._narrow(positions, np.tile([low, high], (len(positions), 1)))
+
+    def move_margins(self, moves: Moves, which: Any, low: ArrayLike, high: ArrayLike) -> Numbers:
+        """The mover's final margin after each of `moves[which]`, clipped to [low, high]."""
+        sign = moves.sign[which]
+        windows = np.sort(np.stack([sign * np.asarray(low), sign * np.asarray(high)], 1))
+        return sign * self._narrow(moves.after[which], windows)
+
+    def outlooks(self, moves: Moves, depth: int) -> NDArray[np.float64]:
+        """Each action's margin as a short search sees it: an estimate, -inf where illegal."""
+        after = moves.after[moves.legal]
+        found, outlooks = np.empty(len(after)), np.full(moves.legal.shape, -np.inf)
+
+        def work(part: slice, _halt: Halt) -> None:
+            self._kernels.glance_each(after[part], depth, self._rules, found[part])
+
+        spread(work, len(after), 2e-7 * 4.0**depth)
+        outlooks[moves.legal] = moves.sign[moves.legal] * found
+        return outlooks
+
+    def _narrow(self, positions: Positions, windows: Numbers) -> Numbers:
+        # Most searches are short, and not worth handing to a thread that can be interrupted.
+        self._search(positions, windows, _QUICK_NODES, _SECONDS_A_QUICK_SEARCH)
+        if (hard := windows[:, 0] < windows[:, 1]).any():
+            windows[hard] = self._search(positions[hard], windows[hard], _NO_NODE_LIMIT, 1.0)
+        return windows[:, 0]
+
+    def _search(
+        self, positions: Positions, windows: Numbers, nodes_each: int, seconds_each: float
+    ) -> Numbers:
+        gains, nodes = self.table.gains.ravel(), []
+
+        def work(part: slice, halt: Halt) -> None:
+            search = new_search(self._rules, self.table.seeds, self.table.gains.shape[1])
+            self._kernels.narrow_each(
+                positions[part], windows[part], nodes_each, search, gains, self._proofs, halt
+            )
+            nodes.append(int(search["nodes"][0]))
+
+        spread(work, len(positions), seconds_each)
+        self.nodes += sum(nodes)
+        return windows
+
+
+@functools.lru_cache(maxsize=4)
+def _shared_proofs(_rules_name: str, with_book: bool) -> Proofs:
+    proofs = new_proofs()
+    if with_book and book.SHIPPED.exists():
+        book.learn(proofs, *book.read_book())
+    return proofs

@@ -1,0 +1,1 @@
+"""Endgame tables: the gain of every board with few enough seeds."""

@@ -1,0 +1,156 @@
+"""The tables in the user's cache: finding one that is large enough, or building it.
+
+Each set of rules has a folder, which holds the largest table built so far: a table begins with
+every smaller one.
+"""
+
+import dataclasses
+import functools
+import sys
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from oware_agents._solver.boards import Gains
+from oware_agents._solver.tables.building import build, table_shape
+from oware_agents._solver.tables.storage import VERSION, read_table, write_table
+from oware_env import Game
+from oware_env._support.files import cache_folder
+from oware_env._support.progress import Progress
+
+MOST_TABLE_SEEDS = 30  # Oware's links are 32 bits wide, and no machine holds much more.
+_WORTH_A_BAR = 4_000_000  # Bytes of table.
+_INSTANT_SEEDS = 8  # Built in about a twentieth of a second.
+_NOTHING = np.empty((0, 0), np.int8)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The gains of all boards of up to `seeds` seeds. `path` is None if it could not be saved."""
+
+    seeds: int
+    gains: Gains
+    path: Path | None
+
+
+_opened: dict[Path, Table] = {}
+
+
+def rules_name(game: Game) -> str:
+    """The rules that a table depends on: all options but the number of seeds at the start.
+
+    One at its default is left out, so that a new option leaves the cached tables their names.
+    """
+    words = [game.name]
+    for option in dataclasses.fields(game):
+        value = getattr(game, option.name)
+        if option.name == "quiet_limit" or (option.name != "seeds" and value != option.default):
+            words += [option.name] if value is True else [option.name, str(value)]
+    return "-".join(words).replace("_", "-")
+
+
+def table_folder(game: Game) -> Path:
+    return cache_folder() / "tables" / f"v{VERSION}" / rules_name(game)
+
+
+def cached_table(game: Game, seeds: int) -> Table | None:
+    """A sound table of at least `seeds` seeds, if there is one without building."""
+    folder = table_folder(game)
+    if folder in _opened and _opened[folder].seeds >= seeds:
+        return _opened[folder]
+    for size, path in sorted(_files(game).items(), reverse=True):
+        if size >= seeds and (table := _open(game, size, path)):
+            _opened[folder] = table
+            return table
+    return None
+
+
+def table_for(game: Game, seeds: int) -> Table:
+    """A table of at least `seeds` seeds, built now if the cache has none."""
+    if table := cached_table(game, seeds):
+        return table
+    with ExitStack() as stack:
+        with suppress(OSError):  # Saving will then fail too, and say why.
+            _lock(stack, game)
+        table = cached_table(game, seeds) or _saved(game, seeds, _built(game, seeds))
+    _opened[table_folder(game)] = table
+    return table
+
+
+def table_at_hand(game: Game) -> Table:
+    """The largest table that needs no wait: the cache's, or a small one made on the spot."""
+    opened = _opened.get(table_folder(game))
+    seeds = max([opened.seeds if opened else 0, _INSTANT_SEEDS, *_files(game)])
+    return cached_table(game, seeds) or cached_table(game, _INSTANT_SEEDS) or _instant_table(game)
+
+
+@functools.lru_cache(maxsize=8)
+def _instant_table(game: Game) -> Table:
+    # Not saved, since that could mean waiting for another builder's lock.
+    gains = build(game.rules, _INSTANT_SEEDS, _NOTHING, lambda _boards: None)
+    return Table(_INSTANT_SEEDS, gains, None)
+
+
+def _files(game: Game) -> dict[int, Path]:
+    sizes = {f"{seeds}.table": seeds for seeds in range(MOST_TABLE_SEEDS + 1)}
+    with suppress(OSError):
+        return {sizes[p.name]: p for p in table_folder(game).iterdir() if p.name in sizes}
+    return {}
+
+
+def _open(game: Game, seeds: int, path: Path) -> Table | None:
+    try:
+        before = path.stat()
+        gains = read_table(path, rules_name(game), table_shape(game.rules, seeds))
+    except OSError:  # Most likely a builder has just replaced it with a larger one.
+        return None
+    except ValueError as error:
+        _say(f"{error}; it will be rebuilt")
+        with suppress(OSError):
+            if path.stat().st_mtime_ns == before.st_mtime_ns:
+                path.unlink()
+        return None
+    return Table(seeds, gains, path)
+
+
+def _lock(stack: ExitStack, game: Game) -> None:
+    """Become the only builder. The system releases the lock of one that was killed."""
+    table_folder(game).mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(table_folder(game) / "lock")
+    try:
+        stack.enter_context(lock.acquire(timeout=1))
+    except filelock.Timeout:
+        _say(f"waiting for another builder of the endgame table of {game}")
+        stack.enter_context(lock.acquire())
+
+
+def _built(game: Game, seeds: int) -> Gains:
+    smaller = cached_table(game, 0)
+    known = smaller.gains if smaller else _NOTHING
+    boards, columns = table_shape(game.rules, seeds)
+    doing = f"building the {seeds}-seed endgame table of {game}, {boards * columns / 1e6:,.0f} MB"
+    with Progress(doing, boards, "boards", boards * columns > _WORTH_A_BAR) as progress:
+        return build(game.rules, seeds, known, progress.advance)
+
+
+def _saved(game: Game, seeds: int, gains: Gains) -> Table:
+    path = table_folder(game) / f"{seeds}.table"
+    try:
+        for left_by_a_kill in path.parent.glob(".*.table"):
+            left_by_a_kill.unlink()
+        write_table(path, rules_name(game), gains)
+    except OSError as error:
+        _say(f"cannot save {path} ({error.strerror or error}); it lasts for this run only")
+        return Table(seeds, gains, None)
+    for size, smaller in _files(game).items():
+        if size < seeds:
+            with suppress(OSError):
+                smaller.unlink()
+    return _open(game, seeds, path) or Table(seeds, gains, None)
+
+
+def _say(text: str) -> None:
+    print(f"oware-env: {text}", file=sys.stderr)

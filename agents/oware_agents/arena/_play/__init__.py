@@ -1,0 +1,1 @@
+"""Playing matches: the players, the loop, the workers and the store."""

@@ -1,0 +1,96 @@
+"""Playing a run of pairs of one match, all at once."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from oware_agents.arena._play import generators
+from oware_agents.arena._play.kernels import Games, begin
+from oware_agents.arena._play.loop import Boards
+from oware_agents.arena._play.players import Player
+from oware_env import Game, View
+from oware_env.kernels.arrays import Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Two players, and all that decides their games: `label` and `seed` key the random numbers."""
+
+    agent: Player
+    opponent: Player
+    label: str
+    seed: int
+    opening_moves: int
+
+    @property
+    def game(self) -> Game:
+        return self.agent.agent.game
+
+    @property
+    def players(self) -> tuple[Player, Player]:
+        return self.agent, self.opponent
+
+    @property
+    def is_clocked(self) -> bool:
+        return any(player.agent.clocked for player in self.players)
+
+    def keys(self) -> tuple[int, int]:
+        """One word for the openings, and one for the players' noise."""
+        digest = hashlib.sha256(json.dumps([self.seed, self.label]).encode()).digest()
+        opening_key, stream_key = np.frombuffer(digest, "<i8", 2).tolist()
+        return opening_key, stream_key
+
+
+@dataclass
+class Batch:
+    """Finished games, from pair `first` on. Each list has the agent first, then its opponent."""
+
+    first: int
+    games: Games
+    moves: bytes = b""
+    seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    moves_timed: list[int] = field(default_factory=lambda: [0, 0])
+    complaints: list[str | None] = field(default_factory=lambda: [None, None])
+
+    @property
+    def pairs(self) -> range:
+        return range(self.first, self.first + len(self.games) // 2)
+
+
+def play_batch(match: Match, pairs: range) -> Batch:
+    boards = _opened(match, pairs)
+    batch, count = Batch(pairs.start, boards.games), 2 * len(pairs)
+    complaints: tuple[dict[int, str], ...] = {}, {}
+
+    def ask(side: int, games: Numbers, view: View) -> Numbers:
+        actions, illegal, seconds = match.players[side].choose(view)
+        batch.seconds[side] += seconds
+        batch.moves_timed[side] += len(games)
+        complaints[side].update((games[row], reason) for row, reason in illegal.items())
+        return actions
+
+    # A player under a clock gets the machine, and its own tables, for one game at a time.
+    together = 1 if match.is_clocked else count
+    with generators.preserved():
+        for start in range(0, count, together):
+            boards.play(ask, range(start, start + together))
+    batch.complaints = [found[min(found)] if found else None for found in complaints]
+    played = np.arange(boards.moves.shape[1]) < boards.games["length"][:, None]
+    batch.moves = boards.moves[played].tobytes()
+    return batch
+
+
+def _opened(match: Match, pairs: range) -> Boards:
+    game, length = match.game, match.opening_moves
+    boards = Boards(game, 2 * len(pairs), length)
+    arrays = boards.games, boards.moves, boards.positions, boards.streams
+    if not begin(*arrays, 2 * pairs.start, match.keys(), length, game.rules):
+        raise ValueError(
+            f"games of {game} are over before {length} random moves: ask for fewer opening moves"
+        )
+    # Without a quiet limit, only this rule keeps two players from circling for ever.
+    if getattr(game, "quiet_limit", 0) is None:
+        boards.end_on_repetition()
+    return boards

@@ -1,0 +1,49 @@
+"""An agent as the arena sees it: named, timed, and with the global generators seeded for it."""
+
+import time
+
+import numpy as np
+
+from oware_agents.arena._play import generators
+from oware_env import Agent, View
+from oware_env.kernels.arrays import Numbers
+
+Answers = tuple[Numbers, dict[int, str], float]  # Actions, why any rows were illegal, and seconds.
+
+
+class Player:
+    def __init__(self, agent: Agent, name: str) -> None:
+        self.agent = agent
+        self.name = name
+        self._draws_at_random = False
+        self._cold = agent.compiled
+
+    def choose(self, view: View) -> Answers:
+        if self._cold:  # Loading kernels is no part of a move's time.
+            self._cold, _ = False, self._timed(view[:1])
+        if self.agent.compiled:
+            return self._timed(view)
+        if self.agent.batched:
+            generators.seed_all(int(view.noise[0]))
+            return self._timed(view)
+        # Seeding each move costs more than most functions do, so it waits until one needs it.
+        if not self._draws_at_random:
+            before, answers = generators.snapshot(), self._timed(view)
+            if before == generators.snapshot():
+                return answers
+            self._draws_at_random = True
+        return self._one_by_one(view)
+
+    def _one_by_one(self, view: View) -> Answers:
+        actions, illegal, seconds = np.empty(len(view), np.int64), dict[int, str](), 0.0
+        for row, noise in enumerate(view.noise.tolist()):
+            generators.seed_all(noise)
+            (actions[row],), reasons, taken = self._timed(view[row : row + 1])
+            illegal |= {row: reasons[0]} if reasons else {}
+            seconds += taken
+        return actions, illegal, seconds
+
+    def _timed(self, view: View) -> Answers:
+        illegal: dict[int, str] = {}
+        started = time.perf_counter()
+        return view.ask(self.agent, illegal.__setitem__), illegal, time.perf_counter() - started

@@ -1,0 +1,170 @@
+"""One run of the arena: its players, its store, and the cutting of matches into batches."""
+
+import importlib.metadata
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from typing import Any, Self, TypedDict
+
+from oware_agents.arena._play.digest import digest
+from oware_agents.arena._play.match import Batch, Match
+from oware_agents.arena._play.players import Player
+from oware_agents.arena._play.store import Store
+from oware_agents.arena._play.tally import Fingerprints, Tally
+from oware_agents.arena._play.workers import Job, LocalWorkers, RayWorkers
+from oware_agents.arena._results.match import MatchResult
+from oware_env import Game, make_agent, make_game
+from oware_env._support.checks import InputTypeError, flag, one_of, shown, unknown, whole_number
+from oware_env._support.files import PathLike
+from oware_env._support.plugins import AgentLike
+from oware_env._support.progress import Progress
+from oware_env._support.threads import checked_threads
+from oware_env.kernels.observe import ENCODINGS
+from oware_env.kernels.openings import MOST_OPENING_MOVES
+
+PROTOCOL = 1  # Changes whenever the same settings would give other games.
+OPENING_MOVES = 4
+
+_SECONDS_A_BATCH = 2.0
+_MOST_PAIRS = 2048
+_GROWTH = 16
+# A network's rounding can depend on the shape of its batch, so a user's batches never vary.
+_FIXED_PAIRS = 128
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that everything in the arena shares."""
+
+    seed: int
+    """The same seed gives the same games. The default is 0."""
+    encoding: str
+    """What a plain function is shown: "onehot" (the default) or "counts"."""
+    store: PathLike | None
+    """A file that keeps games as they finish. The same call with the same file resumes."""
+    threads: int | None
+    """How many cores to use. The default is all of them."""
+    ray: str | None
+    """A running Ray cluster to play on: "HOST:PORT", or "auto" for the one on this machine."""
+    progress: bool
+    """Whether to show progress on stderr. The default is not to."""
+
+
+def pairs_in(games: int, what: str = "games") -> int:
+    games = whole_number(what, games, 2, 10**12)
+    if games % 2:
+        raise ValueError(
+            f"{what} must be even, since each opening is played from both seats, not {games}"
+        )
+    return games // 2
+
+
+class Session:
+    """Make the players, `start` with the settings that decide the result, then `play`."""
+
+    def __init__(self, game: Game | str, opening_moves: int, options: Options) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise InputTypeError(unknown("option", name, Options.__annotations__))
+        self.game = make_game(game)
+        self._opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
+        self._seed = whole_number("seed", options.get("seed", 0), 0)
+        self._encoding = one_of("encoding", options.get("encoding", "onehot"), ENCODINGS)
+        self._threads = checked_threads(options.get("threads"))
+        self._bar = Progress("", 0, "games", flag("progress", options.get("progress", False)))
+        self._store_path, self._ray = options.get("store"), options.get("ray")
+        # For "" or "local", Ray would start a cluster, which opens ports that nobody asked for.
+        if self._ray is not None and (not isinstance(self._ray, str) or self._ray in ("", "local")):
+            raise ValueError(
+                f'ray must be the HOST:PORT of a running cluster or "auto", not {shown(self._ray)}'
+            )
+        self._stack = ExitStack()
+        self._players: list[Player] = []
+        self._tallies: dict[Match, Tally] = {}
+        self._pace: dict[Match, int] = {}
+        self._store: Store | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._stack.close()
+        if kind is None:
+            self._bar.log(f"played {self._bar}")
+
+    def player(self, agent: AgentLike, name: str | None = None) -> Player:
+        made = make_agent(agent, self.game, self._seed, encoding=self._encoding)
+        if isinstance(agent, str):  # An object stays open: it is the caller's.
+            self._stack.callback(made.close)
+        self._players.append(Player(made, made.name if name is None else name))
+        return self._players[-1]
+
+    def match(self, agent: Player, opponent: Player, label: str) -> Match:
+        return Match(agent, opponent, label, self._seed, self._opening_moves)
+
+    def start(self, command: str, **settings: Any) -> dict[str, Any]:
+        """Open the store and the workers, and return all of the run's settings."""
+        settings = {"command": command, "game": str(self.game), **settings}
+        settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
+        settings |= {"encoding": self._encoding, "protocol": PROTOCOL}
+        # A list, since an agent and its opponent may share a name.
+        digests = ((player.name, digest(player.agent)) for player in self._players)
+        settings["digests"] = [f"{name} {found}" for name, found in digests if found]
+        if self._store_path is not None:
+            release = {"oware-env": importlib.metadata.version("oware-env")}
+            self._store = self._closed_later(Store(self._store_path, settings | release))
+        self._fingerprints = self._closed_later(Fingerprints())
+        self._workers: LocalWorkers | RayWorkers = self._closed_later(
+            RayWorkers(self._ray) if self._ray else LocalWorkers(self._threads)
+        )
+        self._stack.enter_context(self._bar)
+        return settings
+
+    def play(self, wanted: Mapping[Match, int]) -> list[MatchResult]:
+        """Bring each match up to its number of pairs, and return the results so far."""
+        missing: list[Job] = []
+        for match, count in wanted.items():
+            tally = self._tallies.setdefault(match, Tally(match, self._fingerprints))
+            pairs = range(tally.pairs_played, count)
+            self._bar.total += 2 * len(pairs)
+            missing += [(match, gap) for gap in self._recall(match, pairs) if gap]
+        for match, batch in self._workers.play(self._cut(missing)):
+            if self._store:
+                self._store.add(match, batch)
+            self._count(match, batch)
+            affordable = len(batch.pairs) * _SECONDS_A_BATCH / max(sum(batch.seconds), 1e-6)
+            grown = _GROWTH * max(len(batch.pairs), self._pace.get(match, 1) // _GROWTH)
+            self._pace[match] = max(1, int(min(affordable, grown, _MOST_PAIRS)))
+        return [self._tallies[match].result() for match in wanted]
+
+    def _recall(self, match: Match, pairs: range) -> Iterator[range]:
+        """Count the stored games among `pairs`, and yield the gaps between them."""
+        start = pairs.start
+        for batch in self._store.batches(match, pairs) if self._store else ():
+            yield range(start, batch.first)
+            self._count(match, batch)
+            start = batch.pairs.stop
+        yield range(start, pairs.stop)
+
+    def _count(self, match: Match, batch: Batch) -> None:
+        self._tallies[match].add(batch)
+        self._bar.doing = f"against {match.opponent.name[:28]}"
+        self._bar.advance(len(batch.games))
+
+    def _cut(self, missing: list[Job]) -> Iterator[Job]:
+        """Batches of about two seconds, sized as late as possible from the pace so far."""
+        for match, pairs in missing:
+            share = math.ceil(len(pairs) / self._workers.slots)
+            # Threads share out a batch's positions, which helps compiled agents only.
+            in_python = [player.agent for player in match.players if not player.agent.compiled]
+            least = 1 if in_python else self._workers.threads
+            while pairs:
+                if match.is_clocked:
+                    size = 1
+                elif any(agent.batched for agent in in_python):
+                    size = _FIXED_PAIRS
+                else:
+                    size = min(max(self._pace.get(match, 1), least), share)
+                yield match, pairs[:size]
+                pairs = pairs[size:]
+
+    def _closed_later(self, resource: Any) -> Any:
+        return self._stack.enter_context(closing(resource))

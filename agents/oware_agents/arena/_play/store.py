@@ -1,0 +1,127 @@
+"""The results store: an SQLite file that gains one batch of games a transaction."""
+
+import itertools
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oware_agents.arena._play.kernels import GAME
+from oware_agents.arena._play.match import Batch, Match
+from oware_env._support.files import PathLike
+from oware_env._support.formats import check_version
+
+VERSION = 1
+_APPLICATION = int.from_bytes(b"Owar")
+_TABLES = (
+    "CREATE TABLE run (settings TEXT NOT NULL)",
+    """CREATE TABLE batches (
+        label TEXT NOT NULL, first_pair INTEGER NOT NULL, games BLOB NOT NULL,
+        moves BLOB NOT NULL, details TEXT NOT NULL, PRIMARY KEY (label, first_pair))""",
+)
+_DETAILS = ("seconds", "moves_timed", "complaints")
+
+
+class Store:
+    """An open store. With `settings` it is created, or resumed and locked; without, only read."""
+
+    def __init__(self, path: PathLike, settings: dict[str, Any] | None = None) -> None:
+        self.path = Path(path)
+        if self.path.is_dir():
+            raise IsADirectoryError(f"the store {path} must be a file, but it is a folder")
+        if settings is not None:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        elif not self.path.exists():
+            raise FileNotFoundError(f"there is no results store at {path}")
+        with self._explained():
+            self._db = sqlite3.connect(self.path.absolute(), timeout=1, isolation_level=None)
+            try:
+                self.settings = self._read() if settings is None else self._claim(settings)
+            except BaseException:
+                self._db.close()
+                raise
+
+    def add(self, match: Match, batch: Batch) -> None:
+        details = {name: getattr(batch, name) for name in _DETAILS}
+        details["players"] = [player.name for player in match.players]
+        blobs = zlib.compress(batch.games.tobytes(), 1), zlib.compress(batch.moves, 1)
+        row = json.dumps(match.label), batch.first, *blobs, json.dumps(details)
+        with self._explained():
+            self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
+
+    def batches(self, match: Match, pairs: range) -> Iterator[Batch]:
+        """The stored batches that begin among `pairs`, in order."""
+        where = "WHERE label = ? AND first_pair >= ? AND first_pair < ? ORDER BY first_pair"
+        for _, batch in self._select(where, json.dumps(match.label), pairs.start, pairs.stop):
+            yield batch
+
+    def everything(self) -> Iterator[tuple[list[str], Batch]]:
+        """Every batch, with its players' names."""
+        return self._select("ORDER BY label, first_pair")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _select(self, clause: str, *values: Any) -> Iterator[tuple[list[str], Batch]]:
+        query = f"SELECT first_pair, games, moves, details FROM batches {clause}"
+        with self._explained():
+            for first, games, moves, text in self._db.execute(query, values):
+                details = json.loads(text)
+                records = np.frombuffer(zlib.decompress(games), GAME)
+                listed = (details[name] for name in _DETAILS)
+                yield details["players"], Batch(first, records, zlib.decompress(moves), *listed)
+
+    def _claim(self, settings: dict[str, Any]) -> dict[str, Any]:
+        # The lock is the operating system's, so it goes when the process does, however it dies.
+        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        self._db.execute("BEGIN EXCLUSIVE")
+        if not self._one("SELECT count(*) FROM sqlite_master"):
+            self._db.execute(f"PRAGMA application_id = {_APPLICATION}")
+            self._db.execute(f"PRAGMA user_version = {VERSION}")
+            for table in _TABLES:
+                self._db.execute(table)
+            self._db.execute("INSERT INTO run VALUES (?)", [json.dumps(settings)])
+        stored, wanted = self._read(), json.loads(json.dumps(settings))
+        if stored != wanted and not self._one("SELECT count(*) FROM batches"):
+            self._db.execute("UPDATE run SET settings = ?", [json.dumps(settings)])
+        elif stored != wanted:
+            raise ValueError(
+                f"{self.path} holds a run with other settings ({_difference(stored, wanted)}): "
+                "repeat them to resume it, or choose another store"
+            )
+        self._db.execute("COMMIT")
+        return wanted
+
+    def _read(self) -> dict[str, Any]:
+        if self._one("PRAGMA application_id") != _APPLICATION:
+            raise ValueError(f"{self.path} is not a results store of oware-env")
+        check_version(self.path, self._one("PRAGMA user_version"), VERSION)
+        return json.loads(self._one("SELECT settings FROM run"))
+
+    def _one(self, query: str) -> Any:
+        return self._db.execute(query).fetchone()[0]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+            reason = "another run is using it" if busy else error
+            raise OSError(f"cannot use the store {self.path}: {reason}") from None
+        except (sqlite3.DatabaseError, zlib.error) as error:
+            raise ValueError(f"{self.path} is damaged or is not a results store: {error}") from None
+
+
+def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
+    name = next(name for name in wanted | stored if stored.get(name) != wanted.get(name))
+    if name == "digests":
+        both = itertools.zip_longest(stored[name], wanted[name])
+        agent = next(new or old for old, new in both if old != new).rpartition(" ")[0]
+        return f"the weights or code of {agent} have changed"
+    return f"{name} was {stored.get(name)!r} and is now {wanted.get(name)!r}"

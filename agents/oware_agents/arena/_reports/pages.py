@@ -1,0 +1,138 @@
+"""What to say about each kind of result: the terminal and the HTML report both show this."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from oware_agents.arena._reports.tables import Table, detail_table, record, score_table, span
+from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
+from oware_agents.arena._results.ladders import Ladder, Rung
+from oware_agents.arena._results.rating import Rating, depth_in
+from oware_agents.arena._results.standings import Tournament
+from oware_agents.arena._statistics.scores import mean_score
+
+_COLUMNS_A_TABLE = 9
+
+
+class Page(NamedTuple):
+    headline: str
+    remarks: list[str]
+    tables: list[Table]
+
+
+@functools.singledispatch
+def page_of(found: object) -> Page:
+    raise TypeError(f"there is no page for {type(found).__name__}")
+
+
+@page_of.register
+def _evaluation(found: Evaluation) -> Page:
+    headline = "{agent} at {game}, {games:,} games against each opponent".format_map(found.settings)
+    return Page(
+        headline, [_method(found)], [score_table(found.results), detail_table(found.results)]
+    )
+
+
+@page_of.register
+def _comparison(found: Comparison) -> Page:
+    (result,), settings = found.results, found.settings
+    finding = {
+        "first": "{first} is stronger than {second}",
+        "second": "{second} is stronger than {first}",
+        "even": "{first} and {second} are within {margin:g} Elo of each other",
+        "undecided": "{first} and {second} could not be told apart",
+    }[found.verdict].format_map(settings)
+    remarks = ["The games ran out: allow more to decide."] * (found.verdict == "undecided")
+    remarks += [
+        f"The test errs at most {100 * settings['error_rate']:g}% of the time.",
+        _method(found),
+    ]
+    level = f"{100 - 100 * settings['error_rate']:g}% interval"
+    header = "Agent", "Wins", "Draws", "Losses", "Score", level, "Lead in Elo"
+    row = [result.agent, *record(result, found.interval), span(found.elo_interval, "+,.0f")]
+    tables = [Table("Scores", header, [row]), detail_table(found.results)]
+    return Page(f"{finding} at {settings['game']} ({result.games:,} games)", remarks, tables)
+
+
+@page_of.register
+def _rating(found: Rating) -> Page:
+    depths = "" if found.depth is None else f": depth {span(found.depth_interval, '.1f')}"
+    remarks = [
+        "95% interval on the ladder {ladder} after {games:,} games".format_map(found.settings)
+        + f"{depths}.",
+        "Distance from random, with the ladder's own error: "
+        f"{span(found.anchored_interval, ',.0f')}.",
+        _method(found),
+    ]
+    header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", "95% interval", "Expected"
+    rows = [
+        [
+            r.opponent,
+            f"{found.rung_elos[depth_in(r.opponent) or 0]:,.0f}",
+            *record(r, r.interval),
+            f"{expected:.3f}",
+        ]
+        for r, expected in zip(found.results, found.expected_scores, strict=True)
+    ]
+    headline = f"{found.settings['agent']} at {found.settings['game']}: {found.summary}"
+    return Page(headline, remarks, [Table("Scores", header, rows), detail_table(found.results)])
+
+
+@page_of.register
+def _tournament(found: Tournament) -> Page:
+    scores, placed = found.cross_table, list(enumerate(found.cross_table, 1))
+    rows = [
+        [f"{place}. {s.agent}", f"{s.elo:+,.0f}", span(s.interval, "+,.0f"), *record(s)]
+        for place, s in enumerate(found.standings, 1)
+    ]
+    header = "Agent", "Elo", "95% interval", "Wins", "Draws", "Losses", "Score"
+    tables = [Table("Standings", header, rows)]
+    for start in range(0, len(placed), _COLUMNS_A_TABLE):
+        columns = placed[start : start + _COLUMNS_A_TABLE]
+        rows = [
+            [f"{place}. {a}", *("-" if a == b else f"{scores[a][b]:.2f}" for _, b in columns)]
+            for place, a in placed
+        ]
+        tables.append(Table("Cross-table", ["Score against", *(str(n) for n, _ in columns)], rows))
+    places = {name: place for place, name in placed}
+    matches = [f"{places[r.agent]} v {places[r.opponent]}" for r in found.results]
+    headline = "Round robin of {} at {game}, {games:,} games a match".format(
+        len(placed), **found.settings
+    )
+    remarks = [_method(found), "Elo is relative to the mean of the field."]
+    return Page(headline, remarks, [*tables, detail_table(found.results, matches)])
+
+
+@page_of.register
+def _ladder(ladder: Ladder) -> Page:
+    scores = {(match.agent, match.opponent): mean_score(match.pairs) for match in ladder.matches}
+    rows = [[ladder.rungs[0].name, "0", "", "", ""]]
+    for index, rung in enumerate(ladder.rungs[1:], 1):
+        below, weights = ladder.rungs[index - 1], np.zeros(len(ladder.rungs))
+        weights[index - 1 : index + 1] = -1, 1
+        step = f"{rung.elo - below.elo:+.0f} ± {ladder._margin(weights):.0f}"
+        rows.append([*_rated(rung), step, f"{scores[rung.name, below.name]:.3f}"])
+    tables = [Table("Rungs", ("Rung", "Elo", "95% interval", "Step", "Score on rung below"), rows)]
+    if rows := [[*_rated(agent), _like_depth(agent, ladder)] for agent in ladder.agents]:
+        tables.append(Table("Agents", ("Agent", "Elo", "95% interval", "Like depth"), rows))
+    games = sum(2 * sum(match.pairs) for match in ladder.matches)
+    return Page(f"Ladder {ladder.edition}: {games:,} games from {_start(ladder)}", [], tables)
+
+
+def _rated(rung: Rung) -> list[str]:
+    return [rung.name, f"{rung.elo:,.0f}", span(rung.interval, ",.0f")]
+
+
+def _like_depth(agent: Rung, ladder: Ladder) -> str:
+    beyond = f"over {len(ladder.rungs) - 1}" if agent.elo > 0 else "under 0"
+    return beyond if agent.depth is None else f"{agent.depth:.1f}"
+
+
+def _method(found: Findings) -> str:
+    return f"Seat-swapped pairs from {_start(found)}, seed {found.settings['seed']}."
+
+
+def _start(found: Findings | Ladder) -> str:
+    moves = found.settings["opening_moves"]
+    return f"{moves} random opening move{'s' * (moves != 1)}" if moves else "the start position"

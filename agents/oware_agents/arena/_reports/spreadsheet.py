@@ -1,0 +1,49 @@
+"""Results as CSV."""
+
+import csv
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from oware_agents.arena._results.match import ENDINGS, MatchResult
+from oware_agents.arena._results.standings import Standing
+from oware_env._support.files import replacing
+from oware_env._support.text import printable
+
+
+def write_rows(path: Path, rows: list[dict[str, Any]]) -> None:
+    # The byte-order mark is what makes Excel read the names as UTF-8.
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+
+
+def _inert(cell: Any) -> Any:
+    """A cell that no spreadsheet will run as a formula."""
+    if not isinstance(cell, str):
+        return cell
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def match_row(result: MatchResult) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name, value in dataclasses.asdict(result).items():
+        if name == "interval":
+            row["score_low"], row["score_high"] = value
+        elif name == "pairs":
+            row |= {f"pairs_with_{half / 2:g}_points": count for half, count in enumerate(value)}
+        elif name == "seats":
+            row |= {f"seat_{n}_{key}": value[n][key] for n in (0, 1) for key in value[n]}
+        elif name == "endings":
+            row |= {f"ended_by_{ending}": value.get(ending, 0) for ending in ENDINGS}
+        else:
+            row[name] = value
+    return row
+
+
+def standing_row(standing: Standing) -> dict[str, Any]:
+    row = dataclasses.asdict(standing)
+    row["elo_low"], row["elo_high"] = row.pop("interval")
+    return row

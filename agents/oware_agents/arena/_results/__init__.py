@@ -1,0 +1,1 @@
+"""What the arena finds, as plain data."""

@@ -1,0 +1,90 @@
+"""What every arena function finds, and what `evaluate` and `compare` add to it."""
+
+import dataclasses
+import importlib.metadata
+import json
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from oware_agents.arena._results.match import MatchResult
+
+Verdict = Literal["first", "second", "even", "undecided"]
+
+FORMAT_VERSION = 1
+
+
+def versions() -> dict[str, str]:
+    packages = {name: importlib.metadata.version(name) for name in ("oware-env", "numpy", "numba")}
+    return packages | {"python": platform.python_version()}
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The matches of one run."""
+
+    settings: dict[str, Any]
+    """All that decides the games."""
+    results: tuple[MatchResult, ...]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever a reader should know before trusting the figures."""
+        return [warning for result in self.results for warning in _warnings(result)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        head = {"format": f"oware-{self.settings['command']}", "version": FORMAT_VERSION}
+        tail = {"warnings": self.warnings, "versions": versions()}
+        return json.loads(json.dumps(head | dataclasses.asdict(self) | tail, allow_nan=False))
+
+
+@dataclass(frozen=True)
+class Evaluation(Findings):
+    """`results` has an entry for each opponent, in order."""
+
+
+@dataclass(frozen=True)
+class Comparison(Findings):
+    """`results` has one entry, seen by the first agent.
+
+    That entry's own interval is the one for a fixed number of games. Quote the intervals here,
+    which allow for having stopped early.
+    """
+
+    verdict: Verdict
+    """Who is stronger; "even" if they are within the margin; "undecided" if the games ran out."""
+    interval: tuple[float, float]
+    """For the first agent's score, at a confidence of 1 - `error_rate`."""
+    elo_interval: tuple[float | None, float | None]
+    """The same, as the first agent's lead. None is an end that the games do not bound."""
+
+    @property
+    def stronger(self) -> str | None:
+        """The name of the stronger agent, if the test found one."""
+        return self.settings[self.verdict] if self.verdict in ("first", "second") else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"stronger": self.stronger}
+
+
+def _warnings(result: MatchResult) -> Iterator[str]:
+    agent, opponent = result.agent, result.opponent
+    for name, other, count, first in (
+        (agent, opponent, result.illegal_moves, result.first_illegal_move),
+        (opponent, agent, result.opponent_illegal_moves, result.opponent_first_illegal_move),
+    ):
+        if count:
+            yield (
+                f"{name} forfeited {count:,} of {result.games:,} games against {other} by "
+                f"playing illegally. The first time: {first}"
+            )
+    # An agent against itself rightly plays each game twice, and early forfeits all look alike.
+    complete = result.games - result.illegal_moves - result.opponent_illegal_moves
+    if complete > 4 and result.distinct_games <= max(complete // 4, 2):
+        yield (
+            f"{agent} and {opponent} repeat themselves: only {result.distinct_games:,} of "
+            f"{result.games:,} games are distinct, so the score speaks for those lines alone. "
+            "More opening moves would vary them."
+        )

@@ -1,0 +1,105 @@
+"""A ladder: the rated rungs that define a game's Elo scale."""
+
+import dataclasses
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from oware_agents.arena._results.match import MatchResult
+from oware_agents.arena._results.rating import Rating
+from oware_agents.arena._statistics.elo import Floats, Pairing, fit
+from oware_agents.arena._statistics.scores import Z
+from oware_env import Game, make_game
+
+FORMAT, VERSION = "oware-ladder", 1
+
+
+@dataclass(frozen=True)
+class Rung:
+    """A rated agent. `depth` is the minimax depth that it plays like, None if off the ladder."""
+
+    name: str
+    depth: float | None
+    elo: float
+    interval: tuple[float | None, float | None]
+    """95%, for the distance from `random`. After a clean sweep one end is None."""
+
+
+@dataclass(frozen=True)
+class LadderMatch:
+    agent: str
+    opponent: str
+    wins: int
+    draws: int
+    losses: int
+    pairs: tuple[int, ...]
+
+    @classmethod
+    def of(cls, result: MatchResult) -> Self:
+        return cls(*(getattr(result, field.name) for field in dataclasses.fields(cls)))
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """`rungs` are `random` and the minimax depths; `agents` were rated against them afterwards."""
+
+    settings: dict[str, Any]
+    rungs: tuple[Rung, ...]
+    matches: tuple[LadderMatch, ...]
+    agents: tuple[Rung, ...] = ()
+    ratings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    """For each of `agents`, the settings and matches of its rating."""
+
+    @property
+    def game(self) -> Game:
+        return make_game(self.settings["game"])
+
+    @property
+    def edition(self) -> str:
+        """The name to cite. It changes with the rungs, and not when agents are added."""
+        scale = [self.settings["opening_moves"], [(rung.name, rung.elo) for rung in self.rungs]]
+        return f"{self.game}-{hashlib.sha256(json.dumps(scale).encode()).hexdigest()[:6]}"
+
+    def depth_of(self, elo: float) -> float | None:
+        """The depth that plays at `elo`, with `random` as 0. None beyond either end."""
+        # Where a rung is no stronger than a shallower one, the shallower one answers.
+        elos = np.maximum.accumulate([rung.elo for rung in self.rungs])
+        if not elos[0] <= elo <= elos[-1]:
+            return None
+        above = max(int(np.searchsorted(elos, elo)), 1)
+        return float(np.interp(elo, elos[above - 1 : above + 1], [above - 1, above]))
+
+    def with_rating(self, rating: Rating) -> Self:
+        """This ladder with the rated agent added, or replaced. The rungs do not move."""
+        name = rating.settings["agent"]
+        if rating.settings["ladder"] != self.edition:
+            raise ValueError(f"{name} was rated on {rating.settings['ladder']}, not {self.edition}")
+        if name in [rung.name for rung in self.rungs]:
+            raise ValueError(f"{name} is already a rung of the ladder")
+        low, high = (None if end is None else round(end, 1) for end in rating.anchored_interval)
+        depth = None if rating.depth is None else round(rating.depth, 2)
+        agents = [agent for agent in self.agents if agent.name != name]
+        agents.append(Rung(name, depth, round(rating.elo, 1), (low, high)))
+        matches = [dataclasses.asdict(LadderMatch.of(result)) for result in rating.results]
+        evidence = json.loads(json.dumps({"settings": rating.settings, "matches": matches}))
+        ranked = tuple(sorted(agents, key=lambda agent: agent.elo))
+        return dataclasses.replace(self, agents=ranked, ratings=self.ratings | {name: evidence})
+
+    def to_dict(self) -> dict[str, Any]:
+        head = {"format": FORMAT, "version": VERSION, "edition": self.edition}
+        return json.loads(json.dumps(head | dataclasses.asdict(self), allow_nan=False))
+
+    def _margin(self, weights: Floats) -> float:
+        """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""
+        names = [rung.name for rung in self.rungs]
+        _, covariance = fit(len(names), pairings(names, self.matches))
+        return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
+
+
+def pairings(names: list[str], matches: Sequence[LadderMatch | MatchResult]) -> list[Pairing]:
+    return [(names.index(m.agent), names.index(m.opponent), m.pairs) for m in matches]

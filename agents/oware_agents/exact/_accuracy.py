@@ -1,0 +1,159 @@
+"""How often an agent keeps the true result."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oware_agents.arena._play.generators import preserved, seed_all
+from oware_agents.arena._play.session import pairs_in
+from oware_agents.arena._statistics.scores import wilson_interval
+from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake, mistake_at
+from oware_agents.exact._sampling import Played, made_agent, sample_games
+from oware_env import Agent, Game, make_game
+from oware_env._support.checks import flag, whole_number
+from oware_env._support.plugins import AgentLike
+from oware_env._support.progress import Progress
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.chance import new_streams
+from oware_env.kernels.openings import MOST_OPENING_MOVES
+
+PHASES = ("opening", "middlegame", "endgame")
+_PAIRS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Of `moves` judged, `choices` mattered, and `blunders` of those gave away some of the result.
+
+    `accuracy` is the share of choices that kept it and `interval` its 95% interval. Both are None
+    if no choice mattered.
+    """
+
+    moves: int
+    choices: int
+    blunders: int
+    blunders_per_game: float
+    accuracy: float | None
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class MistakeReport:
+    """`exact` and `estimated` map "all" and each phase to an Accuracy, and are never mixed.
+
+    Either is empty if no move was judged that way. `worst` has exact mistakes first.
+    """
+
+    agent: str
+    opponent: str
+    game: Game
+    games: int
+    exact: dict[str, Accuracy]
+    estimated: dict[str, Accuracy]
+    worst: tuple[Mistake, ...]
+
+
+def measure_mistakes(
+    agent: AgentLike,
+    game: Game | str,
+    opponent: AgentLike = "minimax:4",
+    *,
+    games: int = 200,
+    opening_moves: int = 4,
+    seed: int = 0,
+    encoding: str = "onehot",
+    worst: int = 5,
+    table_seeds: int | None = None,
+    estimate_nodes: int = ESTIMATE_NODES,
+    progress: bool = False,
+) -> MistakeReport:
+    """Judge the agent's moves in seat-swapped pairs of games from random openings."""
+    game, seed = make_game(game), whole_number("seed", seed, 0)
+    games = 2 * pairs_in(games)
+    opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
+    tally = _Tally(Judge(game, table_seeds, estimate_nodes), whole_number("worst", worst, 0))
+    with ExitStack() as stack:
+        stack.enter_context(preserved())
+        player, other = (
+            made_agent(stack, each, game, seed, encoding) for each in (agent, opponent)
+        )
+        seed_all(seed)
+        doing = f"judging {games} games of {player.name}"
+        bar = stack.enter_context(Progress(doing, games, "games", flag("progress", progress)))
+        for played, pairs in _batches(player, other, games // 2, opening_moves, seed):
+            tally.add(played, pairs)
+            bar.advance(2 * pairs)
+    exact, estimated = tally.accuracies(True), tally.accuracies(False)
+    return MistakeReport(player.name, other.name, game, games, exact, estimated, tally.worst)
+
+
+def _batches(
+    player: Agent, other: Agent, pairs: int, opening_moves: int, seed: int
+) -> Iterator[tuple[Played, int]]:
+    # Streams of neighbouring seeds overlap, so the seed is scrambled first.
+    streams = new_streams(int(new_streams(seed, 1)[0]), pairs)
+    for start in range(0, pairs, _PAIRS_AT_ONCE):
+        paired = np.repeat(streams[start : start + _PAIRS_AT_ONCE], 2)
+        played, own = sample_games(
+            (player, other), np.arange(len(paired)) % 2, paired, opening_moves
+        )
+        yield Played._make(column[own] for column in played), len(paired) // 2
+
+
+class _Tally:
+    def __init__(self, judge: Judge, most_worst: int) -> None:
+        self.worst: tuple[Mistake, ...] = ()
+        self._judge, self._most_worst = judge, most_worst
+        self._counts: list[Numbers] = []  # By pair, exactness, phase; moves, choices, blunders.
+
+    def add(self, played: Played, pairs: int) -> None:
+        found = self._judge.verdicts(played.states, played.actions)
+        thirds: Any = 3 * played.states.boards.sum(1) / self._judge.game.total_seeds
+        phase = (thirds <= 2).astype(int) + (thirds < 1)
+        counts = np.zeros((pairs, 2, len(PHASES), 3), np.int64)
+        events = np.stack([np.ones_like(found.exact), found.mattered, found.mistaken], 1)
+        np.add.at(counts, (played.game // 2, found.exact.astype(int), phase), events)
+        self._counts.append(counts)
+        mistakes = [
+            mistake_at(
+                played.states[i], played.earlier[i], played.actions[i], found.values[i], exact
+            )
+            for i, exact in zip(
+                *np.nonzero(found.mistaken), found.exact[found.mistaken], strict=True
+            )
+        ]
+        distinct = {(each.state, each.action): each for each in (*self.worst, *mistakes)}
+        self.worst = tuple(sorted(distinct.values(), key=_badness)[: self._most_worst])
+
+    def accuracies(self, exact: bool) -> dict[str, Accuracy]:
+        counts = np.concatenate(self._counts)[:, int(exact)]
+        parts = {"all": counts.sum(1)} | dict(zip(PHASES, counts.swapaxes(0, 1), strict=True))
+        return {name: _accuracy(part) for name, part in parts.items()} if counts.any() else {}
+
+
+def _badness(mistake: Mistake) -> tuple[Any, ...]:
+    """Costliest first; then those with the most good moves and the fewest seeds to think about."""
+    good = len(mistake.best_moves) / len(mistake.values)
+    return not mistake.exact, -mistake.cost, -good, sum(mistake.state.board)
+
+
+def _accuracy(by_pair: Numbers) -> Accuracy:
+    moves, choices, blunders = by_pair.sum(0).tolist()
+    per_game = blunders / (2 * len(by_pair))
+    if choices == 0:
+        return Accuracy(moves, 0, 0, per_game, None, None)
+    share = 1 - blunders / choices
+    return Accuracy(moves, choices, blunders, per_game, share, _interval(by_pair, share))
+
+
+def _interval(by_pair: Numbers, share: float) -> tuple[float, float]:
+    """Wilson's interval, on fewer trials where mistakes cluster in pairs of games."""
+    _, choices, blunders = by_pair.T
+    trials = float(choices.sum())
+    variance = float(((blunders - (1 - share) * choices) ** 2).sum()) / trials**2
+    if variance > 0:
+        trials = min(trials, share * (1 - share) / variance)
+    return wilson_interval(share, trials)

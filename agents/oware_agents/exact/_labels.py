@@ -1,0 +1,113 @@
+"""Positions with their exact values, as an .npz file for supervised learning."""
+
+import os
+import zipfile
+import zlib
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oware_agents._solver.solver import Solver, checked_table_seeds, solver_for
+from oware_agents.arena._play.generators import preserved, seed_all
+from oware_agents.exact._sampling import made_agent, sample_games
+from oware_env import Agent, Game, States, make_game
+from oware_env._support.checks import flag, one_of, real_number, whole_number
+from oware_env._support.files import replacing
+from oware_env._support.formats import check_version
+from oware_env._support.plugins import AgentLike
+from oware_env._support.progress import Progress
+from oware_env.kernels.bits import Position, Positions, pack_positions
+from oware_env.kernels.observe import ENCODINGS
+
+VERSION = 1
+_FORMAT = "oware-env labels"
+_PARTS = ("boards", "stores", "turns", "quiet")
+_GAMES_AT_ONCE = 256
+_SOLVED_AT_ONCE = 256
+_BARREN_ROUNDS = 8  # Batches of games in a row with no new position, after which there are none.
+
+
+def export_labels(
+    path: str | os.PathLike[str],
+    game: Game | str,
+    positions: int = 10_000,
+    *,
+    agent: AgentLike = "minimax:2",
+    exploration: float = 0.25,
+    encoding: str = "onehot",
+    seed: int = 0,
+    table_seeds: int | None = None,
+    progress: bool = False,
+) -> None:
+    """Write distinct positions within the solver's reach, each with every move's true result.
+
+    They come from games of `agent` against itself, with a share `exploration` of random moves.
+    """
+    path, game, encoding = Path(path), make_game(game), one_of("encoding", encoding, ENCODINGS)
+    count, seed = whole_number("positions", positions, 1), whole_number("seed", seed, 0)
+    exploration = real_number("exploration", exploration, 0, 1)
+    if path.suffix != ".npz":
+        raise ValueError(f"the labels need a file name that ends in .npz, not {path}")
+    with replacing(path) as scratch, preserved(), ExitStack() as stack:
+        player = made_agent(stack, agent, game, seed, encoding)
+        solver = solver_for(game, checked_table_seeds(table_seeds))
+        seed_all(seed)
+        sample = _sample(solver, player, count, exploration, np.random.default_rng(seed))
+        values = _solved(solver, sample.packed, flag("progress", progress))
+        np.savez_compressed(
+            scratch,
+            format=_FORMAT,
+            version=VERSION,
+            game=str(game),
+            encoding=encoding,
+            **{name: getattr(sample, name).astype(np.uint8) for name in _PARTS},
+            observations=sample.observe(encoding),
+            masks=sample.masks.astype(np.int8),
+            values=values,
+            results=np.nanmax(values, 1).astype(np.int8),
+        )
+
+
+def load_labels(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The arrays of a file from `export_labels`, after a check of its format version."""
+    with Path(path).open("rb") as file:
+        try:
+            labels = {k: v if v.ndim else v.item() for k, v in dict(np.load(file)).items()}
+        except (ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error):
+            labels = {}
+    if str(labels.get("format")) != _FORMAT:
+        raise ValueError(f"{path} is damaged, or is not a file of labelled positions")
+    check_version(path, labels.get("version"), VERSION)
+    return labels
+
+
+def _sample(
+    solver: Solver, player: Agent, count: int, exploration: float, random: np.random.Generator
+) -> States:
+    seen: dict[Position, None] = {}
+    barren = 0
+    while len(seen) < count:
+        streams = random.integers(-(2**63), 2**63, _GAMES_AT_ONCE)
+        played, _ = sample_games((player, player), np.zeros_like(streams), streams, 0, exploration)
+        met, before = played.states.packed, len(seen)
+        seen |= dict.fromkeys(map(tuple, met[solver.within_reach(met)].tolist()))
+        barren = barren + 1 if len(seen) == before else 0
+        if barren == _BARREN_ROUNDS:
+            raise ValueError(
+                f"games of {player.name} reach only {len(seen)} distinct positions of "
+                f"{solver.game} that can be solved, not {count}: ask for fewer, or explore more"
+            )
+    return States.from_packed(solver.game, random.permutation(pack_positions(list(seen)))[:count])
+
+
+def _solved(solver: Solver, positions: Positions, shown: bool) -> Any:
+    parts = []
+    with Progress(
+        f"solving {len(positions):,} positions", len(positions), "positions", shown
+    ) as bar:
+        for start in range(0, len(positions), _SOLVED_AT_ONCE):
+            parts.append(solver.results(positions[start : start + _SOLVED_AT_ONCE]))
+            bar.advance(len(parts[-1]))
+    return np.concatenate(parts)

@@ -1,0 +1,1 @@
+"""What an agent is to an environment, and how anything else becomes one."""

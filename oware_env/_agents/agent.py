@@ -1,0 +1,114 @@
+"""What an agent is to an environment."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from oware_env._agents.view import View, ask_one, require_live, trusted_view
+from oware_env._core.game import Game, make_game
+from oware_env._core.state import State
+from oware_env._core.states import States
+from oware_env._support.checks import checked_seed
+from oware_env._support.identifiers import new_ids
+from oware_env._support.threads import checked_threads, using_threads
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import Position, make_ticket
+from oware_env.kernels.chance import Words, draw_many, draw_one, new_streams
+
+# People give an agent and its environment the same seed, and the two must not then draw alike.
+_AGENT_SALT = 0xA6E7 * 2**48
+
+
+class Agent:
+    """A player of one game. A subclass defines `choose`, and declares below what it can do.
+
+    `seed` is for `act` and `act_batch`. Environments and matches bring their own chance.
+    """
+
+    batched = True
+    """It answers a view as a whole, so matches show it batches of a size that never varies."""
+    clocked = False
+    """It thinks for a set time, so matches give it the machine for one game at a time."""
+    compiled = False
+    """It works in kernels, and may be asked extra questions: no move depends on an earlier one."""
+    remembers = False
+    """It keeps memory through each game, by `view.games` and `view.first`."""
+    choose_one: Callable[[Position, int], int] | None = None
+    """Optional: `choose` for one packed position and its noise, at less cost."""
+
+    def __init__(self, game: Game, name: str, seed: int | None = None) -> None:
+        self.game = make_game(game)
+        self.name = name
+        seed = checked_seed(seed)
+        self._stream = new_streams(None if seed is None else seed + _AGENT_SALT, 1)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "_choose" in vars(cls):  # What the agents of release 0.1 defined.
+            cls.choose = lambda self, view: self._choose(view.states.packed, view.noise)  # type: ignore[method-assign, attr-defined]
+        # What a base class declared is about its own `choose`, not about a replacement.
+        for name in "compiled", "choose_one":
+            declaring = next(base for base in cls.__mro__ if name in vars(base))
+            if cls.choose is not getattr(declaring, "choose", cls.choose):
+                setattr(cls, name, vars(Agent)[name])
+
+    @functools.cached_property
+    def analyses(self) -> bool:
+        """Whether it has `analyse(state)`, which values each move."""
+        return hasattr(self, "analyse")
+
+    def choose(self, view: View) -> Any:
+        """An action for each game in `view`, as a list or an array. The answers are checked."""
+        if type(self).act is Agent.act:
+            raise NotImplementedError(
+                f"{type(self).__name__} must define choose(view) or act(state)"
+            )
+        return [self.act(state) for state in view.states]
+
+    def act(self, state: State) -> int:
+        """A legal action for the player to move."""
+        state = self.game._own(state)
+        if state.over:
+            raise ValueError(f"{self.name} has no move to choose: the game is over in {state}")
+        noise, ticket = draw_one(self._stream, 0), make_ticket(new_ids(), 0)
+        return ask_one(self, state.packed, state._moves, noise, ticket)
+
+    def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Numbers:
+        """An action for each state or each game of a Batch: what `act` gives on each in turn."""
+        with using_threads(checked_threads(threads)):
+            if hasattr(states, "_ask"):  # A Batch knows its episodes, and skips finished ones.
+                return states._ask(self)
+            return self._answers(Agent.view(self, states))
+
+    def view(self, states: Iterable[State]) -> View:
+        """Live states as the first of new games, with chance drawn from this agent's seed."""
+        states = require_live(States(states, self.game))
+        tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
+        return trusted_view(self.game, states.packed, self._noise(len(states)), tickets)
+
+    def close(self) -> None:
+        """Release whatever the agent holds, such as an outside process."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<agent {self.name} for {self.game}>"
+
+    def _noise(self, count: int) -> Words:
+        noise = np.zeros(count, np.int64)
+        if type(self).act is Agent.act:  # Another `act` draws its own.
+            draw_many(self._stream, noise)
+        return noise
+
+    def _answers(self, view: View) -> Numbers:
+        if type(self).act is Agent.act:
+            return view.ask(self)
+        return view._checked(self.name, [self.act(state) for state in view.states])

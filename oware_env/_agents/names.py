@@ -1,0 +1,52 @@
+"""Turning an agent's name, or anything else that can play, into an agent."""
+
+import functools
+import importlib
+from typing import Any
+
+from oware_env._agents.adapters import adapt
+from oware_env._agents.agent import Agent
+from oware_env._core.encodings import encoding_named
+from oware_env._core.game import Game, make_game
+from oware_env._support.checks import InputTypeError, checked_seed, unknown
+from oware_env._support.plugins import agent_factories
+
+
+def make_agent(
+    agent: Any, game: Game | str, seed: int | None = None, *, encoding: str = "onehot"
+) -> Agent:
+    """An agent for `game`, from a name such as "minimax:6" or "my_module:my_function".
+
+    An object with `act(state)`, a Stable-Baselines3 model, or a function
+    `(observation, mask) -> action` is accepted too. `encoding` is what a function is shown.
+    """
+    game, seed = make_game(game), checked_seed(seed)
+    encoding_named(encoding)
+    if not isinstance(agent, str):
+        return adapt(agent, game, seed, encoding)
+    name = agent.strip()
+    family, colon, argument = name.partition(":")
+    if entry := agent_factories().get(family) or agent_factories().get(family.lower()):
+        return adapt(
+            entry.load()(argument if colon else None, game, seed), game, seed, encoding, name
+        )
+    if all(part.isidentifier() for part in (*family.split("."), *argument.split("."))):
+        return adapt(_imported(family, argument), game, seed, encoding, name)
+    raise _unknown_agent(name)
+
+
+def _imported(module: str, attribute: str) -> Any:
+    try:
+        found = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        if f"{module}.".startswith(f"{error.name}."):
+            raise _unknown_agent(f"{module}:{attribute}") from None
+        raise
+    try:
+        return functools.reduce(getattr, attribute.split("."), found)
+    except AttributeError:
+        raise InputTypeError(f"the module {module!r} has no {attribute!r} to play") from None
+
+
+def _unknown_agent(name: str) -> ValueError:
+    return ValueError(unknown("agent", name, [*sorted(agent_factories()), "MODULE:FUNCTION"]))

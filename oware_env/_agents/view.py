@@ -1,0 +1,156 @@
+"""What an agent is shown when it is asked for moves, and the checking of its answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from oware_env._core.state import IllegalMoveError, State
+from oware_env._core.states import States, checked_actions, read_only, trusted_states
+from oware_env._support.checks import InputTypeError, shown
+from oware_env.kernels import bits
+from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.chance import Words
+from oware_env.kernels.observe import Floats
+
+
+class View:
+    """The games that wait for an agent's move, a row each. There is at least one, and none is over.
+
+    Environments and the arena make views. A match loop of your own can too, from a row each of
+    random 64-bit `noise`, of IDs, and of flags for an agent's first move in an episode.
+    """
+
+    __slots__ = ("_noise", "_states", "_tickets")
+
+    def __init__(
+        self, states: States, noise: ArrayLike, games: ArrayLike, first: ArrayLike
+    ) -> None:
+        if not isinstance(states, States):
+            raise InputTypeError(f"a View shows States, not {shown(states)}")
+        self._states = require_live(states)
+        self._noise = read_only(_column("noise", noise, len(states), np.int64))
+        moved = ~_column("first", first, len(states), np.bool_)
+        self._tickets = bits.make_ticket(_column("games", games, len(states), np.int64), moved)
+
+    @property
+    def states(self) -> States:
+        return self._states
+
+    @property
+    def masks(self) -> Flags:
+        """Shape (n, 6): True for each legal action."""
+        return self._states.masks
+
+    @property
+    def random(self) -> NDArray[np.float64]:
+        """A number in [0, 1) for each game, from the seed of the environment or the match."""
+        return np.asarray(bits.fraction(self._noise))
+
+    @property
+    def noise(self) -> Words:
+        """The random 64-bit word behind each of `random`, for `oware_env.kernels`."""
+        return self._noise
+
+    @property
+    def games(self) -> Numbers:
+        """An ID for each episode, which is never used again. The two seats have different IDs."""
+        return bits.ticket_id(self._tickets)
+
+    @property
+    def first(self) -> Flags:
+        """Whether this is the agent's first move in the episode."""
+        return ~bits.has_moved(self._tickets)
+
+    def observe(self, encoding: str = "onehot") -> Floats:
+        """Each game as the player to move sees it."""
+        return self._states.observe(encoding)
+
+    def ask(self, agent: Any, on_illegal: Callable[[int, str], object] | None = None) -> Numbers:
+        """The checked answers of an agent from `make_agent`.
+
+        An illegal one raises IllegalMoveError. Given `on_illegal`, it becomes -1 instead, and that
+        function gets its row and the reason.
+        """
+        if agent.game is not self._states.game and agent.game != self._states.game:
+            raise ValueError(
+                f"this batch plays {self._states.game}, but the agent plays {agent.game}"
+            )
+        if not len(self._noise):
+            return np.empty(0, np.int64)
+        try:
+            answers = agent.choose(self)
+        except Exception as error:
+            if not (agent.compiled or hasattr(error, "__notes__")) and agent.batched:
+                error.add_note(f"raised by the agent {agent.name}")
+            raise
+        return self._checked(agent.name, answers, on_illegal)
+
+    def __len__(self) -> int:
+        return len(self._noise)
+
+    def __getitem__(self, rows: Any) -> View:
+        """Some of the games, by a slice, a row of indices or a mask."""
+        rows = [rows] if isinstance(rows, int | np.integer) else rows
+        packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
+        return trusted_view(self._states.game, packed, noise, self._tickets[rows])
+
+    def _checked(
+        self, name: str, answers: Any, on_illegal: Callable[[int, str], object] | None = None
+    ) -> Numbers:
+        actions, refused = checked_actions(
+            self._states, answers, f"the answers of the agent {name}"
+        )
+        for row, answer in refused:
+            reason = _complaint(state := self._states[row], answer)
+            where = "" if str(state) in reason else f" in {state}"
+            if on_illegal is None:
+                raise IllegalMoveError(f"the agent {name} played illegally{where}: {reason}")
+            on_illegal(row, reason + where)
+        return actions
+
+
+def trusted_view(game: Any, positions: bits.Positions, noise: Words, tickets: Words) -> View:
+    """A view of live positions, unchecked. Nothing may change the arrays afterwards."""
+    view = object.__new__(View)
+    view._states = trusted_states(game, positions)
+    view._noise, view._tickets = read_only(noise), tickets
+    return view
+
+
+def ask_one(agent: Any, position: bits.Position, moves: int, noise: int, ticket: int) -> int:
+    """`View.ask` for one game, in which the move set `moves` is open."""
+    if agent.choose_one is not None:
+        action = agent.choose_one(position, noise)
+        if type(action) is int and action in bits.MOVES_IN_SET[moves]:
+            return action
+    words = np.array([(*position, noise, ticket)], np.int64)
+    view = trusted_view(agent.game, words[:, :-2], words[:, -2], words[:, -1])
+    if agent.choose_one is not None:
+        return view._checked(agent.name, [action]).item()
+    return view.ask(agent).item()
+
+
+def require_live(states: States) -> States:
+    if states.over.any():
+        row = int(states.over.argmax())
+        raise ValueError(f"row {row} has no move to choose: the game is over in {states[row]}")
+    return states
+
+
+def _complaint(state: State, answer: Any) -> str:
+    try:
+        state.game.play(state, answer)
+    except IllegalMoveError as error:
+        return str(error)
+    return "its answer changed while it was being checked"
+
+
+def _column(what: str, given: ArrayLike, count: int, dtype: type) -> Any:
+    column = np.asarray(given)
+    if column.shape != (count,) or column.dtype.kind not in ("b" if dtype is np.bool_ else "iu"):
+        raise ValueError(f"{what} must be {count:,} of {dtype.__name__}, not {shown(given)}")
+    return column.astype(dtype)

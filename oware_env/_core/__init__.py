@@ -1,0 +1,1 @@
+"""Games, states and their text: the checked way in to the kernels."""

@@ -1,0 +1,43 @@
+"""Observations as new arrays, and their space."""
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from oware_env._support.checks import one_of
+from oware_env._support.threads import Halt, spread
+from oware_env.kernels.bits import PITS, Position, Positions
+from oware_env.kernels.observe import ENCODINGS, Encoding, Floats, Masks, observe_each, observe_one
+
+_SECONDS_A_NUMBER = 3e-10
+_FLOAT32 = np.dtype(np.float32)
+
+
+def encoding_named(name: str) -> Encoding:
+    return ENCODINGS[one_of("encoding", name, ENCODINGS)]
+
+
+def observation_space(encoding: Encoding) -> spaces.Box:
+    return spaces.Box(0.0, 1.0, (encoding.size,), np.float32)
+
+
+def observe(position: Position, player: int, rules: int, encoding: Encoding) -> Floats:
+    code, size = encoding
+    observation = np.empty(size, _FLOAT32)
+    observe_one(position, player, rules, code, observation)
+    return observation
+
+
+def observe_batch(
+    positions: Positions, rules: int, encoding: Encoding, players: NDArray[np.int64]
+) -> tuple[Floats, Masks]:
+    """Observations and masks for `players`."""
+    code, size = encoding
+    observations = np.empty((len(positions), size), np.float32)
+    masks = np.empty((len(positions), PITS), np.int8)
+
+    def work(part: slice, _halt: Halt) -> None:
+        observe_each(positions[part], players[part], rules, code, observations[part], masks[part])
+
+    spread(work, len(positions), size * _SECONDS_A_NUMBER)
+    return observations, masks

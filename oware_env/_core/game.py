@@ -1,0 +1,251 @@
+"""The three games as immutable values: the checked way in to the rule kernels."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from oware_env._core.encodings import encoding_named, observe
+from oware_env._core.state import (
+    TERMINATIONS,
+    TURN_LETTERS,
+    IllegalMoveError,
+    Outcome,
+    State,
+    trusted_state,
+)
+from oware_env._support.checks import (
+    InputTypeError,
+    flag,
+    one_of,
+    shown,
+    typed_number,
+    unknown,
+    whole_number,
+)
+from oware_env.kernels import bits, legal_moves, single
+from oware_env.kernels.bits import PITS
+from oware_env.kernels.observe import Floats
+from oware_env.kernels.rules import result_for
+
+_MOST_QUIET_MOVES = 10**15
+_OWARE_SEEDS = 4
+
+
+@dataclass(frozen=True)
+class Game:
+    """The rules of one game with its options. `str(game)` is the text that `make_game` reads."""
+
+    name: ClassVar[str]
+
+    @functools.cached_property
+    def rules(self) -> int:
+        """The game and its options as `oware_env.kernels` takes them."""
+        options = dataclasses.asdict(self)
+        options.pop("seeds", None)
+        return bits.pack_rules(self.name, self.total_seeds, **options)
+
+    @functools.cached_property
+    def total_seeds(self) -> int:
+        if type(self) is Game:
+            raise TypeError("Game has no rules of its own: use Oware, Awari or Kalah")
+        return 2 * PITS * getattr(self, "seeds", _OWARE_SEEDS)
+
+    def initial_state(self) -> State:
+        side = bits.pack_side([self.total_seeds // (2 * PITS)] * PITS, 0)
+        return trusted_state(self, *single.settle(side, side, 0, 0, self.rules))
+
+    def position(
+        self,
+        board: Iterable[int] | str,
+        stores: Iterable[int] = (0, 0),
+        turn: int = 0,
+        quiet: int = 0,
+    ) -> State:
+        """Any position, from its parts or from position text.
+
+        One in which the rules end the game comes back finished, and swept if they sweep.
+        """
+        if isinstance(board, str):
+            if (tuple(stores), turn, quiet) != ((0, 0), 0, 0):
+                raise ValueError("position text already holds the stores, turn and quiet count")
+            return self.position(*_read_position(board))
+        pits = self._seed_counts("board", board, 2 * PITS)
+        stored = self._seed_counts("stores", stores, 2)
+        if (total := sum(pits + stored)) != self.total_seeds:
+            raise ValueError(
+                f"the position holds {total} seeds, but {self} has {self.total_seeds} seeds"
+            )
+        turn = whole_number("turn", turn, 0, 1)
+        quiet = whole_number(f"the quiet count of {self}", quiet, 0, self._most_quiet_moves())
+        sides = bits.pack_side(pits[:PITS], stored[0]), bits.pack_side(pits[PITS:], stored[1])
+        settled = single.settle(sides[turn], sides[1 - turn], turn, quiet, self.rules)
+        return trusted_state(self, *settled)
+
+    def legal_moves(self, state: State) -> tuple[int, ...]:
+        """The actions open to the player to move: empty once the game is over."""
+        return bits.MOVES_IN_SET[self._own(state)._moves]
+
+    def play(self, state: State, action: int) -> State:
+        """The state after `action`. Raises IllegalMoveError if the rules do not allow it."""
+        state = self._own(state)
+        try:
+            action = whole_number("an action", action, 0, PITS - 1)
+        except ValueError as error:
+            raise IllegalMoveError(str(error)) from None
+        if not bits.has_move(state._moves, action):
+            raise illegal_move(state, action)
+        return trusted_state(self, *single.play(state.packed, action, self.rules))
+
+    def outcome(self, state: State) -> Outcome | None:
+        """How the game ended, or None while it goes on."""
+        state = self._own(state)
+        if not state.over:
+            return None
+        winner = {1: 0, 0: None, -1: 1}[result_for(state.packed, 0)]
+        return Outcome(winner, state.stores, TERMINATIONS[bits.ending_of(state.packed)])
+
+    def observe(self, state: State, encoding: str = "onehot", player: int | None = None) -> Floats:
+        """The observation that an environment gives `player`: by default, whoever is to move."""
+        state = self._own(state)
+        player = state.turn if player is None else whole_number("player", player, 0, 1)
+        return observe(state.packed, player, self.rules, encoding_named(encoding))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)  # Without `rules`, whose layout may change.
+
+    def __str__(self) -> str:
+        options = ",".join(
+            f"{option.name}={getattr(self, option.name)}".lower()
+            for option in dataclasses.fields(self)
+            if getattr(self, option.name) != option.default
+        )
+        return f"{self.name}:{options}" if options else self.name
+
+    def _own(self, state: State) -> State:
+        """`state` as a state of this game. One made under other options is checked afresh."""
+        if not isinstance(state, State):
+            raise InputTypeError(f"expected a State of {self}, not {shown(state)}")
+        if state.game is self or state.game == self:
+            return state
+        if state.game.name != self.name:
+            raise ValueError(f"the state {state} belongs to {state.game}, not to {self}")
+        quiet = state.quiet if self._most_quiet_moves() else 0
+        return self.position(state.board, state.stores, state.turn, quiet)
+
+    def _state(self, position: bits.Position) -> State:
+        """The state for a position that a kernel made under these rules."""
+        return trusted_state(self, position, legal_moves(position, self.rules))
+
+    def _seed_counts(self, what: str, counts: Iterable[int], length: int) -> list[int]:
+        if not isinstance(counts, Iterable) or len(listed := list(counts)) != length:
+            raise ValueError(f"{what} must be {length} seed counts, not {shown(counts)}")
+        return [whole_number(f"a count in {what}", n, 0, self.total_seeds) for n in listed]
+
+    def _most_quiet_moves(self) -> int:
+        return 0
+
+    def _keep(self, option: str, checked: Any) -> None:
+        object.__setattr__(self, option, checked)
+
+
+@dataclass(frozen=True)
+class Oware(Game):
+    """Oware by the Abapa rules, ended after `quiet_limit` moves without a capture (1-250, None)."""
+
+    name: ClassVar[str] = "oware"
+    quiet_limit: int | None = 60
+
+    def __post_init__(self) -> None:
+        if self.quiet_limit is not None:
+            limit = whole_number("quiet_limit, unless None,", self.quiet_limit, 1, 250)
+            self._keep("quiet_limit", limit)
+
+    def _most_quiet_moves(self) -> int:
+        return self.quiet_limit or _MOST_QUIET_MOVES
+
+
+@dataclass(frozen=True)
+class Awari(Game):
+    """A Kalah-like game that sows both stores, with `seeds` in each house (1-6)."""
+
+    name: ClassVar[str] = "awari"
+    seeds: int = 3
+
+    def __post_init__(self) -> None:
+        self._keep("seeds", whole_number("seeds", self.seeds, 1, 6))
+
+
+@dataclass(frozen=True)
+class Kalah(Game):
+    """Kalah with `seeds` in each house (1-6). `capture_empty` captures opposite an empty house."""
+
+    name: ClassVar[str] = "kalah"
+    seeds: int = 4
+    capture_empty: bool = False
+
+    def __post_init__(self) -> None:
+        self._keep("seeds", whole_number("seeds", self.seeds, 1, 6))
+        self._keep("capture_empty", flag("capture_empty", self.capture_empty))
+
+
+GAMES: dict[str, type[Game]] = {game.name: game for game in (Oware, Awari, Kalah)}
+
+
+def make_game(game: Game | str, **options: Any) -> Game:
+    """A game from text such as "oware" or "kalah:seeds=3,capture_empty=true", plus `options`."""
+    if isinstance(game, Game):
+        kind, options = type(game), dataclasses.asdict(game) | options
+    elif isinstance(game, str):
+        name, _, listed = game.strip().lower().partition(":")
+        kind = GAMES[one_of("game", name, GAMES)]
+        options = dict(_read_option(text) for text in listed.split(",") if text.strip()) | options
+    else:
+        raise InputTypeError(f"a game must be a Game or one of {', '.join(GAMES)}: {shown(game)}")
+    for option in options:
+        if option not in rule_options(kind):
+            raise InputTypeError(unknown(f"{kind.name} option", option, rule_options(kind)))
+    return kind(**options)
+
+
+def rule_options(game: Game | type[Game]) -> list[str]:
+    return [option.name for option in dataclasses.fields(game)]
+
+
+def why_illegal(state: State, action: int) -> str:
+    """The reason that an action from 0 to 5 is not among the legal moves."""
+    if state.over:
+        return "the game is over"
+    if state.board[PITS * state.turn + action] == 0:
+        return "that pit is empty"
+    return "the opponent has no seeds and must be fed"
+
+
+def illegal_move(state: State, action: int, context: str = "") -> IllegalMoveError:
+    legal = ", ".join(map(str, bits.MOVES_IN_SET[state._moves])) or "none"
+    return IllegalMoveError(
+        f"{context}action {action} is illegal in {state}: {why_illegal(state, action)} "
+        f"(legal actions: {legal})"
+    )
+
+
+def _read_option(text: str) -> tuple[str, Any]:
+    name, _, value = (part.strip() for part in text.partition("="))
+    words = {"none": None, "true": True, "false": False, "": True}
+    number = value.isascii() and value.isdigit() and len(value) < 30
+    return name.replace("-", "_"), int(value) if number else words.get(value, value)
+
+
+def _read_position(text: str) -> tuple[list[int], list[int], int, int]:
+    fields = [field.strip() for field in text.upper().split("-")]
+    seeds, turn, quiet = fields[:14], fields[14:15], fields[15:]
+    if not turn or turn[0] not in tuple(TURN_LETTERS) or len(quiet) > 1:
+        raise ValueError(
+            f"cannot read the position {shown(text)}: expected twelve pits, two stores and "
+            "S or N, joined by hyphens, as in 4-4-4-4-4-0-5-5-5-5-4-4-0-0-N"
+        )
+    counts = [typed_number(f"each count in {shown(text)}", n, 0) for n in seeds + (quiet or ["0"])]
+    return counts[:12], counts[12:14], TURN_LETTERS.index(turn[0]), counts[14]

@@ -1,0 +1,31 @@
+"""The names of the players and the letters of their moves, as OGN and UCI write them."""
+
+from oware_env._core.game import why_illegal
+from oware_env._core.state import IllegalMoveError, State
+from oware_env._support.checks import shown
+
+SIDES = ("South", "North")
+LETTERS = ("ABCDEF", "abcdef")
+MOVES = {
+    letter: (player, action)
+    for player, row in enumerate(LETTERS)
+    for action, letter in enumerate(row)
+}
+
+
+def move_letter(player: int, action: int) -> str:
+    """A-F for South's actions 0-5, and a-f for North's."""
+    return LETTERS[player][action]
+
+
+def read_move(state: State, letter: str) -> int:
+    """The action that `letter` names. An IllegalMoveError gives just the reason."""
+    if letter not in MOVES:
+        raise IllegalMoveError(f"{shown(letter)} is not a move: South has A-F and North has a-f")
+    player, action = MOVES[letter]
+    if player != state.turn and not state.over:
+        row = LETTERS[state.turn]
+        raise IllegalMoveError(f"it is {SIDES[state.turn]}'s turn ({row[0]}-{row[-1]})")
+    if action not in state.game.legal_moves(state):
+        raise IllegalMoveError(why_illegal(state, action))
+    return action

@@ -1,0 +1,122 @@
+"""The values that a game passes around: states and outcomes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from oware_env.kernels import bits
+
+if TYPE_CHECKING:
+    from oware_env._core.game import Game
+
+TURN_LETTERS = "SN"
+
+
+class IllegalMoveError(ValueError):
+    """A move that the rules do not allow in this position."""
+
+
+class Termination(StrEnum):
+    """Why a game ended."""
+
+    MAJORITY = "majority"
+    QUIET_LIMIT = "quiet_limit"
+    NO_LEGAL_MOVE = "no_legal_move"
+    EMPTY_ROW = "empty_row"
+    REPETITION = "repetition"
+
+
+TERMINATIONS = {getattr(bits, reason.name): reason for reason in Termination}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished game: the winner (0, 1, or None for a draw), both stores, and why it ended."""
+
+    winner: int | None
+    scores: tuple[int, int]
+    reason: Termination
+
+
+class State:
+    """A position of one game: immutable and hashable. `str(state)` is its position text.
+
+    States come from `Game.initial_state`, `Game.position` and `Game.play`, which is what makes
+    `packed` safe to hand to `oware_env.kernels`.
+    """
+
+    __slots__ = ("_moves", "game", "packed")
+    game: Game
+    packed: bits.Position
+    _moves: int
+
+    def __init__(self, *_args: Any, **_kwargs: Any) -> None:
+        raise TypeError("make a State with game.initial_state() or game.position(...)")
+
+    @property
+    def board(self) -> tuple[int, ...]:
+        """Seeds in pits 0-11. Player 0 owns pits 0-5."""
+        south, north = bits.sides_for(self.packed, 0)
+        return bits.unpack_row(south) + bits.unpack_row(north)
+
+    @property
+    def stores(self) -> tuple[int, int]:
+        south, north = bits.sides_for(self.packed, 0)
+        return bits.store(south), bits.store(north)
+
+    @property
+    def turn(self) -> int:
+        """The player to move."""
+        return bits.turn_of(self.packed)
+
+    @property
+    def quiet(self) -> int:
+        """Moves in a row that captured nothing. Only Oware counts them."""
+        return bits.quiet_of(self.packed)
+
+    @property
+    def over(self) -> bool:
+        return self._moves == bits.NO_MOVES
+
+    def __str__(self) -> str:
+        return f"{portable_text(self)}-{self.quiet}" if self.quiet else portable_text(self)
+
+    def __repr__(self) -> str:
+        return f"{self.game!r}.position({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, State):
+            return NotImplemented
+        return self.packed == other.packed and self.game == other.game
+
+    def __hash__(self) -> int:
+        return hash(self.packed)
+
+    def __setattr__(self, name: str, _value: Any = None) -> NoReturn:
+        raise AttributeError(f"a State is immutable: cannot change {name!r}")
+
+    __delattr__ = __setattr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return trusted_state, (self.game, self.packed, self._moves)
+
+    def _repr_svg_(self) -> str:
+        from oware_env._drawing.svg import board_svg
+
+        return board_svg(self)
+
+
+def trusted_state(game: Game, position: bits.Position, moves: int) -> State:
+    """Wrap what a kernel returned, unchecked."""
+    state = object.__new__(State)
+    object.__setattr__(state, "game", game)
+    object.__setattr__(state, "packed", position)
+    object.__setattr__(state, "_moves", moves)
+    return state
+
+
+def portable_text(state: State) -> str:
+    """The position text without the quiet count, which other programs do not know."""
+    return "-".join(map(str, (*state.board, *state.stores, TURN_LETTERS[state.turn])))

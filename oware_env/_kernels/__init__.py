@@ -1,1 +1,0 @@
-"""Compiled code. Nothing here checks bounds or legality: callers do that first."""

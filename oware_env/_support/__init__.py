@@ -1,0 +1,1 @@
+"""Plumbing for all three packages. It knows nothing of the games."""

@@ -1,0 +1,49 @@
+"""Where caches live, and how to write a file so that a crash never leaves half of one."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """The folder for what can be rebuilt. It may not exist yet."""
+    return Path(os.environ.get("OWARE_CACHE_DIR") or platformdirs.user_cache_dir("oware-env"))
+
+
+def check_output(path: Path, force: bool) -> None:
+    """Refuse, before any work, a file that cannot be written or that only `force` may replace."""
+    if path.is_dir():
+        raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if path.parent.is_file():
+        raise NotADirectoryError(f"cannot write into {path.parent}: it is a file")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist")
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(f"cannot write {path}: its folder is read-only")
+    if path.exists() and not force:
+        raise FileExistsError(f"{path} exists: choose another name, or add --force")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path to write, which takes the place of `path` if the block succeeds."""
+    check_output(path, force=True)
+    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)

@@ -1,0 +1,21 @@
+"""Bytes as text, and users' text made safe to print."""
+
+import math
+
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_LIKELY = ["ascii", *_UNICODE, "cp1252", "cp1251", "cp932", "latin_1"]
+
+
+def decoded(data: bytes) -> str:
+    """A file's text, in whichever likely encoding an editor saved it."""
+    from charset_normalizer import from_bytes
+
+    found = from_bytes(data, cp_isolation=_LIKELY, threshold=math.inf, preemptive_behaviour=False)
+    # Valid UTF-8 wins however odd it looks, as it is what we write. UTF-16 can pass for it.
+    favour = {"utf_8": 0 if 0 in data[:2] else math.inf, "cp1252": 0.2}
+    return str(min(found, key=lambda match: match.chaos - favour.get(match.encoding, 0)))
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with control characters spelled out, so that it cannot act."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.split()))

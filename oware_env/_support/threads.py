@@ -1,0 +1,143 @@
+"""Running kernels across threads, in a way that Ctrl-C and time limits can stop.
+
+Compiled code does not see signals. So the calling thread only runs short slices itself, and
+leaves long ones to the pool, where they watch a halt flag. The pool is plain Python threads over
+kernels that release the GIL: unlike OpenMP's, it can be replaced after a fork.
+"""
+
+import functools
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from oware_env._support.checks import whole_number
+
+T = TypeVar("T")
+
+HALT = np.dtype([("requested", np.int64)])
+Halt = Any  # An array of one HALT record. Kernels pass `halt[0]` down: a record is one pointer.
+
+MOST_THREADS = 256
+_WORTH_A_THREAD = 4e-4  # Seconds of work below which waking a thread costs more than it saves.
+_SHORT = 0.02  # Seconds for which the calling thread may go without looking at signals.
+NEVER_HALT = np.zeros(1, HALT)
+
+
+class _Limit(NamedTuple):
+    deadline: float = math.inf
+    stop: threading.Event | None = None
+
+    def enforce(self) -> None:
+        if time.monotonic() >= self.deadline or (self.stop and self.stop.is_set()):
+            raise TimeoutError("the search ran past its time limit")
+
+
+_NO_LIMIT = _Limit()
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_limit: ContextVar[_Limit] = ContextVar("limit", default=_NO_LIMIT)
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MOST_THREADS)
+
+
+def checked_threads(threads: int | None) -> int | None:
+    return None if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Set how many threads `spread` may use in this block. None leaves it as it is: all cores."""
+    token = _threads.set(threads or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+@contextmanager
+def time_limit(seconds: float, stop: threading.Event | None = None) -> Iterator[None]:
+    """Make searches in this block raise TimeoutError after `seconds`, or once `stop` is set."""
+    token = _limit.set(_Limit(time.monotonic() + seconds, stop))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def enforce_time_limit() -> None:
+    _limit.get().enforce()
+
+
+def stoppable(work: Callable[[Halt], T], seconds: float) -> T:
+    """`work(halt)`, as the one item of a `spread`."""
+    if seconds < _WORTH_A_THREAD:
+        return work(NEVER_HALT)
+    results = []
+    spread(lambda _part, halt: results.append(work(halt)), 1, seconds)
+    return results[0]
+
+
+def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float) -> None:
+    """Call `work(part, halt)` on slices that cover range(count), on as many threads as pay.
+
+    `seconds_each` is a rough cost of one item. Work that can run long must return soon after
+    `halt[0]["requested"]` is set; its results are then thrown away.
+    """
+    total = count * seconds_each
+    if total < _WORTH_A_THREAD:
+        work(slice(0, count), NEVER_HALT)
+        return
+    threads = min(_threads.get() or core_count(), count)
+    slice_seconds = min(_SHORT, max(total / threads / 4, _WORTH_A_THREAD / 2))
+    size = max(1, int((slice_seconds if threads > 1 else _SHORT) / seconds_each))
+    starts = iter(range(0, count, size))
+    halt, limit = np.zeros(1, HALT), _limit.get()
+
+    def take_slices() -> None:
+        for start in starts:
+            if halt[0]["requested"]:
+                return
+            limit.enforce()
+            work(slice(start, start + size), halt)
+
+    joins_in = seconds_each <= _SHORT
+    jobs: list[futures.Future[None]] = []
+    try:
+        jobs.extend(_pool().submit(take_slices) for _ in range(threads - joins_in))
+        if joins_in:
+            take_slices()
+        _wait_for(jobs, limit)
+    except BaseException:
+        halt[0]["requested"] = 1
+        futures.wait(jobs)
+        raise
+
+
+def _wait_for(jobs: list[futures.Future[None]], limit: _Limit) -> None:
+    while jobs:
+        limit.enforce()
+        # Waking now and then also lets Ctrl-C through where a wait cannot be interrupted.
+        done, waiting = futures.wait(jobs, _SHORT, futures.FIRST_EXCEPTION)
+        for job in done:
+            job.result()
+        jobs = list(waiting)
+
+
+@functools.cache
+def _pool() -> futures.ThreadPoolExecutor:
+    return futures.ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="oware")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)

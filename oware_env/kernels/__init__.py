@@ -1,0 +1,83 @@
+"""The rules for your own Numba code. docs/kernels.md has the guide.
+
+A *position* is `state.packed` or a row of `states.packed`, and *rules* are `game.rules`. Both are
+opaque: their layout may change. The functions here also run from Python.
+
+This package's modules hold what only our own searches need. They check nothing, and are no promise.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from oware_env._support.jit import kernel_with
+from oware_env.kernels import bits, chance, numbering, rules
+from oware_env.kernels.bits import PITS, Position
+
+__all__ = [
+    "has_move",
+    "is_over",
+    "key_of",
+    "legal_moves",
+    "margin_for",
+    "next_noise",
+    "play",
+    "position_at",
+    "random_move",
+    "result_for",
+    "seeds_at",
+    "set_position",
+    "turn_of",
+]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _public(function: F) -> F:
+    return kernel_with(forceinline=True, nogil=False)(function)
+
+
+position_at = _public(bits.position_at)
+set_position = _public(bits.set_position)
+turn_of = _public(bits.turn_of)
+is_over = _public(bits.is_over)
+legal_moves = _public(rules.legal_moves)
+margin_for = _public(rules.margin_for)
+key_of = _public(numbering.key_of)
+next_noise = _public(chance.next_noise)
+_play, _result_for = rules.play, rules.result_for
+
+
+@_public
+def has_move(moves: int, action: int) -> bool:
+    """Whether `action` is in a set that `legal_moves` gave."""
+    return 0 <= action < PITS and bits.has_move(moves, action)
+
+
+@_public
+def play(position: Position, action: int, rules: int) -> Position:
+    """The position after a move. An illegal one raises ValueError."""
+    if not has_move(legal_moves(position, rules), action):
+        raise ValueError("kernels.play was given an illegal action: ask has_move first")
+    return _play(position, np.int64(action), rules)  # type: ignore[arg-type]
+
+
+@_public
+def random_move(position: Position, noise: int, rules: int) -> int:
+    """A uniform choice among the legal actions of a live position, made by a random word."""
+    return chance.any_move(legal_moves(position, rules), noise)
+
+
+@_public
+def result_for(position: Position, player: int) -> int:
+    """+1 if `player` has won, -1 if the other has, and 0 for a draw or a game that goes on."""
+    return _result_for(position, player) if is_over(position) else 0
+
+
+@_public
+def seeds_at(position: Position, player: int, pit: int) -> int:
+    """The seeds in `player`'s pit, numbered as actions are. Pit 6 is the store."""
+    if not 0 <= pit <= bits.STORE:
+        raise ValueError("kernels.seeds_at takes a pit from 0 to 5, or 6 for the store")
+    return bits.seeds_in(bits.sides_for(position, player)[0], pit)

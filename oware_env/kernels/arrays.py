@@ -1,0 +1,92 @@
+"""The rules over whole arrays of positions, for `States`."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_env._support.jit import kernel
+from oware_env.kernels import bits
+from oware_env.kernels.bits import NO_MOVES, PITS, Positions, position_at, set_position
+from oware_env.kernels.numbering import key_of
+from oware_env.kernels.rules import legal_moves, play, settle
+
+Flags = NDArray[np.bool_]
+Numbers = NDArray[np.int64]
+
+NONE_FOUND = ILLEGAL = -1
+
+
+@kernel
+def settle_each(
+    sides: Numbers, turns: Numbers, quiet: Numbers, rules: int, positions: Positions
+) -> None:
+    for row, turn in enumerate(turns):
+        settled = settle(sides[row, turn], sides[row, 1 - turn], turn, quiet[row], rules)
+        set_position(positions, row, settled)
+
+
+@kernel
+def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
+    """The first row that is no position of this game."""
+    for row in range(len(positions)):
+        own, other, _ = position = position_at(positions, row)
+        turn, quiet, seeds = bits.turn_of(position), bits.quiet_of(position), 0
+        for byte in range(8):
+            seeds += bits.seeds_in(own, byte) + bits.seeds_in(other, byte)
+        in_range = 0 <= bits.store(own | other) < 256 and 0 <= quiet <= most_quiet
+        if not in_range or seeds != bits.total_seeds(rules):
+            return row
+        repeated = bits.make_position(own, other, turn, quiet, bits.REPETITION)
+        swept = bits.row(own | other) == 0 and position == repeated
+        if not swept and position != settle(own, other, turn, quiet, rules):
+            return row
+    return NONE_FOUND
+
+
+@kernel
+def write_masks(positions: Positions, rules: int, masks: Flags) -> None:
+    for row in range(len(positions)):
+        moves = legal_moves(position_at(positions, row), rules)
+        for action in range(PITS):
+            masks[np.uint64(row), action] = bits.has_move(moves, action)
+
+
+@kernel
+def write_keys(positions: Positions, keys: Numbers) -> None:
+    for row in range(len(positions)):
+        keys[row] = key_of(position_at(positions, row))
+
+
+@kernel
+def strike_illegal(positions: Positions, rules: int, actions: Numbers) -> bool:
+    """Replace the illegal actions of live positions with ILLEGAL, and say if there were any."""
+    found = False
+    for row in range(len(positions)):
+        moves, action = legal_moves(position_at(positions, row), rules), actions[np.uint64(row)]
+        if not (0 <= action < PITS and bits.has_move(moves, action)) and moves != NO_MOVES:
+            actions[row], found = ILLEGAL, True
+    return found
+
+
+@kernel
+def play_each(positions: Positions, actions: Numbers, rules: int, after: Positions) -> None:
+    for row in range(len(positions)):
+        position = position_at(positions, row)
+        if not bits.is_over(position):
+            position = play(position, actions[row], rules)
+        set_position(after, row, position)
+
+
+@kernel
+def expand_each(
+    positions: Positions, rules: int, children: Positions, parents: Numbers, actions: Numbers
+) -> None:
+    count = 0
+    for row in range(len(positions)):
+        position = position_at(positions, row)
+        moves = legal_moves(position, rules)
+        while moves != NO_MOVES:
+            action = bits.first_move(moves)
+            moves = bits.without_move(moves, action)
+            set_position(children, count, play(position, action, rules))
+            parents[np.uint64(count)], actions[np.uint64(count)] = row, action
+            count += 1

@@ -1,0 +1,180 @@
+"""Starting, advancing and rewarding episodes, for one game or a batch of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_env._support.jit import inline, kernel
+from oware_env.kernels.arrays import Flags
+from oware_env.kernels.bits import (
+    MOVED,
+    PITS,
+    Position,
+    Positions,
+    below,
+    fraction,
+    has_move,
+    is_over,
+    make_ticket,
+    next_ticket,
+    position_at,
+    set_position,
+    turn_of,
+)
+from oware_env.kernels.chance import Words, draw
+from oware_env.kernels.openings import random_opening
+from oware_env.kernels.rules import legal_moves, margin_for, play, result_for
+
+Indices = NDArray[np.int64]
+
+RANDOM_SEAT = -1
+
+
+@inline
+def reward_for(before: Position, after: Position, player: int, capture_reward: float) -> float:
+    shaping = capture_reward * (margin_for(after, player) - margin_for(before, player))
+    return shaping + is_over(after) * result_for(after, player)
+
+
+@kernel
+def play_openings(
+    games: Indices, moves: int, rules: int, positions: Positions, streams: Words
+) -> None:
+    for game in games:
+        opened, _ = random_opening(position_at(positions, game), moves, rules, draw, streams, game)
+        set_position(positions, game, opened)
+
+
+@kernel
+def play_all(
+    actions: Indices, rules: int, finished: Flags, positions: Positions, illegal: Flags
+) -> bool:
+    """Play in every unfinished game, and say if any action was refused.
+
+    One that is out of range changes nothing. An illegal one is flagged as well.
+    """
+    refused = False
+    for game in range(len(positions)):
+        position, action = position_at(positions, game), actions[game]
+        if not 0 <= action < PITS:
+            refused = True
+        elif finished[game]:
+            continue
+        elif has_move(legal_moves(position, rules), action):
+            set_position(positions, game, play(position, action, rules))
+        else:
+            illegal[game] = refused = True
+    return refused
+
+
+@kernel
+def pass_turns(
+    before: Positions,
+    after: Positions,
+    earned: NDArray[np.float32],
+    tickets: Words,
+    rewards: NDArray[np.float32],
+) -> None:
+    """After a move in each game: hand on the tickets, and give both players their rewards."""
+    for game in range(len(before)):
+        mover = turn_of(position_at(before, game))
+        tickets[game] = next_ticket(tickets[game], turn_of(position_at(after, game)) != mover)
+        south = earned[game] if mover == 0 else 0 - earned[game]
+        rewards[game, 0], rewards[game, 1] = south, 0 - south
+
+
+@kernel
+def play_replies(games: Indices, actions: Indices, rules: int, positions: Positions) -> bool:
+    """Play the legal move `actions[i]` in `games[i]`. Returns whether any mover kept the turn."""
+    again = False
+    for index in range(len(games)):
+        position = position_at(positions, games[index])
+        after = play(position, actions[index], rules)
+        set_position(positions, games[index], after)
+        again |= turn_of(after) == turn_of(position)
+    return again
+
+
+@kernel
+def gather_waiting(
+    games: Indices,
+    positions: Positions,
+    seats: Indices,
+    streams: Words,
+    tickets: Words,
+    gathered: Positions,
+    words: Words,
+) -> int:
+    """Collect those of `games` that wait for the opponent, and return how many.
+
+    The three rows of `words` get their indices, their noise and their tickets.
+    """
+    count = 0
+    for game in games:
+        position, at, slot = position_at(positions, game), np.uint64(game), np.uint64(count)
+        if turn_of(position) != seats[at] and not is_over(position):
+            words[0, slot], words[1, slot], words[2, slot] = game, draw(streams, game), tickets[at]
+            tickets[at] |= MOVED
+            set_position(gathered, count, position)
+            count += 1
+    return count
+
+
+@kernel
+def reward_each(
+    before: Positions,
+    after: Positions,
+    players: Indices,
+    illegal: Flags,
+    capture_reward: float,
+    rewards: NDArray[np.float32],
+    finished: Flags,
+) -> None:
+    """Each player's reward for one step. Where `illegal` is set, that player has forfeited."""
+    for game in range(len(after)):
+        position = position_at(after, game)
+        earned = reward_for(position_at(before, game), position, players[game], capture_reward)
+        earned = -1.0 if illegal[game] else earned
+        rewards[game] = 0.0 if finished[game] else earned
+        finished[game] |= illegal[game] or is_over(position)
+
+
+@kernel
+def draw_seats(seat: int, games: Indices, streams: Words, seats: Indices) -> None:
+    for game in games:
+        drawn = below(draw(streams, game), 2)
+        seats[game] = drawn if seat == RANDOM_SEAT else seat
+
+
+@kernel
+def draw_opponents(
+    games: Indices, cumulative_weights: NDArray[np.float64], streams: Words, facing: Indices
+) -> None:
+    """Draw an index for each of `games`. The cumulative weights end in 1."""
+    for game in games:
+        point, index = fraction(draw(streams, game)), 0
+        while cumulative_weights[index] <= point:
+            index += 1
+        facing[game] = index
+
+
+@kernel
+def restart_each(
+    games: Indices,
+    starts: Positions,
+    ids: int,
+    positions: Positions,
+    finished: Flags,
+    tickets: Words,
+) -> None:
+    """Put `games` back to `starts`, which has one row for all or a row for every game."""
+    for game in games:
+        set_position(positions, game, position_at(starts, min(game, len(starts) - 1)))
+        finished[game], tickets[game] = False, make_ticket(ids + 2 * game, 0)
+
+
+@kernel
+def any_over(games: Indices, positions: Positions) -> bool:
+    found = False
+    for game in games:
+        found |= is_over(position_at(positions, game))
+    return found

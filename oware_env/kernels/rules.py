@@ -1,0 +1,183 @@
+"""The rules of the three games. Every environment and every search plays through these."""
+
+from oware_env._support.jit import inline
+from oware_env.kernels.bits import (
+    AWARI,
+    EMPTY_ROW,
+    LIVE,
+    MAJORITY,
+    MOST_SEEDS,
+    NO_LEGAL_MOVE,
+    NO_MOVES,
+    NO_QUIET_LIMIT,
+    OWARE,
+    PITS,
+    QUIET_LIMIT,
+    STORE,
+    Position,
+    add_seeds,
+    captures_empty,
+    crossing_pits,
+    emptied,
+    is_over,
+    kind_of,
+    make_position,
+    occupied_pits,
+    other_side,
+    own_side,
+    quiet_limit,
+    quiet_of,
+    row,
+    seeds_in,
+    store,
+    swept,
+    total_seeds,
+    turn_of,
+)
+from oware_env.kernels.sowing import OTHER_ROW, OWN_STORE, sow
+
+
+@inline
+def legal_moves(position: Position, rules: int) -> int:
+    """The move set open to the player to move: empty once the game is over."""
+    if is_over(position):
+        return NO_MOVES
+    if kind_of(rules) == OWARE:
+        return _oware_moves(own_side(position), other_side(position))
+    return occupied_pits(own_side(position))
+
+
+@inline
+def play(position: Position, action: int, rules: int) -> Position:
+    """The position after a legal move."""
+    turn = turn_of(position)
+    own, other, last = sow(own_side(position), other_side(position), action, kind_of(rules))
+    if kind_of(rules) == OWARE:
+        other, captured = oware_capture(other, last)
+        quiet = 0 if captured else quiet_of(position) + 1
+        return _oware_settle(other, add_seeds(own, STORE, captured), 1 - turn, quiet, rules)
+    if last != OWN_STORE:
+        own, other = kalah_capture(own, other, last, rules)
+        own, other, turn = other, own, 1 - turn
+    return _kalah_settle(own, other, turn, rules)
+
+
+@inline
+def settle(own: int, other: int, turn: int, quiet: int, rules: int) -> Position:
+    """The position with these sides, ended if the rules say so. `own` is the side of `turn`."""
+    if kind_of(rules) == OWARE:
+        return _oware_settle(own, other, turn, quiet, rules)
+    return _kalah_settle(own, other, turn, rules)
+
+
+@inline
+def margin(position: Position) -> int:
+    """The store of the player to move, less the opponent's."""
+    return store(own_side(position)) - store(other_side(position))
+
+
+@inline
+def margin_for(position: Position, player: int) -> int:
+    """`player`'s store less the opponent's."""
+    return margin(position) if turn_of(position) == player else -margin(position)
+
+
+@inline
+def result_for(position: Position, player: int) -> int:
+    """+1, 0 or -1 for a finished game: the higher store wins."""
+    return min(max(margin_for(position, player), -1), 1)
+
+
+@inline
+def has_majority(own: int, other: int, rules: int) -> bool:
+    return 2 * max(store(own), store(other)) > total_seeds(rules)
+
+
+@inline
+def is_decided(position: Position, rules: int) -> bool:
+    """Whether the result is known. Kalah plays on after a majority, which nothing can undo."""
+    return is_over(position) or has_majority(own_side(position), other_side(position), rules)
+
+
+@inline
+def sign_between(position: Position, after: Position) -> int:
+    """What turns a value after a move into the mover's: -1, unless the mover moves again."""
+    return 1 if turn_of(after) == turn_of(position) else -1
+
+
+@inline
+def ended_with_sweep(own: int, other: int, turn: int, quiet: int, ending: int) -> Position:
+    """End the game with each side adding its own row to its store."""
+    return make_position(swept(own), swept(other), turn, quiet, ending)
+
+
+# Oware
+
+
+@inline
+def _oware_moves(own: int, other: int) -> int:
+    must_feed = row(other) == 0
+    return crossing_pits(own) if must_feed else occupied_pits(own)
+
+
+@inline
+def _two_or_three(other: int, pit: int) -> bool:
+    """Whether `pit` is on the row at all, which a negative one is not, and holds two or three."""
+    # As one comparison, because no processor predicts which row the last seed falls in.
+    seeds = seeds_in(other, max(pit, 0))
+    return (seeds + min(pit, 0) * MOST_SEEDS) // 2 == 1
+
+
+@inline
+def capture_chain(other: int, last: int) -> tuple[int, int]:
+    """Lift the twos and threes that run back from the last seed, along the opponent's row."""
+    pit, captured = last - OTHER_ROW, 0
+    while _two_or_three(other, pit):
+        captured += seeds_in(other, pit)
+        other = emptied(other, pit)
+        pit -= 1
+    return other, captured
+
+
+@inline
+def oware_capture(other: int, last: int) -> tuple[int, int]:
+    remaining, captured = capture_chain(other, last)
+    grand_slam = row(remaining) == 0
+    return (other, 0) if grand_slam else (remaining, captured)
+
+
+@inline
+def _oware_settle(own: int, other: int, turn: int, quiet: int, rules: int) -> Position:
+    # A bare board has been swept, so its game ended in one of the other two ways.
+    if has_majority(own, other, rules) and row(own) + row(other) != 0:
+        return make_position(own, other, turn, quiet, MAJORITY)
+    if quiet >= quiet_limit(rules) != NO_QUIET_LIMIT:
+        return ended_with_sweep(own, other, turn, quiet, QUIET_LIMIT)
+    if row(own) == 0 or (row(other) == 0 and _oware_moves(own, other) == NO_MOVES):
+        return ended_with_sweep(own, other, turn, quiet, NO_LEGAL_MOVE)
+    return make_position(own, other, turn, quiet, LIVE)
+
+
+# Kalah and Awari
+
+
+@inline
+def kalah_capture(own: int, other: int, last: int, rules: int) -> tuple[int, int]:
+    if last < PITS and seeds_in(own, last) == 1:
+        opposite = PITS - 1 - last
+        facing = seeds_in(other, opposite)
+        if facing > 0 or captures_empty(rules):
+            return add_seeds(emptied(own, last), STORE, facing + 1), emptied(other, opposite)
+    return own, other
+
+
+@inline
+def _kalah_settle(own: int, other: int, turn: int, rules: int) -> Position:
+    awari = kind_of(rules) == AWARI
+    if awari and has_majority(own, other, rules):
+        return make_position(own, other, turn, 0, MAJORITY)
+    if row(own) != 0 and row(other) != 0:
+        return make_position(own, other, turn, 0, LIVE)
+    if awari:
+        return make_position(own, other, turn, 0, EMPTY_ROW)
+    return ended_with_sweep(own, other, turn, 0, EMPTY_ROW)

@@ -1,0 +1,6 @@
+"""Players, moves and positions as OGN and UCI write them."""
+
+from oware_env._core.notation import SIDES, move_letter, read_move
+from oware_env._core.state import portable_text
+
+__all__ = ["SIDES", "move_letter", "portable_text", "read_move"]

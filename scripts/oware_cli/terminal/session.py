@@ -1,0 +1,161 @@
+"""A game at the terminal, between people, agents or one of each."""
+
+import datetime
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from oware_agents.exact import hint
+from oware_cli.narration import narrate, situation
+from oware_cli.terminal.prompting import ask, at_terminal
+from oware_env import Agent, IllegalMoveError, Oware, State, records
+from oware_env._support.files import check_output
+from oware_env._support.text import printable
+from oware_env.notation import SIDES, move_letter, read_move
+from oware_env.pictures import text as board_text
+
+HELP = """\
+  a letter    sow that pit (or 1-6, counting from the left of the screen)
+  hint        show each move's value
+  undo        take back your last move
+  save FILE   save the game as OGN
+  quit        leave"""
+
+_RESULTS = {1: "wins", 0: "draws", -1: "loses"}
+_COLUMNS = ("1", "2", "3", "4", "5", "6")
+_LETTERS = "abcdef"
+
+
+@dataclass
+class Table:
+    """`agents` holds None for a seat taken by a person."""
+
+    agents: Sequence[Agent | None]
+    states: list[State]
+    delay: float
+    hint_seconds: float
+    overwrite: bool
+    save_path: Path | None
+    moves: list[int] = field(default_factory=list)
+    _written: set[Path] = field(default_factory=set)
+
+    def play(self) -> None:
+        """Until the game ends. Leaving early raises EOFError."""
+        if None in self.agents:
+            print("Type a pit's letter to sow it, or hint, undo, save FILE, help or quit.")
+        self._show(situation(self._state, self._names))
+        while not self._state.over or self._offer_more():
+            agent = self.agents[self._state.turn]
+            if self._state.over or agent is None:
+                self._obey(ask("> " if self._state.over else self._prompt()))
+            else:
+                ready = time.monotonic() + self.delay
+                action = agent.act(self._state)
+                time.sleep(max(ready - time.monotonic(), 0))
+                self._move(action)
+
+    def save(self, path: Path) -> None:
+        check_output(path, self.overwrite or path.resolve() in self._written)
+        players = [agent.name if agent else "human" for agent in self.agents]
+        tags = dict(zip(SIDES, players, strict=True), Date=f"{datetime.date.today():%Y.%m.%d}")
+        records.write(path, self._record(tags))
+        self._written.add(path.resolve())
+        print(f"Saved {printable(str(path))}.")
+
+    @property
+    def _state(self) -> State:
+        return self.states[-1]
+
+    @property
+    def _names(self) -> list[str]:
+        names = [printable(agent.name) if agent else "You" for agent in self.agents]
+        return names if names[0] != names[1] else list(SIDES)
+
+    def _prompt(self) -> str:
+        turn, legal = self._state.turn, self._state.game.legal_moves(self._state)
+        return f"{SIDES[turn]} ({' '.join(move_letter(turn, action) for action in legal)})> "
+
+    def _offer_more(self) -> bool:
+        """Keep a person's finished game open, so that it can still be saved or taken back."""
+        if offered := None in self.agents and at_terminal():
+            print("The game is over: undo, save FILE or quit.")
+        return offered
+
+    def _show(self, sentences: list[str]) -> None:
+        print(*sentences, "", board_text(self._state, self._names), "", sep="\n", flush=True)
+
+    def _move(self, action: int) -> None:
+        state, names = self._state, self._names
+        played = f"{names[state.turn]} played {move_letter(state.turn, action)}."
+        self.moves.append(action)
+        self.states.append(self._record().final)
+        repeated = self._state != state.game.play(state, action)
+        ending = situation(self._state, names) if repeated else []
+        self._show([played, *narrate(state, action, names), *ending])
+
+    def _record(self, tags: dict[str, str] | None = None) -> records.Record:
+        game, start = self._state.game, self.states[0]
+        # Without a quiet limit, only this rule keeps two players from circling for ever.
+        endless = isinstance(game, Oware) and game.quiet_limit is None
+        return records.Record(game, self.moves, start, tags, end_on_repetition=endless)
+
+    def _obey(self, line: str) -> None:
+        word, _, rest = line.partition(" ")
+        match word.lower(), rest.strip():
+            case "quit" | "q" | "exit", "":
+                raise EOFError
+            case "help" | "?", "":
+                print(HELP)
+            case "hint" | "h", "":
+                self._hint()
+            case "undo" | "u", "":
+                self._undo()
+            case "save" | "s", name:
+                self._save_as(name.strip("\"'"))
+            case typed, "" if typed in (*_LETTERS, *_COLUMNS):
+                self._sow(typed)
+            case _:
+                print("Type a pit's letter, or hint, undo, save FILE, help or quit.")
+
+    def _sow(self, typed: str) -> None:
+        turn = self._state.turn
+        if typed in _COLUMNS:
+            action = (_COLUMNS[::-1] if turn else _COLUMNS).index(typed)
+        else:
+            action = _LETTERS.index(typed)
+        try:
+            read_move(self._state, move_letter(turn, action))
+        except IllegalMoveError as reason:
+            print(f"Cannot play {move_letter(turn, action)}: {reason}.")
+        else:
+            self._move(action)
+
+    def _hint(self) -> None:
+        if self._state.over:
+            print("There is no move to choose.")
+            return
+        found = hint(self._state, self.hint_seconds)
+        print("With perfect play:" if found.exact else "Estimated result, from -1 to 1:")
+        for action, value in sorted(found.values.items(), key=lambda item: -item[1]):
+            worth = _RESULTS[int(value)] if found.exact else f"{value:+z.3g}"
+            print(f"  {move_letter(self._state.turn, action)}  {worth}")
+
+    def _undo(self) -> None:
+        by_people = [n for n, state in enumerate(self.states[:-1]) if not self.agents[state.turn]]
+        if not by_people:
+            print("There is no move of yours to take back.")
+            return
+        last = by_people[-1]
+        letter = move_letter(self.states[last].turn, self.moves[last])
+        del self.states[last + 1 :], self.moves[last:]
+        self._show([f"Took back {letter}.", *situation(self._state, self._names)])
+
+    def _save_as(self, name: str) -> None:
+        try:
+            if path := Path(name).expanduser() if name else self.save_path:
+                self.save(path)
+            else:
+                print("Name the file: save game.ogn")
+        except (OSError, ValueError, RuntimeError) as error:
+            print(f"Not saved: {printable(str(error))}.")
