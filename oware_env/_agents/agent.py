@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from oware_env._agents.view import View, ask_one, require_live, trusted_view
+from oware_env._agents.view import View, ask_one
 from oware_env._core.game import Game, make_game
 from oware_env._core.state import State
 from oware_env._core.states import States
@@ -86,9 +86,11 @@ class Agent:
 
     def view(self, states: Iterable[State]) -> View:
         """Live states as the first of new games, with chance drawn from this agent's seed."""
-        states = require_live(States(states, self.game))
+        states = States(states, self.game)
+        for row in np.flatnonzero(states.over):
+            raise ValueError(f"row {row} has no move to choose: the game is over in {states[row]}")
         tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
-        return trusted_view(self.game, states.packed, self._noise(len(states)), tickets)
+        return View(self.game, states.packed, self._noise(len(states)), tickets)
 
     def close(self) -> None:
         """Release whatever the agent holds, such as an outside process."""

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from oware_env._core.game import Game
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._core.states import States, checked_actions, read_only, trusted_states
-from oware_env._support.checks import InputTypeError, shown
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.bits import Positions
 from oware_env.kernels.chance import Words
 from oware_env.kernels.observe import Floats
 
@@ -20,21 +21,14 @@ from oware_env.kernels.observe import Floats
 class View:
     """The games that wait for an agent's move, a row each. There is at least one, and none is over.
 
-    Environments and the arena make views. A match loop of your own can too, from a row each of
-    random 64-bit `noise`, of IDs, and of flags for an agent's first move in an episode.
+    Environments and matches make views, and so does `agent.view(states)`.
     """
 
     __slots__ = ("_noise", "_states", "_tickets")
 
-    def __init__(
-        self, states: States, noise: ArrayLike, games: ArrayLike, first: ArrayLike
-    ) -> None:
-        if not isinstance(states, States):
-            raise InputTypeError(f"a View shows States, not {shown(states)}")
-        self._states = require_live(states)
-        self._noise = read_only(_column("noise", noise, len(states), np.int64))
-        moved = ~_column("first", first, len(states), np.bool_)
-        self._tickets = bits.make_ticket(_column("games", games, len(states), np.int64), moved)
+    def __init__(self, _game: Game, _positions: Positions, _noise: Words, _tickets: Words) -> None:
+        self._states = trusted_states(_game, _positions)
+        self._noise, self._tickets = read_only(_noise), _tickets
 
     @property
     def states(self) -> States:
@@ -75,10 +69,8 @@ class View:
         An illegal one raises IllegalMoveError. Given `on_illegal`, it becomes -1 instead, and that
         function gets its row and the reason.
         """
-        if agent.game is not self._states.game and agent.game != self._states.game:
-            raise ValueError(
-                f"this batch plays {self._states.game}, but the agent plays {agent.game}"
-            )
+        if agent.game is not (game := self._states.game) and agent.game != game:
+            raise ValueError(f"this batch plays {game}, but the agent plays {agent.game}")
         if not len(self._noise):
             return np.empty(0, np.int64)
         try:
@@ -96,7 +88,7 @@ class View:
         """Some of the games, by a slice, a row of indices or a mask."""
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
-        return trusted_view(self._states.game, packed, noise, self._tickets[rows])
+        return View(self._states.game, packed, noise, self._tickets[rows])
 
     def _checked(
         self, name: str, answers: Any, on_illegal: Callable[[int, str], object] | None = None
@@ -113,14 +105,6 @@ class View:
         return actions
 
 
-def trusted_view(game: Any, positions: bits.Positions, noise: Words, tickets: Words) -> View:
-    """A view of live positions, unchecked. Nothing may change the arrays afterwards."""
-    view = object.__new__(View)
-    view._states = trusted_states(game, positions)
-    view._noise, view._tickets = read_only(noise), tickets
-    return view
-
-
 def ask_one(agent: Any, position: bits.Position, moves: int, noise: int, ticket: int) -> int:
     """`View.ask` for one game, in which the move set `moves` is open."""
     if agent.choose_one is not None:
@@ -128,17 +112,10 @@ def ask_one(agent: Any, position: bits.Position, moves: int, noise: int, ticket:
         if type(action) is int and action in bits.MOVES_IN_SET[moves]:
             return action
     words = np.array([(*position, noise, ticket)], np.int64)
-    view = trusted_view(agent.game, words[:, :-2], words[:, -2], words[:, -1])
+    view = View(agent.game, words[:, :-2], words[:, -2], words[:, -1])
     if agent.choose_one is not None:
         return view._checked(agent.name, [action]).item()
     return view.ask(agent).item()
-
-
-def require_live(states: States) -> States:
-    if states.over.any():
-        row = int(states.over.argmax())
-        raise ValueError(f"row {row} has no move to choose: the game is over in {states[row]}")
-    return states
 
 
 def _complaint(state: State, answer: Any) -> str:
@@ -147,10 +124,3 @@ def _complaint(state: State, answer: Any) -> str:
     except IllegalMoveError as error:
         return str(error)
     return "its answer changed while it was being checked"
-
-
-def _column(what: str, given: ArrayLike, count: int, dtype: type) -> Any:
-    column = np.asarray(given)
-    if column.shape != (count,) or column.dtype.kind not in ("b" if dtype is np.bool_ else "iu"):
-        raise ValueError(f"{what} must be {count:,} of {dtype.__name__}, not {shown(given)}")
-    return column.astype(dtype)

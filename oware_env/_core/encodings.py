@@ -22,9 +22,8 @@ def observation_space(encoding: Encoding) -> spaces.Box:
 
 
 def observe(position: Position, player: int, rules: int, encoding: Encoding) -> Floats:
-    code, size = encoding
-    observation = np.empty(size, _FLOAT32)
-    observe_one(position, player, rules, code, observation)
+    observation = np.empty(encoding.size, _FLOAT32)
+    observe_one(position, player, rules, encoding.code, observation)
     return observation
 
 

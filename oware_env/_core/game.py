@@ -197,6 +197,8 @@ GAMES: dict[str, type[Game]] = {game.name: game for game in (Oware, Awari, Kalah
 
 def make_game(game: Game | str, **options: Any) -> Game:
     """A game from text such as "oware" or "kalah:seeds=3,capture_empty=true", plus `options`."""
+    if isinstance(game, Game) and not options:
+        return game
     if isinstance(game, Game):
         kind, options = type(game), dataclasses.asdict(game) | options
     elif isinstance(game, str):

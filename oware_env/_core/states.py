@@ -84,7 +84,7 @@ class States:
     def from_packed(game: Game | str, packed: ArrayLike) -> States:
         """The states in an array that `oware_env.kernels` filled. Every row is checked."""
         game, packed = (
-            game if isinstance(game, Game) else make_game(game),
+            make_game(game),
             np.array(packed, order="C"),
         )
         if packed.dtype != np.int64 or packed.shape[1:] != new_positions(0).shape[1:]:
@@ -248,7 +248,9 @@ def checked_actions(
     return actions, ((row, given[row]) for row in rows)
 
 
-def _action(answer: Any) -> int:
+def _action(answer: Any) -> Any:
+    if type(answer) is np.int64:  # By far the commonest, and the kernel checks its range.
+        return answer
     try:
         return whole_number("an action", answer, 0, PITS - 1)
     except ValueError:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._agents.agent import Agent
-from oware_env._agents.view import trusted_view
+from oware_env._agents.view import View
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
@@ -100,7 +100,7 @@ class Batch:
         positions, tickets = boards.positions[live], boards.tickets[live]
         actions = np.zeros(self.num_envs, np.int64)
         actions[live] = agent._answers(
-            trusted_view(self.game, positions, agent._noise(len(tickets)), tickets)
+            View(self.game, positions, agent._noise(len(tickets)), tickets)
         )
         return actions
 

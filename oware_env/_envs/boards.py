@@ -45,7 +45,7 @@ class Boards:
         self.tickets = np.zeros(self.count, np.int64)
         self.streams = new_streams(None, self.count)
         self.finished = np.zeros(self.count, np.bool_)
-        self.started = False
+        self.started = self._forfeits = False
         self._threads = checked_threads(threads)
 
     @contextmanager
@@ -93,6 +93,7 @@ class Boards:
             return illegal
         for game in np.flatnonzero((given < 0) | (given >= PITS)).tolist():
             whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
+        self._forfeits = True
         if self.setup.raises:
             game = int(illegal.argmax())
             raise illegal_move(self.state(game), actions[game], f"environment {game}: ")
@@ -109,7 +110,8 @@ class Boards:
     def observe(self, players: Indices, games: Any = slice(None)) -> tuple[Floats, Masks]:
         rules, layout = self.setup.game.rules, self.setup.layout
         observations, masks = observe_batch(self.positions[games], rules, layout, players[games])
-        masks[self.finished[games].nonzero()[0]] = 0  # A forfeited game is still live on the board.
+        if self._forfeits:  # A forfeited game is still live on the board.
+            masks[self.finished[games].nonzero()[0]] = 0
         return observations, masks
 
     def state(self, game: int) -> State:

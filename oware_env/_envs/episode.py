@@ -15,9 +15,9 @@ from oware_env._support.identifiers import new_ids
 from oware_env.kernels import single
 from oware_env.kernels.bits import (
     MOVED,
+    MOVES_IN_SET,
     NO_MOVES,
     PITS,
-    has_move,
     is_over,
     make_ticket,
     pack_positions,
@@ -51,8 +51,9 @@ class Episode:
 
     def move(self, action: Any) -> float:
         """Play for `turn`, and return that player's reward. The other's is its negative."""
-        action = whole_number("an action", action, 0, PITS - 1)
-        if not has_move(self.moves, action):
+        if type(action) is not int or not 0 <= action < PITS:
+            action = whole_number("an action", action, 0, PITS - 1)
+        if action not in MOVES_IN_SET[self.moves]:
             if self._setup.raises:
                 raise illegal_move(self.state, action)
             self.forfeiter, self.moves = self.turn, NO_MOVES

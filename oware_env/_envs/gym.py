@@ -105,7 +105,7 @@ class GameEnv(gymnasium.Env[Floats, Any]):
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
         # Working on copies leaves the game as it was if the opponent fails or is interrupted.
-        episode, stream = self._started("step()").copy(), self._stream.copy()
+        episode, stream = (self._episode or self._started("step()")).copy(), self._stream.copy()
         if episode.moves == NO_MOVES:
             raise ResetNeeded("the game is over: call reset() before step()")
         reward = episode.move(action)
@@ -121,8 +121,8 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         self._opponents.close()
 
     def _adopt(self, episode: Episode, stream: Words) -> tuple[Floats, dict[str, Any]]:
-        info = episode.info(self._seat)
-        info.update(action_mask=episode.mask(self._seat), seat=self._seat, opponent=self._facing)
+        info, mask = episode.info(self._seat), episode.mask(self._seat)
+        info["action_mask"], info["seat"], info["opponent"] = mask, self._seat, self._facing
         self._episode, self._stream = episode, stream
         if self.render_mode == "human":
             self.render()

@@ -104,14 +104,11 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
                 "call reset(options={'reset_mask': ...}) before step()"
             )
         with games.changing() as before:
-            rewards, illegal = games.exchange(before, actions)
-            if self._mode is AutoresetMode.SAME_STEP:
-                terminated, restarting = games.finished.copy(), np.flatnonzero(games.finished)
-                final, illegal = self._final_infos(restarting, illegal), self._nowhere()
-            if len(restarting):
-                games.restart(restarting)
-            if self._mode is not AutoresetMode.SAME_STEP:
-                terminated = games.finished.copy()
+            rewards, illegal = games.exchange(before, actions, restarting)
+            terminated = games.finished.copy()
+            if self._mode is AutoresetMode.SAME_STEP and len(ended := terminated.nonzero()[0]):
+                final, illegal = self._final_infos(ended, illegal), self._nowhere()
+                games.restart(ended)
             observations, infos = self._look(illegal)
         return observations, rewards, terminated, self._nowhere(), infos | final
 
@@ -144,8 +141,6 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
         return observations, infos | {f"_{key}": everywhere.copy() for key in infos}
 
     def _final_infos(self, ended: Indices, illegal: Flags) -> dict[str, Any]:
-        if not len(ended):
-            return {}
         observations, infos = self._games.look(illegal, ended)
         marks, final_info = self._games.finished, {}
         final_obs = np.full(self.num_envs, None, object)

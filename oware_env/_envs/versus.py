@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._agents.view import trusted_view
+from oware_env._agents.view import View
 from oware_env._core.states import States
 from oware_env._envs.boards import Boards
 from oware_env._envs.opponents import (
@@ -24,7 +24,6 @@ from oware_env.kernels.bits import (
     columns,
     is_over,
     make_ticket,
-    new_positions,
 )
 from oware_env.kernels.episodes import Indices
 from oware_env.kernels.observe import Floats
@@ -70,25 +69,33 @@ class Versus(Boards):
             raise ValueError(f"the saved game {states[row]} is damaged")
         self.facing[:] = self.facing.clip(0, len(self.opponents.agents) - 1)
         self._meet_afresh()
-        self.started = True
+        self.started = self._forfeits = True
 
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         for _ in range(START_ATTEMPTS):
-            super().restart(games, starts)
-            episodes.draw_seats(self._chosen_seat, games, self.streams, self.seats)
-            self.opponents.draw(games, self.streams, self.facing)
+            self._deal(games, starts)
             self._let_reply(games)
-            if not episodes.any_over(games, self.positions):
+            if not len(games := games[is_over(columns(self.positions.take(games, 0)))]):
                 return
-            games = games[is_over(columns(self.positions[games]))]
-        super().restart(games, starts)
+        self._deal(games, starts)
         raise no_move_left(self.state(games[0]))
 
-    def exchange(self, before: Positions, actions: Any) -> tuple[NDArray[np.float32], Flags]:
-        """Play the learners' moves and the replies. Returns the rewards and the illegal moves."""
+    def exchange(
+        self, before: Positions, actions: Any, restarting: Indices
+    ) -> tuple[NDArray[np.float32], Flags]:
+        """Play the learners' moves and the replies. Returns the rewards and the illegal moves.
+
+        The finished games in `restarting` start again, and the opponent is asked once for all.
+        """
         illegal = self.move(actions)
+        if len(restarting):
+            self._deal(restarting)
         self._let_reply(self.everyone)
-        return self.reward(before, self.seats, illegal), illegal
+        rewards = self.reward(before, self.seats, illegal)
+        rewards[restarting] = 0
+        if len(ended := restarting[self.finished[restarting]]):
+            self.restart(ended)
+        return rewards, illegal
 
     def look(self, illegal: Flags, games: Any = slice(None)) -> tuple[Floats, dict[str, Any]]:
         """The learners' observations in `games`, and their infos as arrays."""
@@ -103,16 +110,18 @@ class Versus(Boards):
             infos["exact_values"] = self.setup.values_of(self.positions[games], masks)
         return observations, infos
 
+    def _deal(self, games: Indices, starts: Positions | None = None) -> None:
+        super().restart(games, starts)
+        episodes.draw_seats(self._chosen_seat, games, self.streams, self.seats)
+        self.opponents.draw(games, self.streams, self.facing)
+
     def _let_reply(self, games: Indices) -> None:
         boards, game = (self.positions, self.seats, self.streams, self.tickets), self.setup.game
         while True:
-            # New arrays each time, since an agent may keep its view.
-            gathered, words = new_positions(len(games)), np.empty((3, len(games)), np.int64)
-            if not (count := episodes.gather_waiting(games, *boards, gathered, words)):
+            games, *shown = episodes.waiting(games, *boards)
+            if not len(games):
                 return
-            games = words[0, :count]
-            view = trusted_view(game, gathered[:count], words[1, :count], words[2, :count])
-            actions = self.opponents.ask(self.facing, games, view)
+            actions = self.opponents.ask(self.facing, games, View(game, *shown))
             if not episodes.play_replies(games, actions, game.rules, self.positions):
                 return
 

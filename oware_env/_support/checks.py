@@ -21,9 +21,9 @@ def whole_number(what: str, value: Any, low: int, high: int | None = None) -> in
     """Return `value` as an int in [low, high]. Floats and bools are refused, not rounded."""
     if type(value) is int and low <= value and (high is None or value <= high):
         return value
-    if getattr(value, "shape", None) == ():  # Of NumPy, torch or JAX.
-        value = value.item()
-    whole = isinstance(value, int) and not isinstance(value, bool)
+    if not isinstance(value, np.integer) and getattr(value, "shape", None) == ():
+        value = value.item()  # An array of NumPy, torch or JAX that holds one number.
+    whole = isinstance(value, (int, np.integer)) and not isinstance(value, bool)
     if whole and low <= value and (high is None or value <= high):
         return int(value)
     allowed = f"of at least {low}" if high is None else f"from {low} to {high}"

@@ -10,9 +10,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent import futures
-from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
@@ -55,24 +54,27 @@ def checked_threads(threads: int | None) -> int | None:
     return None if threads is None else whole_number("threads", threads, 1, MOST_THREADS)
 
 
-@contextmanager
-def using_threads(threads: int | None) -> Iterator[None]:
+class _Setting:
+    """Gives a variable a value within a `with` block, at less cost than a generator."""
+
+    def __init__(self, variable: ContextVar[T], value: T) -> None:
+        self._variable, self._value = variable, value
+
+    def __enter__(self) -> None:
+        self._token = self._variable.set(self._value)
+
+    def __exit__(self, *_: object) -> None:
+        self._variable.reset(self._token)
+
+
+def using_threads(threads: int | None) -> _Setting:
     """Set how many threads `spread` may use in this block. None leaves it as it is: all cores."""
-    token = _threads.set(threads or _threads.get())
-    try:
-        yield
-    finally:
-        _threads.reset(token)
+    return _Setting(_threads, threads or _threads.get())
 
 
-@contextmanager
-def time_limit(seconds: float, stop: threading.Event | None = None) -> Iterator[None]:
+def time_limit(seconds: float, stop: threading.Event | None = None) -> _Setting:
     """Make searches in this block raise TimeoutError after `seconds`, or once `stop` is set."""
-    token = _limit.set(_Limit(time.monotonic() + seconds, stop))
-    try:
-        yield
-    finally:
-        _limit.reset(token)
+    return _Setting(_limit, _Limit(time.monotonic() + seconds, stop))
 
 
 def enforce_time_limit() -> None:

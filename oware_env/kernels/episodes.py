@@ -1,5 +1,7 @@
 """Starting, advancing and rewarding episodes, for one game or a batch of them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,7 @@ from oware_env.kernels.bits import (
     has_move,
     is_over,
     make_ticket,
+    new_positions,
     next_ticket,
     position_at,
     set_position,
@@ -94,8 +97,18 @@ def play_replies(games: Indices, actions: Indices, rules: int, positions: Positi
     return again
 
 
+def waiting(games: Indices, *boards: Any) -> tuple[Indices, Positions, Words, Words]:
+    """Those of `games` that wait for the other seat, and the arrays of their View.
+
+    `boards` are the positions, seats, streams and tickets. The arrays are new: a view may be kept.
+    """
+    gathered, words = new_positions(len(games)), np.empty((3, len(games)), np.int64)
+    count = _gather(games, *boards, gathered, words)  # type: ignore[call-arg]
+    return words[0, :count], gathered[:count], words[1, :count], words[2, :count]
+
+
 @kernel
-def gather_waiting(
+def _gather(
     games: Indices,
     positions: Positions,
     seats: Indices,
@@ -104,10 +117,6 @@ def gather_waiting(
     gathered: Positions,
     words: Words,
 ) -> int:
-    """Collect those of `games` that wait for the opponent, and return how many.
-
-    The three rows of `words` get their indices, their noise and their tickets.
-    """
     count = 0
     for game in games:
         position, at, slot = position_at(positions, game), np.uint64(game), np.uint64(count)
@@ -170,11 +179,3 @@ def restart_each(
     for game in games:
         set_position(positions, game, position_at(starts, min(game, len(starts) - 1)))
         finished[game], tickets[game] = False, make_ticket(ids + 2 * game, 0)
-
-
-@kernel
-def any_over(games: Indices, positions: Positions) -> bool:
-    found = False
-    for game in games:
-        found |= is_over(position_at(positions, game))
-    return found

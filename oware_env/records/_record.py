@@ -48,7 +48,7 @@ class Record:
         *,
         end_on_repetition: bool = False,
     ) -> None:
-        game = game if isinstance(game, Game) else make_game(game)
+        game = make_game(game)
         start = game.initial_state() if start is None else game._own(start)
         actions = _checked_actions(moves)
         final = _final_state(start, actions, flag("end_on_repetition", end_on_repetition))

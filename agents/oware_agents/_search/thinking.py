@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from oware_agents._search.budget import Budget
-from oware_env import Agent, State, States, View
+from oware_env import Agent, State, make_agent
 from oware_env._support.threads import Halt, stoppable, time_limit
 
 
@@ -53,4 +53,4 @@ def warm_up(agent: Agent, seconds: float = 0.01) -> None:
         agent.choose_one(start.packed, 0)
     elif agent.compiled:
         with suppress(TimeoutError, ValueError), time_limit(seconds):
-            View(States([start]), [0], [0], [True]).ask(agent)
+            make_agent("random", agent.game, 0).view([start]).ask(agent)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oware_agents.arena._play.kernels import CUT_SHORT, Games
+from oware_agents.arena._play.kernels import ABANDONED, Games
 from oware_agents.arena._play.loop import Boards
 from oware_env import Agent, Game, States, View, make_agent
 from oware_env._support.jit import inline, kernel
@@ -80,7 +80,5 @@ def _open(games: Games, positions: Positions, streams: Words, length: int, rules
     for index in range(len(games)):
         start = position_at(positions, index)
         opened, played = random_opening(start, length, rules, _first_of_two, streams, index)
-        set_position(positions, index, opened)
+        set_position(positions, index, opened if played == length else ABANDONED)
         games[index]["length"] = played
-        if played < length:
-            games[index]["ending"] = CUT_SHORT

@@ -8,17 +8,18 @@ from numpy.typing import NDArray
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.arrays import ILLEGAL
 from oware_env.kernels.bits import (
+    EMPTY_ROW,
     Position,
     Positions,
     ending_of,
     hash_sides,
+    make_position,
     position_at,
     set_position,
     sides_for,
     store,
-    turn_of,
 )
-from oware_env.kernels.chance import Words, draw, next_noise
+from oware_env.kernels.chance import Words, next_noise
 from oware_env.kernels.openings import random_opening
 from oware_env.kernels.rules import play
 
@@ -36,8 +37,8 @@ GAME = np.dtype(
 Games = NDArray[Any]
 Moves = NDArray[np.uint8]
 
-UNFINISHED = 0
-AGENT_FORFEITED, OPPONENT_FORFEITED, CUT_SHORT = 100, 101, 102  # Beside a position's endings.
+AGENT_FORFEITED, OPPONENT_FORFEITED = 100, 101  # Other endings are those of a position.
+ABANDONED = make_position(0, 0, 0, 0, EMPTY_ROW)  # A finished position, so that nobody is asked.
 _OPENING_ATTEMPTS = 10_000
 
 
@@ -88,30 +89,6 @@ def begin(
 
 
 @kernel
-def waiting_for(
-    side: int,
-    part: tuple[int, int],
-    games: Games,
-    positions: Positions,
-    streams: Words,
-    gathered: Positions,
-    words: Words,
-) -> int:
-    """Collect the games of `part` in which `side` is to move, and return how many.
-
-    The two rows of `words` get their indices and their noise.
-    """
-    count = 0
-    for index in range(part[0], part[1]):
-        position, game = position_at(positions, index), games[np.uint64(index)]
-        if game["ending"] == UNFINISHED and turn_of(position) ^ game["seat"] == side:
-            words[0, count], words[1, count] = index, draw(streams, index)
-            set_position(gathered, count, position)
-            count += 1
-    return count
-
-
-@kernel
 def advance(
     side: int,
     games: Games,
@@ -127,6 +104,7 @@ def advance(
         game, action = games[index], actions[n]
         if action == ILLEGAL:
             game["ending"] = AGENT_FORFEITED + side
+            set_position(positions, index, ABANDONED)
             continue
         moves[index, game["length"]] = action
         _note_move(game, action)

@@ -9,7 +9,8 @@ from oware_agents.arena._play.kernels import GAME, Moves
 from oware_env import Game, States, View
 from oware_env._support.identifiers import new_ids
 from oware_env.kernels.arrays import ILLEGAL, Numbers
-from oware_env.kernels.bits import new_positions, set_position, unpack_position
+from oware_env.kernels.bits import make_ticket, set_position, unpack_position
+from oware_env.kernels.episodes import waiting
 from oware_env.kernels.repetition import History
 
 # Given a side, the games that wait for it and their view: its checked actions. ILLEGAL forfeits.
@@ -24,32 +25,28 @@ class Boards:
         self.moves: Moves = np.zeros((count, opening_moves + 256), np.uint8)
         self.positions = States.initial(game, count).packed.copy()
         self.streams = np.zeros(count, np.int64)
-        self._game, self._ids = game, new_ids() + np.arange(2 * count).reshape(2, count)
-        self._first = np.ones((2, count), np.bool_)
+        self._game = game
+        self._tickets = make_ticket(new_ids() + np.arange(2 * count).reshape(2, count), 0)
         self._histories: list[History] = []
 
     def end_on_repetition(self) -> None:
         """From here on, the first repeated position ends a game."""
         self._histories = [History(unpack_position(words)) for words in self.positions]
 
-    def play(self, ask: Ask, part: range | None = None, in_step: bool = False) -> None:
+    def play(self, ask: Ask, part: slice = slice(None), in_step: bool = False) -> None:
         """Finish the games of `part`. With `in_step`, no game gets a move ahead of another."""
-        bounds, moved = (part.start, part.stop) if part else (0, len(self.games)), True
-        while moved:
-            moved, turns = False, filter(None, (self._waiting(side, bounds) for side in (0, 1)))
-            for side, games, view in list(turns) if in_step else turns:
-                self._advance(side, games, ask(side, games, view))
-                moved = True
-
-    def _waiting(self, side: int, bounds: tuple[int, int]) -> tuple[int, Numbers, View] | None:
-        gathered, words = new_positions(len(self.games)), np.empty((2, len(self.games)), np.int64)
-        boards = self.games, self.positions, self.streams
-        if not (count := kernels.waiting_for(side, bounds, *boards, gathered, words)):
-            return None
-        games, states = words[0, :count], States.from_packed(self._game, gathered[:count])
-        view = View(states, words[1, :count], self._ids[side][games], self._first[side][games])
-        self._first[side][games] = False
-        return side, games, view
+        chosen, seats = np.arange(len(self.games))[part], self.games["seat"].astype(np.int64)
+        sides = [
+            (self.positions, other, self.streams, tickets)
+            for other, tickets in zip((1 - seats, seats), self._tickets, strict=True)
+        ]
+        asked = True
+        while asked:
+            turns, asked = (waiting(chosen, *side) for side in sides), False
+            for side, (games, *shown) in enumerate(list(turns) if in_step else turns):
+                if len(games):
+                    self._advance(side, games, ask(side, games, View(self._game, *shown)))
+                    asked = True
 
     def _advance(self, side: int, games: Numbers, actions: Numbers) -> None:
         boards = self.games, self.moves, self.positions

@@ -75,7 +75,7 @@ def play_batch(match: Match, pairs: range) -> Batch:
     together = 1 if match.is_clocked else count
     with generators.preserved():
         for start in range(0, count, together):
-            boards.play(ask, range(start, start + together))
+            boards.play(ask, slice(start, start + together))
     batch.complaints = [found[min(found)] if found else None for found in complaints]
     played = np.arange(boards.moves.shape[1]) < boards.games["length"][:, None]
     batch.moves = boards.moves[played].tobytes()
