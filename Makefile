@@ -27,6 +27,7 @@ test-stacks: .venv-stacks/.installed  ## Ray, RLlib, Tianshou and TorchRL.
 benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
 	$(BIN)/python scripts/benchmarks/environments.py
 	$(BIN)/python scripts/benchmarks/scaling.py
+	$(BIN)/python scripts/benchmarks/states.py
 	$(BIN)/python scripts/benchmarks/searches.py
 
 KERNEL_TESTS := tests/env/test_rules.py tests/env/test_vector.py tests/env/test_batch.py tests/agents

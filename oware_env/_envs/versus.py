@@ -9,22 +9,12 @@ from numpy.typing import NDArray
 from oware_env._agents.view import View
 from oware_env._core.states import States
 from oware_env._envs.boards import Boards
-from oware_env._envs.opponents import (
-    START_ATTEMPTS,
-    Opponents,
-    checked_seat,
-    no_move_left,
-)
+from oware_env._envs.opponents import START_ATTEMPTS, Opponents, checked_seat, no_move_left
 from oware_env._envs.setup import Setup
 from oware_env._support.identifiers import new_ids
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
-from oware_env.kernels.bits import (
-    Positions,
-    columns,
-    is_over,
-    make_ticket,
-)
+from oware_env.kernels.bits import Positions, columns, is_over, make_ticket
 from oware_env.kernels.episodes import Indices
 from oware_env.kernels.observe import Floats
 

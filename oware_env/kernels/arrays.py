@@ -85,8 +85,7 @@ def expand_each(
         position = position_at(positions, row)
         moves = legal_moves(position, rules)
         while moves != NO_MOVES:
-            action = bits.first_move(moves)
-            moves = bits.without_move(moves, action)
+            action, moves = bits.take_first(moves)
             set_position(children, count, play(position, action, rules))
             parents[np.uint64(count)], actions[np.uint64(count)] = row, action
             count += 1

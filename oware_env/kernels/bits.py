@@ -14,12 +14,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from oware_env._support.jit import inline
 
 Position = tuple[int, int, int]
+POSITION_TYPE = types.UniTuple(types.int64, 3)  # For the signature of a kernel.
 Positions = NDArray[np.int64]  # Shape (n, 3): a position a row.
 
 PITS = 6
@@ -233,6 +235,12 @@ def nth_move(moves: int, n: int) -> int:
 def first_move(moves: int) -> int:
     """The lowest action of a set that is not empty. For compiled code only."""
     return trailing_zeros(moves)
+
+
+@inline
+def take_first(moves: int) -> tuple[int, int]:
+    """That action, and the set without it."""
+    return first_move(moves), moves & (moves - 1)
 
 
 # Rankings

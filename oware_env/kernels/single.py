@@ -2,9 +2,7 @@
 
 from oware_env._support.jit import kernel, kernel_with
 from oware_env.kernels import rules as game_rules
-from oware_env.kernels.bits import (
-    Position,
-)
+from oware_env.kernels.bits import Position
 
 
 @kernel_with(nogil=False)  # Releasing the GIL would take longer than the move.

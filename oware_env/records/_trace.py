@@ -6,13 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._support.jit import kernel
-from oware_env.kernels.bits import (
-    Position,
-    Positions,
-    has_move,
-    new_positions,
-    set_position,
-)
+from oware_env.kernels.bits import Position, Positions, has_move, new_positions, set_position
 from oware_env.kernels.rules import legal_moves, play
 
 

@@ -60,6 +60,7 @@ def surface():
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             value, path = getattr(module, name), f"{module.__name__}.{name}"
+            value = getattr(value, "py_func", value)
             found[path] = signature(value) if inspect.isfunction(value) else ""
             found |= members(path, value) if inspect.isclass(value) else {}
     for name, kind in ("aec", aec.GameAECEnv), ("gym", gym.GameEnv), ("vec", vector.GameVectorEnv):
@@ -189,4 +190,6 @@ def promised(name):
 if __name__ == "__main__":
     played = {name: play(*arguments) for name, (play, *arguments) in trajectories().items()}
     for name, current in ("surface", surface()), ("trajectories", played):
-        (FOLDER / f"{name}.json").write_text(json.dumps(current | promised(name), indent=1) + "\n")
+        (FOLDER / f"{name}.json").write_text(
+            json.dumps(promised(name) | current | promised(name), indent=1) + "\n"
+        )

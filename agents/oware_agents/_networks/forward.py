@@ -20,8 +20,8 @@ from oware_env.kernels.bits import (
     has_move,
     move_count,
     position_at,
+    take_first,
     turn_of,
-    without_move,
 )
 from oware_env.kernels.observe import Floats, write_observation
 from oware_env.kernels.rules import legal_moves
@@ -50,8 +50,7 @@ def _list_positive(net: Evaluator, width: int) -> int:
     for start in range(0, width, WIDE):
         lanes = positive_lanes(net.units, start)
         while lanes != 0:
-            lane = first_move(lanes)
-            lanes = without_move(lanes, lane)
+            lane, lanes = take_first(lanes)
             net.rows[np.uint64(count)] = start + lane
             net.scales[np.uint64(count)] = net.units[np.uint64(start + lane)]
             count += 1

@@ -12,13 +12,7 @@ from numpy.typing import NDArray
 
 from oware_agents._networks.forward import VALUE, Evaluator, best_of, forward
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.bits import (
-    PITS,
-    Position,
-    first_move,
-    has_move,
-    turn_of,
-)
+from oware_env.kernels.bits import PITS, Position, first_move, has_move, turn_of
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for, sign_between
 
 NODE = np.dtype(

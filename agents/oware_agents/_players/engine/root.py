@@ -17,6 +17,7 @@ from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
     PITS,
+    POSITION_TYPE,
     TOP_PRIORITY,
     Position,
     has_move,
@@ -24,8 +25,6 @@ from oware_env.kernels.bits import (
     take_best,
 )
 from oware_env.kernels.rules import legal_moves, play, sign_between
-
-_INT = types.int64
 
 
 @inline
@@ -96,7 +95,7 @@ def _is_settled(ranking: int, all_values: bool, search: Search) -> bool:
 
 @kernel_with(
     types.none(
-        types.UniTuple(_INT, 3),
+        POSITION_TYPE,
         types.boolean,
         from_dtype(SEARCH)[::1],
         from_dtype(ENTRY)[::1],

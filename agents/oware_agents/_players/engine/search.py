@@ -4,7 +4,7 @@ The evaluation is good enough to steer: it orders the moves, decides which of th
 depth, and ends lines that are far outside the window. None of that can invent a proven value.
 """
 
-from numba import from_dtype, types
+from numba import from_dtype, int64
 
 from oware_agents._players.engine.evaluation import POINTS_A_SEED, fitted_value
 from oware_agents._players.engine.memory import (
@@ -33,24 +33,19 @@ from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
     NO_MOVES,
+    POSITION_TYPE,
     TOP_PRIORITY,
     Position,
     first_move,
     has_move,
     ranked,
     take_best,
+    take_first,
     turn_of,
     with_move,
     without_move,
 )
-from oware_env.kernels.rules import (
-    is_decided,
-    legal_moves,
-    margin,
-    play,
-    result_for,
-    sign_between,
-)
+from oware_env.kernels.rules import is_decided, legal_moves, margin, play, result_for, sign_between
 
 _NODES_BETWEEN_CHECKS = 1024
 _POINTS_A_PRIORITY = 6
@@ -59,12 +54,10 @@ _FUTILE_DEPTH = 6
 _POINTS_A_MOVE = 30
 _POINTS_A_REDUCTION = 32
 
-_INT = types.int64
-_POSITION = types.UniTuple(_INT, 3)
 _SEARCH = from_dtype(SEARCH)
 
 
-@kernel_with(_INT(_POSITION, _INT, _SEARCH), no_cpython_wrapper=True)
+@kernel_with(int64(POSITION_TYPE, int64, _SEARCH), no_cpython_wrapper=True)
 def glance(position: Position, ply: int, search: Search) -> int:
     """The mover's value without looking ahead. Each call is one node."""
     search.nodes += 1
@@ -115,8 +108,7 @@ def rank_moves(position: Position, moves: int, estimate: int, ply: int, search: 
     """Rank `moves` by a glance at where they lead, which is kept in `search.estimates[ply]`."""
     ranking = EMPTY_RANKING
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         search.estimates[ply, action] = value = _estimate(position, action, ply, search)
         gain = (value - estimate) // _POINTS_A_PRIORITY if search.ordering else 0
         ranking = ranked(ranking, action, TOP_PRIORITY // 2 + gain)
@@ -149,7 +141,7 @@ def _reduction(shortfall: int, depth: int, tried: int, search: Search) -> int:
 
 
 @kernel_with(
-    _INT(_POSITION, *[_INT] * 5, _SEARCH, from_dtype(ENTRY)[::1], from_dtype(HALT)),
+    int64(POSITION_TYPE, *[int64] * 5, _SEARCH, from_dtype(ENTRY)[::1], from_dtype(HALT)),
     no_cpython_wrapper=True,
 )
 def alpha_beta(

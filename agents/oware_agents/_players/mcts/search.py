@@ -17,6 +17,7 @@ from oware_env.kernels.bits import (
     is_over,
     move_count,
     position_at,
+    take_first,
     turn_of,
     with_move,
     without_move,
@@ -53,10 +54,10 @@ def _add_node(tree: Tree, index: int, parent: int, player: int, moves: int) -> N
 def _most_promising(tree: Tree, index: int) -> int:
     """The action of highest upper confidence bound."""
     node, best, best_action = tree[index], -math.inf, 0
-    moves, doubt = np.int64(node.tried), EXPLORATION**2 * math.log(node.visits)
+    moves: Any = np.int64(node.tried)
+    doubt = EXPLORATION**2 * math.log(node.visits)
     while moves != NO_MOVES:
-        action = first_move(moves)  # type: ignore[arg-type]
-        moves = without_move(moves, action)  # type: ignore[arg-type, assignment]
+        action, moves = take_first(moves)
         child = tree[node.children[action]]
         bound = (child.total + math.sqrt(doubt * child.visits)) / child.visits
         if bound > best:
@@ -106,8 +107,7 @@ def _most_visited(tree: Tree) -> int:
     """The set of the root's most visited moves, and of those, the ones that did best."""
     moves, best, best_moves = tree[ROOT].tried, (0, 0), NO_MOVES
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         child = tree[tree[ROOT].children[action]]
         record: Any = (np.int64(child.visits), np.int64(child.total))
         if record > best:

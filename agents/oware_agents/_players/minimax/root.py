@@ -22,8 +22,8 @@ from oware_env.kernels.bits import (
     position_at,
     ranked,
     take_best,
+    take_first,
     turn_of,
-    without_move,
 )
 from oware_env.kernels.chance import Words
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
@@ -67,8 +67,7 @@ def _ranked_for_search(position: Position, shuffle: int, leader: int, rules: int
     """The last iteration's choice first, then captures, then the order that breaks ties."""
     ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         child = play(position, action, rules)
         gain = margin_for(child, turn_of(position)) - margin(position)
         priority = min(1 + PITS * gain + _SHUFFLES[shuffle, action], TOP_PRIORITY - 1)

@@ -1,6 +1,6 @@
 """Fail-soft alpha-beta on the store difference. Importing this module compiles it."""
 
-from numba import from_dtype, types
+from numba import from_dtype, int64
 
 from oware_agents._players.minimax.memory import (
     ENTRY,
@@ -20,20 +20,19 @@ from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
     NO_MOVES,
+    POSITION_TYPE,
     TOP_PRIORITY,
     Position,
-    first_move,
     is_over,
     move_count,
     ranked,
     take_best,
+    take_first,
     turn_of,
-    without_move,
 )
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play
 
-_INT = types.int64
-_NODE = (types.UniTuple(_INT, 3), _INT, _INT, _INT, from_dtype(SEARCH))
+_NODE = (POSITION_TYPE, int64, int64, int64, from_dtype(SEARCH))
 _NEUTRAL_PRIORITY = TOP_PRIORITY // 2
 
 
@@ -42,8 +41,7 @@ def _best_margin(position: Position, beta: int, rules: int) -> tuple[int, int]:
     """The value of a live position at depth 1, and the moves that it took to find."""
     best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
     while moves != NO_MOVES and best < beta:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         best = max(best, margin_for(play(position, action, rules), turn_of(position)))
         tried += 1
     return best, tried
@@ -54,8 +52,7 @@ def _two_ahead(position: Position, alpha: int, beta: int, search: Search) -> int
     """The value of a live position at depth 2, where ordering would cost more than it saves."""
     best, moves = -INFINITY, legal_moves(position, search.rules)
     while moves != NO_MOVES and best < beta:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         child = play(position, action, search.rules)
         again = turn_of(child) == turn_of(position)
         value, leaves = margin(child), 0
@@ -71,8 +68,7 @@ def _ranked_by_gain(position: Position, rules: int) -> int:
     """Captures and extra moves first, then moves that leave the fewest replies to search."""
     ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         child = play(position, action, rules)
         gain = margin_for(child, turn_of(position)) - margin(position)
         tempo = (
@@ -87,8 +83,7 @@ def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
     """The table's move first, then by what is left after the best capture that follows."""
     ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         child = play(position, action, rules)
         gain = margin_for(child, turn_of(position)) - margin(position)
         threat, replies = 0, 0
@@ -101,7 +96,7 @@ def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
     return ranking
 
 
-@kernel_with(_INT(*_NODE), no_cpython_wrapper=True)
+@kernel_with(int64(*_NODE), no_cpython_wrapper=True)
 def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Search) -> int:
     """Alpha-beta with no table, for the last few moves, where nearly all the nodes are."""
     search.nodes += 1
@@ -127,7 +122,7 @@ def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Sear
     return best
 
 
-@kernel_with(_INT(*_NODE, from_dtype(ENTRY)[::1], from_dtype(HALT)), no_cpython_wrapper=True)
+@kernel_with(int64(*_NODE, from_dtype(ENTRY)[::1], from_dtype(HALT)), no_cpython_wrapper=True)
 def alpha_beta(
     position: Position, depth: int, alpha: int, beta: int, search: Search, table: Table, halt: Halt
 ) -> int:

@@ -41,9 +41,9 @@ class Perfect(Agent):
         self._solver = solver_for(self.game, self._table_seeds)
 
     def choose(self, view: View) -> Numbers:
-        positions = view.states.packed
-        require_reach(self.game, self._solver.reach, positions)
-        return choose(self._solver, positions, view.noise)
+        if self._solver.reach < self.game.total_seeds:
+            require_reach(self.game, self._solver.reach, view.states.packed)
+        return choose(self._solver, view)
 
     def exact_values(self, states: States) -> Values:
         """+1, 0 or -1 for each action of live states: NaN if it is illegal or out of reach."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oware_agents._solver.boards import seeds_on
 from oware_agents._solver.moves import Moves
 from oware_agents._solver.solver import Solver
+from oware_env import View
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import PITS, Positions, columns
 from oware_env.kernels.chance import Words, draw_each
@@ -25,12 +26,10 @@ _TRAP_WORTH = 8.0  # Seeds of outlook that a certain mistake is worth.
 _MOST_TRAP_SEEDS = 30  # With more on the board, solving every reply takes too long.
 
 
-def choose(solver: Solver, positions: Positions, noise: Words) -> Numbers:
-    moves = solver.moves(positions)
-    actions = moves.legal.argmax(1)
-    free = moves.legal.sum(1) > 1
+def choose(solver: Solver, view: View) -> Numbers:
+    actions, free = view.masks.argmax(1), view.masks.sum(1) > 1
     if free.any():
-        actions[free] = _choose_freely(solver, positions[free], noise[free])
+        actions[free] = _choose_freely(solver, view.states.packed[free], view.noise[free])
     return actions
 
 

@@ -4,12 +4,13 @@ No guess can change a value, only the time that it takes. The weights were tuned
 proofs, which is why choice counts for so much: a player with few moves is quickly refuted.
 """
 
-from numba import types
+from numba import int64
 
 from oware_agents._solver.boards import seeds_on
 from oware_env._support.jit import inline, kernel_with
 from oware_env.kernels.bits import (
     PITS,
+    POSITION_TYPE,
     TOP_PRIORITY,
     Position,
     has_move,
@@ -33,7 +34,6 @@ _NEUTRAL_PRIORITY = 110
 _SEEDS_WITHOUT_A_GLANCE = 5  # This close to the table, trying a move is cheaper than judging it.
 _SEEDS_A_PLY = 4
 _DEEPEST = 6
-_INT = types.int64
 
 
 @inline
@@ -42,7 +42,7 @@ def _standing(side: int) -> int:
     return _POINTS_A_MOVE * move_count(occupied_pits(side)) - row_total(side) - at_the_back
 
 
-@kernel_with(_INT(types.UniTuple(_INT, 3), _INT, _INT, _INT, _INT), no_cpython_wrapper=True)
+@kernel_with(int64(POSITION_TYPE, int64, int64, int64, int64), no_cpython_wrapper=True)
 def glance(position: Position, depth: int, alpha: int, beta: int, rules: int) -> int:
     """A short alpha-beta search, in points, in which an extra move costs no depth."""
     lead = POINTS_A_SEED * margin(position)

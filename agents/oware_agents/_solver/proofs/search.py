@@ -3,16 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, types
+from numba import from_dtype, int64, types
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from oware_agents._solver.boards import (
-    CHECKPOINT,
-    NO_GAIN,
-    Gains,
-    seeds_on,
-    without_stores,
-)
+from oware_agents._solver.boards import CHECKPOINT, NO_GAIN, Gains, seeds_on, without_stores
 from oware_agents._solver.proofs.context import SEARCH, Search
 from oware_agents._solver.proofs.machine import prefetch, stack_array
 from oware_agents._solver.proofs.memory import NO_MOVE, Proofs, expect, recall, remember
@@ -24,9 +18,9 @@ from oware_env.kernels.bits import (
     MOST_SEEDS,
     NO_MOVES,
     PITS,
+    POSITION_TYPE,
     TOP_PRIORITY,
     Position,
-    first_move,
     is_over,
     proof_bounds,
     proof_move,
@@ -34,9 +28,9 @@ from oware_env.kernels.bits import (
     quiet_of,
     ranked,
     take_best,
+    take_first,
     turn_of,
     with_move,
-    without_move,
 )
 from oware_env.kernels.numbering import number_of
 from oware_env.kernels.rules import legal_moves, margin_for, play
@@ -48,14 +42,13 @@ _CHILD = np.dtype(
 _new_children = stack_array(_CHILD, PITS)
 Child = Any
 
-_INT = types.int64
-_SIGNATURE = _INT(
-    types.UniTuple(_INT, 3),
-    _INT,
-    _INT,
+_SIGNATURE = int64(
+    POSITION_TYPE,
+    int64,
+    int64,
     from_dtype(SEARCH),
     types.Array(types.int8, 1, "C", readonly=True),
-    _INT[::1],
+    int64[::1],
     from_dtype(HALT),
 )
 
@@ -134,8 +127,7 @@ def prove(
     # First what the seeds alone decide: nobody can gain more than is left on the board.
     moves, undecided = legal_moves(position, search.rules), NO_MOVES
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         after = play(position, action, search.rules)
         banked, left = margin_for(after, 0), 0 if is_over(after) else seeds_on(after)
         if banked - left >= target:
@@ -148,8 +140,7 @@ def prove(
 
     # Then what the tables decide.
     while undecided != NO_MOVES:
-        action = first_move(undecided)
-        undecided = without_move(undecided, action)
+        action, undecided = take_first(undecided)
         lower, upper = _known_bounds(children[action], search, gains, proofs)
         if lower >= target:
             return lower

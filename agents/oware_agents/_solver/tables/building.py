@@ -5,22 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from oware_agents._solver.boards import (
-    CHECKPOINT,
-    NO_GAIN,
-    Gains,
-    played_out,
-    rows_of,
-)
+from oware_agents._solver.boards import CHECKPOINT, NO_GAIN, Gains, played_out, rows_of
 from oware_agents._solver.tables.retrograde import count_back, link_boards, solve_rows
 from oware_env._support.threads import Halt, spread
-from oware_env.kernels.bits import (
-    OWARE,
-    PITS,
-    kind_of,
-    quiet_limit,
-    without_quiet_limit,
-)
+from oware_env.kernels.bits import OWARE, PITS, kind_of, quiet_limit, without_quiet_limit
 from oware_env.kernels.numbering import boards_up_to
 
 Advance = Callable[[float], object]  # Told of each number of boards solved.

@@ -10,12 +10,11 @@ from oware_env.kernels.bits import (
     NO_MOVES,
     PITS,
     QUIET_LIMIT,
-    first_move,
     has_move,
     is_over,
     quiet_of,
+    take_first,
     turn_of,
-    without_move,
 )
 from oware_env.kernels.numbering import board_number, number_of
 from oware_env.kernels.rules import ended_with_sweep, legal_moves, margin, margin_for, play, settle
@@ -30,8 +29,7 @@ def _solve_board(own: int, other: int, rules: int, gains: Gains) -> None:
     position = settle(own, other, 0, 0, rules)
     best, moves = margin(position) if is_over(position) else NO_GAIN, legal_moves(position, rules)
     while moves != NO_MOVES:
-        action = first_move(moves)
-        moves = without_move(moves, action)
+        action, moves = take_first(moves)
         child = play(position, action, rules)
         later = 0 if is_over(child) else int(gains[np.uint64(number_of(child))])
         best = max(best, margin_for(child, 0) + (later if turn_of(child) == 0 else -later))
