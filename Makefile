@@ -30,7 +30,7 @@ benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
 	$(BIN)/python scripts/benchmarks/states.py
 	$(BIN)/python scripts/benchmarks/searches.py
 
-KERNEL_TESTS := tests/env/test_rules.py tests/env/test_vector.py tests/env/test_batch.py tests/agents
+KERNEL_TESTS := tests/env/core tests/env/kernels tests/env/envs/test_vector.py tests/env/envs/test_batch.py tests/agents
 
 .venv/.made .venv-stacks/.made:
 	$(PYTHON) -m venv $(@D)

@@ -21,7 +21,7 @@ from oware_agents._players.engine.memory import WEIGHTS
 from oware_agents._search.budget import Budget
 from oware_env import Oware
 
-PROJECT = Path(__file__).parents[3]
+PROJECT = Path(__file__).parents[4]
 SAMPLE = PROJECT / "tests" / "data" / "formats" / "engine-weights-1.safetensors"
 
 

@@ -19,3 +19,10 @@ def untrained():
         return Network(agent, game, encoding, activation, layers)
 
     return make
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """A cache with no tables. Compiled kernels stay where they were."""
+    monkeypatch.setattr("oware_agents._solver.tables.cache.cache_folder", lambda: tmp_path)
+    return tmp_path / "tables"

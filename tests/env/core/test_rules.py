@@ -10,7 +10,7 @@ from reference import VARIANTS, plain, random_states
 
 from oware_env import Awari, Kalah, Outcome, Oware, Termination, make_game
 
-CASES = json.loads((Path(__file__).parents[1] / "data" / "rule-cases.json").read_text())
+CASES = json.loads((Path(__file__).parents[2] / "data" / "rule-cases.json").read_text())
 SEQUENCES = {
     "oware": [6, 36, 190, 1014, 5219, 27332],
     "awari": [6, 35, 182, 904, 4243, 19418],
