@@ -5,7 +5,11 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from oware_agents import Minimax, make_agent
+from oware_env import Batch, Kalah, States
 
 EXAMPLES = Path(__file__).parents[2] / "scripts" / "examples"
 
@@ -46,6 +50,45 @@ def test_maskable_ppo_trains_in_subprocesses():
     printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     assert score_against_random(printed) > 0.6
     assert "forfeit" not in printed
+
+
+@pytest.fixture(scope="module")
+def batched_search():
+    return runpy.run_path(str(EXAMPLES / "batched_search.py"))
+
+
+@pytest.mark.parametrize("game", ["oware", "awari", "kalah"])
+def test_the_batched_search_finds_the_values_and_moves_of_minimax(batched_search, game):
+    batch, player = Batch(game, 4), make_agent("random", game, seed=0)
+    batch.reset(seed=0)
+    seen, endings = [], 0
+    while endings < 4:  # So that some searches meet the end of a game.
+        seen.append(batch.states)
+        endings += batch.step(player.act_batch(batch)).terminated.sum()
+    states = States.concatenate(seen)
+
+    values = batched_search["move_values"](states, 3)
+    moves = batched_search["BatchedSearch"](batch.game, 3, seed=0).act_batch(states)
+    for state, row, move in zip(states, values, moves, strict=True):
+        expected = Minimax(batch.game, 3).analyse(state)
+        assert {a: value for a, value in enumerate(row) if value > -np.inf} == expected.values
+        assert move in expected.best_moves
+
+
+def test_the_batched_search_breaks_ties_evenly(batched_search):
+    agent = batched_search["BatchedSearch"](Kalah(), 1, seed=0)
+    counts = np.bincount(agent.act_batch(States.initial(Kalah(), 4000)), minlength=6)
+    assert counts[:2].tolist() == [0, 0], "only the last four houses reach the store"
+    assert counts[2:] == pytest.approx([1000] * 4, abs=120)
+
+
+def test_the_batched_search_beats_random_play(run):
+    assert score_against_random(run("batched_search.py", 2)) > 0.9
+
+
+def test_playouts_in_numba_are_rated_far_above_random_play(run):
+    rated = re.match(r"playouts:20 at kalah: (\d+) ± \d+ Elo", run("numba_playouts.py", 20))
+    assert int(rated[1]) > 400
 
 
 def test_an_agent_from_another_package_is_found_by_name_and_rated(oware, tmp_path, monkeypatch):
