@@ -1,4 +1,4 @@
-"""The manual's code runs, and its links lead somewhere."""
+"""The manual's code runs, and its links and paths lead somewhere."""
 
 import re
 from pathlib import Path
@@ -32,3 +32,15 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [
                 re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings
             ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_paths_that_a_page_names_exist(page):
+    paths = re.findall(r"[` ]((?:agents|scripts|tests|oware_env)/[a-z_][\w./-]*)", page.read_text())
+    files = [path.partition("GAME")[0] for path in paths if not path.endswith("-v0")]
+    assert [path for path in files if not (ROOT / path).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    manual = PAGES[0].read_text().partition("## Manual")[2]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in manual] == []
