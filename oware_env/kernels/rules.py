@@ -100,6 +100,14 @@ def is_decided(position: Position, rules: int) -> bool:
 
 
 @inline
+def quiet_moves_left(position: Position, rules: int, most: int) -> int:
+    """Moves until the quiet limit, or `most` if the limit is further off or there is none."""
+    if quiet_limit(rules) == NO_QUIET_LIMIT:
+        return most
+    return min(quiet_limit(rules) - quiet_of(position), most)
+
+
+@inline
 def sign_between(position: Position, after: Position) -> int:
     """What turns a value after a move into the mover's: -1, unless the mover moves again."""
     return 1 if turn_of(after) == turn_of(position) else -1

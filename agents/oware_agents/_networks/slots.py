@@ -8,16 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._support.jit import inline
-from oware_env.kernels.bits import (
-    NO_QUIET_LIMIT,
-    STORE,
-    Position,
-    other_side,
-    own_side,
-    quiet_limit,
-    quiet_of,
-    seeds_in,
-)
+from oware_env.kernels.bits import STORE, Position, other_side, own_side, seeds_in
+from oware_env.kernels.rules import quiet_moves_left
 
 Rows = NDArray[np.int64]
 
@@ -36,9 +28,7 @@ def _row(field: int, count: int) -> int:
 
 @inline
 def _clock(position: Position, rules: int) -> int:
-    if quiet_limit(rules) == NO_QUIET_LIMIT:
-        return SLOTS
-    left = quiet_limit(rules) - quiet_of(position)
+    left = quiet_moves_left(position, rules, 2 * SLOTS)
     return min(left, (left + _COUNTED_SINGLY) // 2)
 
 

@@ -14,7 +14,6 @@ from oware_env.kernels.bits import (
     AWARI,
     KALAH,
     MOST_SEEDS,
-    NO_QUIET_LIMIT,
     OWARE,
     PITS,
     Position,
@@ -25,13 +24,11 @@ from oware_env.kernels.bits import (
     occupied_pits,
     other_side,
     own_side,
-    quiet_limit,
-    quiet_of,
     row_total,
     seeds_in,
     thin_pits,
 )
-from oware_env.kernels.rules import margin
+from oware_env.kernels.rules import margin, quiet_moves_left
 from oware_env.kernels.sowing import OTHER_ROW, sow
 
 # Larger counts than these are too rare to learn apart.
@@ -94,18 +91,11 @@ def _describe_side(side: int, facing: int, kind: int, seat: int, features: Featu
 
 
 @inline
-def _moves_to_quiet_limit(position: Position, rules: int) -> int:
-    if quiet_limit(rules) == NO_QUIET_LIMIT:
-        return _LONGEST_CLOCK
-    return min(quiet_limit(rules) - quiet_of(position), _LONGEST_CLOCK)
-
-
-@inline
 def describe(position: Position, rules: int, features: Features) -> None:
     """Fill `features` with the rows for a live position, as the player to move sees it."""
     own, other, kind = own_side(position), other_side(position), kind_of(rules)
     lead = min(max(margin(position), -_WIDEST_LEAD), _WIDEST_LEAD)
-    clock = np.uint8(_moves_to_quiet_limit(position, rules)) // np.uint8(_CLOCK_STEP)
+    clock = np.uint8(quiet_moves_left(position, rules, _LONGEST_CLOCK)) // np.uint8(_CLOCK_STEP)
     _describe_side(own, other, kind, 0, features)
     _describe_side(other, own, kind, 1, features)
     features[FEATURES - 2] = _LEAD + _WIDEST_LEAD + lead

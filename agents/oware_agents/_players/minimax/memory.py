@@ -5,17 +5,8 @@ from typing import Any
 import numpy as np
 
 from oware_env._support.jit import inline
-from oware_env.kernels.bits import (
-    NO_QUIET_LIMIT,
-    PITS,
-    Position,
-    below,
-    hash_sides,
-    other_side,
-    own_side,
-    quiet_limit,
-    quiet_of,
-)
+from oware_env.kernels.bits import PITS, Position, below, hash_sides, other_side, own_side
+from oware_env.kernels.rules import quiet_moves_left
 
 INFINITY = 100
 NO_HINT = -1
@@ -68,9 +59,7 @@ def holds(entry: Entry, position: Position) -> bool:
 @inline
 def _clock(position: Position, depth: int, rules: int) -> int:
     """Moves until the quiet limit, capped where the search could no longer reach it."""
-    if quiet_limit(rules) == NO_QUIET_LIMIT:
-        return depth + 1
-    return min(quiet_limit(rules) - quiet_of(position), depth + 1)
+    return quiet_moves_left(position, rules, depth + 1)
 
 
 @inline
