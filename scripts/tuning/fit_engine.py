@@ -3,7 +3,7 @@
     python scripts/tuning/fit_engine.py oware oware.safetensors
 
 Each round plays games with the weights so far, and fits new ones to the latest rounds' positions.
-The engine reads its weights from agents/oware_agents/_engine/fitted/GAME.safetensors.
+The engine reads its weights from agents/oware_agents/_players/engine/fitted/GAME.safetensors.
 """
 
 import argparse
@@ -11,11 +11,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from regression import first_model, fit, rounded, typical_error, unrounded  # type: ignore
 from self_play import self_play  # type: ignore
 
-from oware_agents._players.engine.weights import read_weights, write_weights
+from oware_agents._players.engine.weights import FORMAT, VERSION, Weights, read_weights
 from oware_env import Awari, Game, Kalah, Oware
+from oware_env._support.files import write_whole
 
 # One set of weights serves all of a game's options; its usual form is played most.
 VARIANTS: dict[str, list[Game]] = {
@@ -25,6 +27,11 @@ VARIANTS: dict[str, list[Game]] = {
 }
 _ROUNDS_KEPT = 3
 _HELD_OUT = 20  # One part in this many.
+
+
+def write_weights(path: Path, weights: Weights, **notes: str) -> None:
+    metadata = notes | {"format": FORMAT, "version": str(VERSION)}
+    write_whole(path, safetensors.numpy.save(weights, metadata))
 
 
 def _positive(text: str) -> int:

@@ -6,10 +6,9 @@ import numpy as np
 
 from oware_agents._players.engine.evaluation import POINTS_A_LOGIT
 from oware_agents._players.engine.features import FEATURES, describe, phase_of
-from oware_agents._players.engine.memory import Search, Table
+from oware_agents._players.engine.memory import Search, Table, new_workspace
 from oware_agents._players.engine.root import deepen
 from oware_agents._players.engine.weights import Weights
-from oware_agents._players.engine.workspace import new_workspace
 from oware_agents._search.budget import Budget
 from oware_env import Game
 from oware_env._support.jit import inline, kernel

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from oware_agents._solver.boards import played_out, seeds_on
 from oware_agents._solver.moves import Moves, moves_from
 from oware_agents._solver.proofs import book
-from oware_agents._solver.proofs.context import new_search
-from oware_agents._solver.proofs.memory import Proofs, new_proofs
+from oware_agents._solver.proofs.memory import Proofs, new_proofs, new_search
 from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS, Table, rules_name, table_for
 from oware_env import Game, Oware, States
 from oware_env._support.checks import whole_number

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from oware_agents._players.engine.evaluation import POINTS_A_LOGIT, POINTS_A_SEED
-from oware_agents._players.engine.memory import MAX_DEPTH, PROVEN, Search, Table
-from oware_agents._players.engine.weights import Weights, shipped_weights
-from oware_agents._players.engine.workspace import (
+from oware_agents._players.engine.memory import (
+    MAX_DEPTH,
     NODES_A_MILLISECOND,
+    PROVEN,
+    Search,
+    Table,
     expected_nodes,
     new_workspace,
 )
+from oware_agents._players.engine.weights import Weights, shipped_weights
 from oware_agents._players.random import Random
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import MOST_MILLISECONDS, Budget, split_budget

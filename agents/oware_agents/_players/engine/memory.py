@@ -1,11 +1,16 @@
 """What one thread's search works with: settings, counters, weights and a transposition table."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oware_agents._players.engine.evaluation import UNITS
 from oware_agents._players.engine.features import FEATURES, PHASES, ROWS
+from oware_agents._search.aligned import aligned_zeros
+from oware_agents._search.budget import Budget
+from oware_agents._search.clock import NEVER
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     NO_QUIET_LIMIT,
@@ -58,9 +63,36 @@ ENTRY = np.dtype(
     align=True,
 )
 _OLDEST = np.iinfo(np.uint16).max
+
+NODES_A_MILLISECOND = 10_000  # Roughly: it sizes tables and plans threads, and ends no search.
+MOST_ENTRIES = 2**22  # 64 MiB.
+_FEWEST_ENTRIES = 2**8
+_NODES_AN_ENTRY = 8
 Search = Any
 Table = Any
 Entry = Any
+Weights = dict[str, NDArray[np.int16]]
+
+
+def expected_nodes(budget: Budget) -> int:
+    return budget.nodes or NODES_A_MILLISECOND * (budget.milliseconds or 0)
+
+
+def new_workspace(
+    rules: int, budget: Budget, weights: Weights, without: Collection[str] = ()
+) -> tuple[Search, Table]:
+    """A search record and an empty table. `without` names `PARTS` to switch off."""
+    search = aligned_zeros(1, SEARCH)
+    for name, *_ in WEIGHTS:
+        search[name] = weights[name]
+    for part in PARTS:
+        search[part] = part not in without
+    search["rules"], search["most_depth"], search["deadline"] = rules, MAX_DEPTH, NEVER
+    search["most_nodes"] = budget.nodes or NEVER
+    # To repeat exactly, a search under a node budget must not see what earlier ones found.
+    search["forgets"] = budget.nodes is not None
+    entries = min(max(expected_nodes(budget) // _NODES_AN_ENTRY, _FEWEST_ENTRIES), MOST_ENTRIES)
+    return search, aligned_zeros(entries, ENTRY)
 
 
 @inline

@@ -4,33 +4,19 @@ import functools
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
-from numpy.typing import NDArray
 
 from oware_agents._players.engine.evaluation import LARGEST_OUTPUT_WEIGHT, LARGEST_ROW_WEIGHT
-from oware_agents._players.engine.memory import WEIGHTS
-from oware_env._support.files import write_whole
+from oware_agents._players.engine.memory import WEIGHTS, Weights
 from oware_env._support.formats import read_tensors
 
 FORMAT = "oware-env engine weights"
 VERSION = 1
 LARGEST = {"rows": LARGEST_ROW_WEIGHT, "outputs": LARGEST_OUTPUT_WEIGHT, "seed_values": 1000}
 
-Weights = dict[str, NDArray[np.int16]]
-
-
-def shipped_path(game_name: str) -> Path:
-    return Path(__file__).parent / "fitted" / f"{game_name}.safetensors"
-
 
 @functools.cache
 def shipped_weights(game_name: str) -> Weights:
-    return read_weights(shipped_path(game_name))
-
-
-def write_weights(path: Path, weights: Weights, **notes: str) -> None:
-    metadata = notes | {"format": FORMAT, "version": str(VERSION)}
-    write_whole(path, safetensors.numpy.save(weights, metadata))
+    return read_weights(Path(__file__).parent / "fitted" / f"{game_name}.safetensors")
 
 
 def read_weights(path: Path) -> Weights:

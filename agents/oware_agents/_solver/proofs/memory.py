@@ -1,8 +1,10 @@
-"""The transposition table: proven bounds on boards' gains, shared by all threads.
+"""A search's counters, and the table of proven bounds on boards' gains that all threads share.
 
 A key's bucket and tag together are the whole key, so no collision can give a wrong bound. A proof
 is one word, so a race between threads can only lose one.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +14,21 @@ from oware_agents._solver.proofs.machine import prefetch
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import make_proof, proof_bounds, proof_effort, proof_move, proof_tag
 
+# What one thread's search needs to know, and its counters.
+SEARCH = np.dtype(
+    [(name, np.int64) for name in ("rules", "table_seeds", "columns", "nodes", "last_node")]
+)
+Search = Any
 Proofs = NDArray[np.int64]
 
 NO_PROOF = 0
 NO_MOVE = -1
 _WAYS = 4
 _BUCKETS = 4_194_301  # A prime, so that keys spread evenly. 134 MB, of which only what is used.
+
+
+def new_search(rules: int, table_seeds: int, columns: int) -> Search:
+    return np.array([(rules, table_seeds, columns, 0, 0)], SEARCH)
 
 
 def new_proofs() -> Proofs:

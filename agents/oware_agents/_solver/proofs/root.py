@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_agents._solver.boards import Gains, seeds_on, without_stores
-from oware_agents._solver.proofs.context import Search
-from oware_agents._solver.proofs.memory import Proofs, recall
+from oware_agents._solver.proofs.memory import Proofs, Search, recall
 from oware_agents._solver.proofs.ordering import POINTS_A_SEED, UNBOUNDED, glance
 from oware_agents._solver.proofs.search import in_table, key_of, prove, stopped
 from oware_env._support.jit import inline, kernel

@@ -7,9 +7,16 @@ from numba import from_dtype, int64, types
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from oware_agents._solver.boards import CHECKPOINT, NO_GAIN, Gains, seeds_on, without_stores
-from oware_agents._solver.proofs.context import SEARCH, Search
 from oware_agents._solver.proofs.machine import prefetch, stack_array
-from oware_agents._solver.proofs.memory import NO_MOVE, Proofs, expect, recall, remember
+from oware_agents._solver.proofs.memory import (
+    NO_MOVE,
+    SEARCH,
+    Proofs,
+    Search,
+    expect,
+    recall,
+    remember,
+)
 from oware_agents._solver.proofs.ordering import promise
 from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
