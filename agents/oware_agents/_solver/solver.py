@@ -12,11 +12,11 @@ from oware_agents._solver.moves import Moves, moves_from
 from oware_agents._solver.proofs import book
 from oware_agents._solver.proofs.memory import Proofs, new_proofs, new_search
 from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS, Table, rules_name, table_for
-from oware_env import Game, Oware, States
+from oware_env import Game, Oware, State
 from oware_env._support.checks import whole_number
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.arrays import Flags, Numbers
-from oware_env.kernels.bits import Positions, columns
+from oware_env.kernels.bits import Positions, columns, pack_positions
 
 Values = NDArray[np.float32]
 
@@ -63,14 +63,12 @@ def solves_whole_games(game: Game) -> bool:
     return has_exact_values(game) and game.total_seeds <= reach_of(game, None)
 
 
-def require_reach(game: Game, reach: int, positions: Positions) -> None:
-    seeds: Any = seeds_on(columns(positions))
-    if seeds.max() > reach:
-        state = States.from_packed(game, positions)[seeds.argmax()]
+def require_reach(state: State, reach: int) -> None:
+    if (seeds := sum(state.board)) > reach:
         raise OutOfReachError(
-            f"exact play is out of reach in {state}: {seeds.max()} seeds are on the board, and "
-            f"{game} is solved up to {reach}"
-            + (", the size of its endgame table" if isinstance(game, Oware) else "")
+            f"exact play is out of reach in {state}: {seeds} seeds are on the board, and "
+            f"{state.game} is solved up to {reach}"
+            + (", the size of its endgame table" if isinstance(state.game, Oware) else "")
         )
 
 
@@ -103,6 +101,12 @@ class Solver:
         values = np.full(wanted.shape, np.nan, np.float32)
         values[wanted] = self.move_margins(moves, wanted, -1, 1)
         return values
+
+    def values(self, state: State) -> dict[int, float]:
+        """+1, 0 or -1 for each legal action. Raises OutOfReachError rather than guess."""
+        require_reach(state, self.reach)
+        results = self.results(pack_positions([state.packed]))[0]
+        return {action: int(results[action]) for action in self.game.legal_moves(state)}
 
     def margins(self, positions: Positions, low: int, high: int) -> Numbers:
         """The mover's final margin in each position, clipped to [low, high]."""

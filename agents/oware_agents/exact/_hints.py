@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from oware_agents._players.engine.agent import Engine
 from oware_agents._search.budget import Budget
-from oware_agents._solver.solver import Solver, has_exact_values, reach_of
+from oware_agents._solver.solver import OutOfReachError, Solver, has_exact_values, reach_of
 from oware_agents._solver.tables.cache import table_at_hand
 from oware_env import State
 from oware_env._support.checks import real_number
 from oware_env._support.threads import time_limit
-from oware_env.kernels.bits import pack_positions
 
 _SHARE_FOR_SOLVING = 0.7
 _SHARE_FOR_ESTIMATING = 0.6  # Of the time that is left.
@@ -36,9 +35,10 @@ def hint(state: State, seconds: float) -> Hint:
         raise ValueError(f"there is no move to hint at: the game is over in {state}")
     # Made first, though it may not be needed, so that one hint readies all that later ones use.
     _estimate(state, 0)
-    with suppress(TimeoutError), time_limit(_SHARE_FOR_SOLVING * seconds):
-        if values := _results(state):
-            return Hint(values, exact=True)
+    with suppress(TimeoutError, OutOfReachError), time_limit(_SHARE_FOR_SOLVING * seconds):
+        if has_exact_values(game := state.game):
+            table = table_at_hand(game)
+            return Hint(Solver(game, table, reach_of(game, table.seeds)).values(state), exact=True)
     seconds = min(_SHARE_FOR_ESTIMATING * (deadline - time.monotonic()), _LONGEST_ESTIMATE)
     return Hint(_estimate(state, seconds), exact=False)
 
@@ -46,17 +46,6 @@ def hint(state: State, seconds: float) -> Hint:
 def table_would_help(state: State) -> bool:
     """Whether the game's usual endgame table would bring this state within the solver's reach."""
     return has_exact_values(state.game) and sum(state.board) <= reach_of(state.game, None)
-
-
-def _results(state: State) -> dict[int, float] | None:
-    if not has_exact_values(game := state.game):
-        return None
-    table, positions = table_at_hand(game), pack_positions([state.packed])
-    solver = Solver(game, table, reach_of(game, table.seeds))
-    results = solver.results(positions)[0]
-    if not solver.within_reach(positions)[0]:
-        return None
-    return {action: int(results[action]) for action in game.legal_moves(state)}
 
 
 def _estimate(state: State, seconds: float) -> dict[int, float]:

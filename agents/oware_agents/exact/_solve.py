@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from oware_agents._solver.boards import seeds_on
 from oware_agents._solver.solver import (
     Solver,
     checked_table_seeds,
@@ -15,7 +14,7 @@ from oware_agents._solver.solver import (
 from oware_agents._solver.tables.cache import table_for
 from oware_env import Game, Kalah, State, make_game
 from oware_env._support.checks import InputTypeError, one_of, shown
-from oware_env.kernels.bits import MOST_SEEDS, Positions, pack_positions, unpack_position
+from oware_env.kernels.bits import MOST_SEEDS, pack_positions
 from oware_env.kernels.rules import margin
 
 
@@ -55,8 +54,7 @@ def solve(state: State, *, margins: str = "none", table_seeds: int | None = None
         final = margin(state.packed)
         return Solution(_sign(final), {}, final if wanted else None, {})
 
-    positions = pack_positions([state.packed])
-    solver = _solver(game, positions, table_seeds)
+    solver, positions = _solver(state, table_seeds), pack_positions([state.packed])
     moves = solver.moves(positions)
 
     def clipped(low: int, high: int) -> dict[int, int]:
@@ -84,10 +82,10 @@ def build_table(game: Game | str, table_seeds: int | None = None) -> Path:
     return table.path
 
 
-def _solver(game: Game, positions: Positions, table_seeds: int | None) -> Solver:
+def _solver(state: State, table_seeds: int | None) -> Solver:
     """A solver with no larger a table than this one position needs."""
-    reach, seeds = reach_of(game, table_seeds), int(seeds_on(unpack_position(positions[0])))
-    require_reach(game, reach, positions)
+    game, seeds = state.game, sum(state.board)
+    require_reach(state, reach := reach_of(game, table_seeds))
     size = usual_table_seeds(game, seeds) if table_seeds is None else min(table_seeds, seeds)
     return Solver(game, table_for(game, size), reach)
 

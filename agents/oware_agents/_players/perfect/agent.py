@@ -9,7 +9,6 @@ from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS
 from oware_env import Agent, Game, State, States, View
 from oware_env._support.checks import typed_number
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import pack_positions
 
 
 class Perfect(Agent):
@@ -27,11 +26,8 @@ class Perfect(Agent):
 
     def analyse(self, state: State) -> Analysis:
         """+1, 0 or -1 for each move. The depth is 0: the search has no horizon."""
-        positions, before = pack_positions([live(self, state).packed]), self._solver.nodes
-        require_reach(self.game, self._solver.reach, positions)
-        results = self._solver.results(positions)[0]
-        values = {action: int(results[action]) for action in self.game.legal_moves(state)}
-        return Analysis(dict(values), self._solver.nodes - before, 0)
+        before = self._solver.nodes
+        return Analysis(self._solver.values(live(self, state)), self._solver.nodes - before, 0)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_solver": None}
@@ -42,7 +38,7 @@ class Perfect(Agent):
 
     def choose(self, view: View) -> Numbers:
         if self._solver.reach < self.game.total_seeds:
-            require_reach(self.game, self._solver.reach, view.states.packed)
+            require_reach(view.states[view.states.boards.sum(1).argmax()], self._solver.reach)
         return choose(self._solver, view)
 
     def exact_values(self, states: States) -> Values:
