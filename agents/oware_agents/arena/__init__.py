@@ -1,12 +1,11 @@
 """Matches, ratings and reports: figures for an agent that others can reproduce."""
 
-from oware_agents.arena._calibration import build_ladder
 from oware_agents.arena._compare import Comparison, compare
 from oware_agents.arena._evaluate import Evaluation, evaluate
 from oware_agents.arena._games import write_games
-from oware_agents.arena._ladder import Ladder, load_ladder
+from oware_agents.arena._ladder import Ladder, build_ladder, load_ladder
 from oware_agents.arena._rate import Rating, rate
-from oware_agents.arena._results.ladders import Rung
+from oware_agents.arena._results.ladder import Rung
 from oware_agents.arena._results.match import MatchResult, SeatResult
 from oware_agents.arena._results.standings import Standing
 from oware_agents.arena._tournament import Tournament, tournament

@@ -10,7 +10,7 @@ from oware_agents.arena._play.lineup import Lineup, line_up
 from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
 from oware_agents.arena._reports import Reported
 from oware_agents.arena._results import standings
-from oware_agents.arena._results.ladders import pairings
+from oware_agents.arena._results.ladder import pairings
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.standings import Standing
 from oware_agents.arena._statistics.elo import fit, relative_to

@@ -7,7 +7,7 @@ import numpy as np
 
 from oware_agents.arena._reports.tables import Table, detail_table, record, score_table, span
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
-from oware_agents.arena._results.ladders import Ladder, Rung
+from oware_agents.arena._results.ladder import Ladder, Rung
 from oware_agents.arena._results.rating import Rating, depth_in
 from oware_agents.arena._results.standings import Tournament
 from oware_agents.arena._statistics.scores import mean_score

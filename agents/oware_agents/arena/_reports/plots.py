@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from oware_agents.arena._results.findings import Comparison, Findings
-from oware_agents.arena._results.ladders import Ladder
+from oware_agents.arena._results.ladder import Ladder
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rating import Rating, depth_in
 from oware_agents.arena._results.standings import Tournament
