@@ -53,9 +53,8 @@ def _forgive_encodings() -> None:
 def _tidy_on_signals() -> Iterator[None]:
     """Unwind when told to end, or when the terminal closes: games get saved and engines stopped."""
     known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    ours = [
-        number for number in known if signal.getsignal(number) is signal.SIG_DFL
-    ]  # Not nohup's.
+    # A signal that is already handled or ignored, as under nohup, is left alone.
+    ours = [number for number in known if signal.getsignal(number) is signal.SIG_DFL]
     ours = ours if threading.current_thread() is threading.main_thread() else []
     for number in ours:
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))

@@ -1,32 +1,53 @@
-"""What the commands about exact values share: options, and mistakes as text and JSON."""
+"""What `oware analyse` prints: mistakes as text and as JSON."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Annotated, Any
+import json
+from pathlib import Path
+from typing import Any
 
-import typer
-
-from oware_cli.options import GAME_HELP
-
-if TYPE_CHECKING:
-    from oware_agents.exact import Accuracy, Mistake, MistakeReport
-    from oware_env.records import Record
-
-GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
-TableSeedsOption = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        help="The endgame table's size. Oware is exact up to this many seeds on the board.",
-        show_default="15 for Oware, else up to 20",
-    ),
-]
-
-
-def json_head(kind: str) -> dict[str, Any]:
-    return {"format": f"oware-{kind}", "version": 1}
+from oware_agents.exact import (
+    Accuracy,
+    Mistake,
+    MistakeReport,
+    annotated,
+    exactly_judged,
+    find_mistakes,
+)
+from oware_cli.errors import warn
+from oware_cli.options import json_head
+from oware_env import records
+from oware_env._support.text import printable
+from oware_env.notation import SIDES, move_letter
+from oware_env.records import Record, move_labels
 
 
-def mistake_json(mistake: "Mistake") -> dict[str, Any]:
+def analyse_records(
+    path: Path, output: Path | None, as_json: bool, judging: dict[str, Any]
+) -> None:
+    if not (games := records.read(path, on_warning=warn)):
+        raise ValueError(f"{path} holds no game")
+    found, solved = [], [exactly_judged(record, judging["table_seeds"]) for record in games]
+    for number, record in enumerate(games, 1):
+        found.append(find_mistakes(record, **judging))
+        if not as_json:
+            _print_mistakes(f"Game {number} of {len(games)}", record, found[-1], solved[number - 1])
+    if output:
+        records.write(output, map(annotated, games, found))
+    if as_json:
+        listed = [
+            json_head("analyse-record")
+            | {
+                "game": str(record.game),
+                "moves": len(record.moves),
+                "exact_moves": exact_moves,
+                "mistakes": [_mistake_json(each) for each in mistakes],
+            }
+            for record, exact_moves, mistakes in zip(games, solved, found, strict=True)
+        ]
+        print(json.dumps(listed, indent=2))
+
+
+def _mistake_json(mistake: Mistake) -> dict[str, Any]:
     return {
         "position": str(mistake.state),
         "index": mistake.index,
@@ -38,19 +59,16 @@ def mistake_json(mistake: "Mistake") -> dict[str, Any]:
     }
 
 
-def report_json(report: "MistakeReport") -> dict[str, Any]:
+def report_json(report: MistakeReport) -> dict[str, Any]:
     return vars(report) | {
         "game": str(report.game),
         "exact": {phase: dataclasses.asdict(row) for phase, row in report.exact.items()},
         "estimated": {phase: dataclasses.asdict(row) for phase, row in report.estimated.items()},
-        "worst": [mistake_json(mistake) for mistake in report.worst],
+        "worst": [_mistake_json(mistake) for mistake in report.worst],
     }
 
 
-def print_report(report: "MistakeReport", estimate_nodes: int) -> None:
-    from oware_env._support.text import printable
-    from oware_env.notation import move_letter
-
+def print_report(report: MistakeReport, estimate_nodes: int) -> None:
     players = printable(f"{report.agent} against {report.opponent}")
     print(f"{players}: {report.games} games of {report.game}")
     _print_accuracies("Exact", report.exact)
@@ -64,11 +82,7 @@ def print_report(report: "MistakeReport", estimate_nodes: int) -> None:
         print(f"  {mistake.state}  played {played}\n    {mistake}")
 
 
-def print_mistakes(title: str, record: "Record", mistakes: list["Mistake"], solved: int) -> None:
-    from oware_env._support.text import printable
-    from oware_env.notation import SIDES
-    from oware_env.records import move_labels
-
+def _print_mistakes(title: str, record: Record, mistakes: list[Mistake], solved: int) -> None:
     print(f"{title}: {record.game}, {len(record.moves)} moves, result {printable(record.result)}")
     rest = ", the others by the engine's estimate" if solved < len(record.moves) else ""
     print(f"  Moves judged exactly: {solved}{rest}")
@@ -82,7 +96,7 @@ def print_mistakes(title: str, record: "Record", mistakes: list["Mistake"], solv
         print(f"  Mistakes by {name}: {own.count(True)} proven{estimated}")
 
 
-def _print_accuracies(title: str, rows: dict[str, "Accuracy"]) -> None:
+def _print_accuracies(title: str, rows: dict[str, Accuracy]) -> None:
     if not rows:
         return
     print(f"\n{title}")

@@ -1,6 +1,6 @@
-"""Options that several commands share."""
+"""Options that several commands share, and how their JSON begins."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,3 +14,16 @@ EncodingOption = Annotated[
     str, typer.Option(metavar="NAME", help="What your own function is shown: onehot or counts.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
+TableSeedsOption = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="The endgame table's size. Oware is exact up to this many seeds on the board.",
+        show_default="15 for Oware, else up to 20",
+    ),
+]
+
+
+def json_head(kind: str) -> dict[str, Any]:
+    return {"format": f"oware-{kind}", "version": 1}

@@ -6,16 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from oware_cli.errors import warn
-from oware_cli.mistakes import (
+from oware_cli.options import (
+    EncodingOption,
+    GameOption,
+    JsonOption,
+    SeedOption,
     TableSeedsOption,
     json_head,
-    mistake_json,
-    print_mistakes,
-    print_report,
-    report_json,
 )
-from oware_cli.options import EncodingOption, GameOption, JsonOption, SeedOption
 
 _FOR_AGENTS = ("game", "opponent", "games", "opening_moves", "worst", "seed", "encoding")
 
@@ -53,6 +51,7 @@ def command(
     Verdicts are exact for Awari, Kalah and Oware's endgames, and labelled estimates elsewhere.
     """
     from oware_agents.exact import measure_mistakes
+    from oware_cli.mistakes import analyse_records, print_report, report_json
     from oware_env._support.files import check_output
 
     judging: dict[str, Any] = {"table_seeds": table_seeds, "estimate_nodes": estimate_nodes}
@@ -63,7 +62,7 @@ def command(
                 raise ValueError(f"--{name} is for analysing an agent, and {subject} is a file")
         if output is not None:
             check_output(output, force)
-        _analyse_records(Path(subject), output, as_json, judging)
+        analyse_records(Path(subject), output, as_json, judging)
         return
     if output is not None:
         raise ValueError(f"--out is for analysing a file, and there is no file {subject}")
@@ -84,32 +83,3 @@ def _is_a_file(subject: str) -> bool:
     if subject.partition(":")[0] in agent_factories():
         return False
     return Path(subject).exists() or (":" not in subject and not subject.isidentifier())
-
-
-def _analyse_records(
-    path: Path, output: Path | None, as_json: bool, judging: dict[str, Any]
-) -> None:
-    from oware_agents.exact import annotated, exactly_judged, find_mistakes
-    from oware_env import records
-
-    if not (games := records.read(path, on_warning=warn)):
-        raise ValueError(f"{path} holds no game")
-    found, solved = [], [exactly_judged(record, judging["table_seeds"]) for record in games]
-    for number, record in enumerate(games, 1):
-        found.append(find_mistakes(record, **judging))
-        if not as_json:
-            print_mistakes(f"Game {number} of {len(games)}", record, found[-1], solved[number - 1])
-    if output:
-        records.write(output, map(annotated, games, found))
-    if as_json:
-        listed = [
-            json_head("analyse-record")
-            | {
-                "game": str(record.game),
-                "moves": len(record.moves),
-                "exact_moves": exact_moves,
-                "mistakes": [mistake_json(each) for each in mistakes],
-            }
-            for record, exact_moves, mistakes in zip(games, solved, found, strict=True)
-        ]
-        print(json.dumps(listed, indent=2))

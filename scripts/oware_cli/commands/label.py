@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.mistakes import GameArgument, TableSeedsOption
-from oware_cli.options import SeedOption
+from oware_cli.options import GameArgument, SeedOption, TableSeedsOption
 
 
 def command(

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.mistakes import GameArgument, TableSeedsOption, json_head
-from oware_cli.options import JsonOption
+from oware_cli.options import GameArgument, JsonOption, TableSeedsOption, json_head
 
 _MOST_SEEDS_FOR_ALL = 40
 
@@ -45,12 +44,8 @@ def command(
     found = solve(state, margins=margins, table_seeds=table_seeds)
     if as_json:
         about = {"game": str(rules), "position": str(state), "turn": state.turn, "over": state.over}
-        print(
-            json.dumps(
-                json_head("solve") | about | vars(found) | {"best_moves": found.best_moves},
-                indent=2,
-            )
-        )
+        answer = vars(found) | {"best_moves": found.best_moves}
+        print(json.dumps(json_head("solve") | about | answer, indent=2))
         return
 
     by = f" by {abs(found.margin)}" if found.margin else ""

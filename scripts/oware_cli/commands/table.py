@@ -1,6 +1,6 @@
 """`oware table`"""
 
-from oware_cli.mistakes import GameArgument, TableSeedsOption
+from oware_cli.options import GameArgument, TableSeedsOption
 
 
 def command(game: GameArgument, table_seeds: TableSeedsOption = None) -> None:

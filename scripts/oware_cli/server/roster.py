@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from oware_agents._players import MAX_DEPTH
@@ -56,7 +57,7 @@ class Roster:
     ) -> None:
         self.games = list(dict.fromkeys(games))
         self._own: dict[Game, list[Opponent]] = {game: [] for game in self.games}
-        self._built_in = {game: [*_perfect(game), *_learners(game)] for game in self.games}
+        self._built_in = {game: list(_built_in(game)) for game in self.games}
         try:
             for name in dict.fromkeys(own):
                 self._add_own(name, encoding)
@@ -90,30 +91,19 @@ class Roster:
         failures = []
         for game, opponents in self._own.items():
             try:
-                opponents.append(
-                    Opponent(name, name, _OWN, made=make_agent(name, game, encoding=encoding))
-                )
+                made = make_agent(name, game, encoding=encoding)
+                opponents.append(Opponent(name, name, _OWN, made=made))
             except ValueError as error:
                 failures.append(error)
         if len(failures) == len(self.games):
             raise failures[0]
 
 
-def _perfect(game: Game) -> Iterator[Opponent]:
+def _built_in(game: Game) -> Iterator[Opponent]:
     # Not made here, because that would build its table for people who never choose it.
     if solves_whole_games(game):
         yield Opponent("perfect", "Perfect", _SEARCH)
-
-
-def _learners(game: Game) -> Iterator[Opponent]:
     for name, label in _LEARNERS.items():
-        if _has_weights(name.partition(":")[0], game):
+        with suppress(ValueError, OSError):  # It has no weights for these rules.
+            make_agent(name.partition(":")[0], game)
             yield Opponent(name, label, _LEARNED)
-
-
-def _has_weights(family: str, game: Game) -> bool:
-    try:
-        make_agent(family, game)
-    except (ValueError, OSError):
-        return False
-    return True
