@@ -83,10 +83,7 @@ class States:
     @staticmethod
     def from_packed(game: Game | str, packed: ArrayLike) -> States:
         """The states in an array that `oware_env.kernels` filled. Every row is checked."""
-        game, packed = (
-            make_game(game),
-            np.array(packed, order="C"),
-        )
+        game, packed = make_game(game), np.array(packed, order="C")
         if packed.dtype != np.int64 or packed.shape[1:] != new_positions(0).shape[1:]:
             raise ValueError(
                 f"expected an array like states.packed, not {packed.dtype} of shape {packed.shape}"

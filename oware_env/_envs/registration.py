@@ -6,7 +6,7 @@ import pettingzoo
 from oware_env._core.game import GAMES
 
 _OPPONENTS = {"-Random": "random"} | {f"-Minimax{d}": f"minimax:{d}" for d in range(1, 26)}
-_OWARE_OPPONENTS = {"-Easy": "easy", "-Ruthless": "ruthless"}
+_NICKNAMES = {"oware": {"-Easy": "easy", "-Ruthless": "ruthless"}}
 
 
 def register() -> None:
@@ -14,9 +14,7 @@ def register() -> None:
         if (aec_id := f"oware_env/{game}-v0") not in pettingzoo.aec_registry:
             pettingzoo.register("aec", aec_id, entry_point=f"oware_env.{game}_v0:env")
         _register_gymnasium(game, "", {})
-        for suffix, opponent in (
-            _OPPONENTS | (_OWARE_OPPONENTS if game == "oware" else {})
-        ).items():
+        for suffix, opponent in (_OPPONENTS | _NICKNAMES.get(game, {})).items():
             _register_gymnasium(game, suffix, {"opponent": opponent})
 
 

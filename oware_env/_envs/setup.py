@@ -75,9 +75,8 @@ class Setup:
         """Each move's exact result for the mover: NaN where masked or out of reach."""
         values, to_move = np.full(masks.shape, np.nan, np.float32), masks.any(axis=1)
         if to_move.any():
-            values[to_move] = self._solver.exact_values(
-                trusted_states(self.game, positions[to_move])
-            )
+            states = trusted_states(self.game, positions[to_move])
+            values[to_move] = self._solver.exact_values(states)
         return values
 
 

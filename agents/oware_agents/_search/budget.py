@@ -44,9 +44,8 @@ def split_budget(
     if not found or (unit := f"{found[1] or ''}{found[3] or ''}".lower()) not in units:
         return Budget(), text
     if unit == "depth":
-        return Budget(
-            depth=typed_number(f"the D of {family}:depthD", found[2], 1, _MOST_DEPTH)
-        ), found[4]
+        depth = typed_number(f"the D of {family}:depthD", found[2], 1, _MOST_DEPTH)
+        return Budget(depth=depth), found[4]
     most = MOST_MILLISECONDS if unit == "ms" else most_nodes
     number = typed_number(f"the N of {family}:N{unit}", found[2], 1, most)
     return Budget(number) if unit == "ms" else Budget(nodes=number), found[4]

@@ -10,7 +10,7 @@ import numpy as np
 from oware_agents.arena._play.generators import preserved, seed_all
 from oware_agents.arena._play.session import pairs_in
 from oware_agents.arena._statistics.scores import wilson_interval
-from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake, mistake_at
+from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
 from oware_agents.exact._sampling import Played, made_agent, sample_games
 from oware_env import Agent, Game, make_game
 from oware_env._support.checks import flag, whole_number
@@ -118,12 +118,8 @@ class _Tally:
         np.add.at(counts, (played.game // 2, found.exact.astype(int), phase), events)
         self._counts.append(counts)
         mistakes = [
-            mistake_at(
-                played.states[i], played.earlier[i], played.actions[i], found.values[i], exact
-            )
-            for i, exact in zip(
-                *np.nonzero(found.mistaken), found.exact[found.mistaken], strict=True
-            )
+            found.mistake(row, played.states[row], played.earlier[row], played.actions[row])
+            for row in np.flatnonzero(found.mistaken)
         ]
         distinct = {(each.state, each.action): each for each in (*self.worst, *mistakes)}
         self.worst = tuple(sorted(distinct.values(), key=_badness)[: self._most_worst])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake, mistake_at
+from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
 from oware_env import States
 from oware_env._support.checks import InputTypeError, shown
 from oware_env.records import Record
@@ -23,10 +23,8 @@ def find_mistakes(
     """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
     judge, states = _judge_and_states(record, table_seeds, estimate_nodes)
     found = judge.verdicts(states, np.array(record.moves, np.int64))
-    return [
-        mistake_at(states[i], i, record.moves[i], found.values[i], found.exact[i])
-        for i in np.flatnonzero(found.mistaken).tolist()
-    ]
+    rows = np.flatnonzero(found.mistaken).tolist()
+    return [found.mistake(row, states[row], row, record.moves[row]) for row in rows]
 
 
 def exactly_judged(record: Record, table_seeds: int | None) -> int:

@@ -68,6 +68,11 @@ class Verdicts(NamedTuple):
     mattered: Flags
     mistaken: Flags
 
+    def mistake(self, row: int, state: State, index: int, action: int) -> Mistake:
+        number = int if self.exact[row] else float
+        values: Any = {a: number(self.values[row, a]) for a in state.game.legal_moves(state)}
+        return Mistake(state, int(index), int(action), values, bool(self.exact[row]))
+
 
 class Judge:
     def __init__(
@@ -100,9 +105,3 @@ class Judge:
     @functools.cached_property
     def _engine(self) -> Any:
         return make_agent(f"engine:{self._nodes}nodes", self.game)
-
-
-def mistake_at(state: State, index: int, action: int, values: Values, exact: bool) -> Mistake:
-    number = int if exact else float
-    by_action: Any = {a: number(values[a]) for a in state.game.legal_moves(state)}
-    return Mistake(state, int(index), int(action), by_action, bool(exact))

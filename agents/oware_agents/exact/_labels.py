@@ -103,10 +103,8 @@ def _sample(
 
 
 def _solved(solver: Solver, positions: Positions, shown: bool) -> Any:
-    parts = []
-    with Progress(
-        f"solving {len(positions):,} positions", len(positions), "positions", shown
-    ) as bar:
+    parts, doing = [], f"solving {len(positions):,} positions"
+    with Progress(doing, len(positions), "positions", shown) as bar:
         for start in range(0, len(positions), _SOLVED_AT_ONCE):
             parts.append(solver.results(positions[start : start + _SOLVED_AT_ONCE]))
             bar.advance(len(parts[-1]))

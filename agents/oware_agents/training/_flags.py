@@ -19,9 +19,8 @@ def read_flags(words: list[str]) -> dict[str, Any]:
     for word in rest:
         if not word.startswith("--"):
             raise ValueError(f"unexpected argument {word!r}: settings are flags, as in --steps 5e6")
-        raise ValueError(
-            unknown("setting", word[2:].partition("=")[0].replace("-", "_"), _fields())
-        )
+        name = word[2:].partition("=")[0].replace("-", "_")
+        raise ValueError(unknown("setting", name, _fields()))
     return vars(given)
 
 
@@ -30,7 +29,7 @@ def flags_help() -> list[tuple[str, str]]:
     rows = []
     for name, fields in _fields().items():
         docs = {algo: field.metadata["doc"] for algo, field in fields.items()}
-        shared = list(docs.values()) == [*docs.values()][:1] * len(ALGORITHMS)
+        shared = len(docs) == len(ALGORITHMS) and len(set(docs.values())) == 1
         text = docs["ppo"] if shared else " ".join(f"{algo}: {doc}" for algo, doc in docs.items())
         rows.append((f"--{name.replace('_', '-')}", text))
     return rows

@@ -5,6 +5,7 @@ import importlib.metadata
 import itertools
 import json
 import platform
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -91,9 +92,7 @@ class Run:
 def _fresh_folder(stem: str) -> Path:
     for number in itertools.count(1):
         folder = Path("runs") / f"{stem}-{number}"
-        try:
+        with suppress(FileExistsError):
             folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        break
+            break
     return folder

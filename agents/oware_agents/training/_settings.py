@@ -47,9 +47,9 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "game", str(make_game(self.game)))
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
-        object.__setattr__(self, "game", str(make_game(self.game)))
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
@@ -59,8 +59,6 @@ class Settings:
         for name in values:
             if name not in known:
                 raise ValueError(unknown("setting", name, known))
-        if "game" in values:
-            values["game"] = str(make_game(values["game"]))
         return cls(**values)
 
     def as_toml(self) -> str:
@@ -71,10 +69,9 @@ class Settings:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = re.sub("\r*\n|\r", "\n", decoded(path.read_bytes()).lstrip("\ufeff"))
     try:
-        return tomllib.loads(
-            "\n".join(re.split("\r*\n|\r", decoded(path.read_bytes()).lstrip("\ufeff")))
-        )
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
 

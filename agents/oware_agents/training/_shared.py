@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from oware_agents.arena import Evaluation, evaluate
+from oware_agents.arena._play.session import OPENING_MOVES
 from oware_env import make_game
 from oware_env._support.checks import require, shown
 from oware_env._support.plugins import AgentLike
-
-_OPENING_MOVES = 4
 
 
 def scored(
@@ -16,7 +15,7 @@ def scored(
 ) -> Evaluation:
     """An evaluation from four random moves, or from the start if four would end the game."""
     limit = getattr(make_game(game), "quiet_limit", None)
-    opening_moves = 0 if limit and limit <= _OPENING_MOVES else _OPENING_MOVES
+    opening_moves = 0 if limit and limit <= OPENING_MOVES else OPENING_MOVES
     return evaluate(agent, game, opponents, games=games, opening_moves=opening_moves, **options)
 
 

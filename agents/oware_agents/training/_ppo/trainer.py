@@ -20,7 +20,7 @@ class PpoTrainer:
     def __init__(self, settings: PpoSettings) -> None:
         self._settings = settings
         self._league = League(settings)
-        env: Any = gymnasium.make_vec(
+        self._env: Any = gymnasium.make_vec(
             "oware_env/Oware-v0",
             settings.n_envs,
             game=settings.game,
@@ -30,13 +30,11 @@ class PpoTrainer:
             opening_moves=settings.opening_moves,
             on_illegal="raise",
         )
-        env.set_opponent(self._league.mix())
-        self._env = env
+        self._env.set_opponent(self._league.mix())
+        for_its_spaces = make_vec_env(settings.game, settings.n_envs, encoding=settings.encoding)
         self.model = LeanPPO(
             "MlpPolicy",
-            make_vec_env(
-                settings.game, settings.n_envs, encoding=settings.encoding
-            ),  # For its spaces.
+            for_its_spaces,
             learning_rate=settings.learning_rate,
             n_steps=settings.n_steps,
             batch_size=settings.batch_size,
