@@ -104,8 +104,9 @@ class Solver:
 
     def values(self, state: State) -> dict[int, float]:
         """+1, 0 or -1 for each legal action. Raises OutOfReachError rather than guess."""
-        require_reach(state, self.reach)
+        # In this order, even a refusal loads the kernels, which later hints have no time for.
         results = self.results(pack_positions([state.packed]))[0]
+        require_reach(state, self.reach)
         return {action: int(results[action]) for action in self.game.legal_moves(state)}
 
     def margins(self, positions: Positions, low: int, high: int) -> Numbers:
