@@ -34,6 +34,8 @@ async def reply(
     def search() -> int:
         found.append((_INSTANT_DEPTH, Minimax(game, _INSTANT_DEPTH).act(state)))
         agent = kept or make_agent(opponent.name, game)
+        if agent.compiled and len(moves := game.legal_moves(state)) == 1:
+            return moves[0]  # A search would spend its whole budget on it.
         if kept and not opponent.turn_to_think.acquire(timeout=thinker.seconds):
             raise TimeoutError
         try:
