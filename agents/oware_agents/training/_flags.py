@@ -15,12 +15,13 @@ class _Parser(argparse.ArgumentParser):
 
 def read_flags(words: list[str]) -> dict[str, Any]:
     """The settings that `words` give, as text that `Settings.read` will check."""
-    given, rest = _parser().parse_known_args(words)
+    # Argparse would end a list at the first value of `--hidden=64 32`.
+    split = [word.split("=", 1) if word.startswith("--") else [word] for word in words]
+    given, rest = _parser().parse_known_args([part for parts in split for part in parts])
     for word in rest:
         if not word.startswith("--"):
             raise ValueError(f"unexpected argument {word!r}: settings are flags, as in --steps 5e6")
-        name = word[2:].partition("=")[0].replace("-", "_")
-        raise ValueError(unknown("setting", name, _fields()))
+        raise ValueError(unknown("setting", word[2:].replace("-", "_"), _fields()))
     return vars(given)
 
 
