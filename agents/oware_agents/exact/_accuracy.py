@@ -119,7 +119,7 @@ class _Tally:
         self._counts.append(counts)
         mistakes = [
             found.mistake(row, played.states[row], played.earlier[row], played.actions[row])
-            for row in np.flatnonzero(found.mistaken)
+            for row in np.flatnonzero(found.mistaken).tolist()
         ]
         distinct = {(each.state, each.action): each for each in (*self.worst, *mistakes)}
         self.worst = tuple(sorted(distinct.values(), key=_badness)[: self._most_worst])

@@ -37,8 +37,9 @@ class Perfect(Agent):
         self._solver = solver_for(self.game, self._table_seeds)
 
     def choose(self, view: View) -> Numbers:
-        if self._solver.reach < self.game.total_seeds:
-            require_reach(view.states[view.states.boards.sum(1).argmax()], self._solver.reach)
+        states, reach = view.states, self._solver.reach
+        if reach < self.game.total_seeds and not self._solver.within_reach(states.packed).all():
+            require_reach(states[states.boards.sum(1).argmax()], reach)
         return choose(self._solver, view)
 
     def exact_values(self, states: States) -> Values:

@@ -20,7 +20,7 @@ class PpoTrainer:
     def __init__(self, settings: PpoSettings) -> None:
         self._settings = settings
         self._league = League(settings)
-        self._env: Any = gymnasium.make_vec(
+        env: Any = gymnasium.make_vec(
             "oware_env/Oware-v0",
             settings.n_envs,
             game=settings.game,
@@ -30,7 +30,8 @@ class PpoTrainer:
             opening_moves=settings.opening_moves,
             on_illegal="raise",
         )
-        self._env.set_opponent(self._league.mix())
+        env.set_opponent(self._league.mix())
+        self._env = env
         for_its_spaces = make_vec_env(settings.game, settings.n_envs, encoding=settings.encoding)
         self.model = LeanPPO(
             "MlpPolicy",
