@@ -53,12 +53,11 @@ class Progress:
 
 
 def _new_bar() -> Any:
-    from rich import console, progress
+    from rich import console, progress, table
 
-    label, count = (
-        progress.TextColumn(f"{{task.{part}}}", markup=False)
-        for part in ("description", "fields[count]")
-    )
+    # A label that could not wrap would squeeze the bar and the time off a narrow terminal.
+    label = progress.TextColumn("{task.description}", markup=False, table_column=table.Column())
+    count = progress.TextColumn("{task.fields[count]}")
     columns = label, progress.BarColumn(), count, progress.TimeRemainingColumn()
     screen = console.Console(stderr=True, soft_wrap=True)
     return progress.Progress(
