@@ -15,7 +15,7 @@ class Progress:
     def __init__(self, doing: str, total: float, unit: str, shown: bool = True) -> None:
         self.doing, self.total, self.done = doing, total, 0.0
         self._unit, self._last_line = unit, time.monotonic()
-        self._bar: Any = _new_bar() if shown and sys.stderr and sys.stderr.isatty() else None
+        self._bar: Any = _new_bar() if shown and _has_room_for_a_bar() else None
         self._logs = shown and not self._bar
 
     def __enter__(self) -> Self:
@@ -50,6 +50,11 @@ class Progress:
         """Print a line that stays, above any bar."""
         self._last_line = time.monotonic()
         print(line, file=sys.stderr, flush=True)
+
+
+def _has_room_for_a_bar() -> bool:
+    # While one bar is up, rich stands in for stderr. A second would draw over it.
+    return bool(sys.stderr and sys.stderr.isatty()) and not hasattr(sys.stderr, "rich_proxied_file")
 
 
 def _new_bar() -> Any:
