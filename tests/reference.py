@@ -104,6 +104,21 @@ def play_kalah(game, state, action):
     return swept(after) if empty_row else after
 
 
+def result(state, player=0):
+    lead = state.stores[player] - state.stores[1 - player]
+    return (lead > 0) - (lead < 0) if state.over else 0
+
+
+def observation(game, state, encoding, player):
+    pits = [state.board[pit] for side in (player, 1 - player) for pit in row(side)]
+    seeds = [*pits, state.stores[player], state.stores[1 - player]]
+    limit = getattr(game, "quiet_limit", None)
+    counts = [count / sum(seeds) for count in seeds]
+    counts += [state.quiet / limit if limit else 0, float(state.turn == player and not state.over)]
+    slots = [float(slot == min(count, 15)) for count in pits for slot in range(16)]
+    return {"counts": counts, "onehot": slots + counts}[encoding]
+
+
 def move_values(game, state, depth):
     """Unpruned minimax: each move's store difference for the mover, `depth` moves ahead."""
     values = {}
@@ -128,6 +143,17 @@ def random_states(game, count, seed=0):
         for _ in range(rng.randint(1, 12)):
             if not state.over:
                 state = game.play(state, rng.choice(game.legal_moves(state)))
+    return states
+
+
+def mixed_states(game, count, seed=0):
+    """As many live states, and among them the ends of random games from a quarter of those."""
+    rng, states = random.Random(seed), random_states(game, count, seed)
+    for state in states[::4]:
+        while not state.over:
+            state = game.play(state, rng.choice(game.legal_moves(state)))
+        states.append(state)
+    rng.shuffle(states)
     return states
 
 
