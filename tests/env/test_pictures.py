@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from oware_env import Kalah, Oware, pictures
-from oware_env._drawing.modes import Renderer
+from oware_env import Kalah, Oware, oware_v0, pictures
 from oware_env.records import Record
 
 STATE = Oware().position("4-0-13-1-2-7-0-3-1-0-5-2-7-3-N")
@@ -26,14 +25,22 @@ TEXT = """\
 North to move"""
 
 
+def showing(mode):
+    env = oware_v0.env(render_mode=mode, position=STATE)
+    env.reset()
+    return env
+
+
 def test_ansi_shows_the_board_as_south_sees_it():
-    assert Renderer("ansi").render(STATE) == TEXT
+    assert showing("ansi").render() == TEXT
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="DISPLAY decides only on Linux")
 def test_human_prints_text_without_a_display(monkeypatch, capsys):
     monkeypatch.delenv("DISPLAY", raising=False)
-    assert Renderer("human").render(STATE) is None
+    env = showing("human")
+    capsys.readouterr()
+    assert env.render() is None
     assert capsys.readouterr().out == TEXT + "\n\n"
 
 
@@ -41,12 +48,13 @@ def test_human_prints_text_without_a_display(monkeypatch, capsys):
 def test_human_opens_a_window_on_a_display_and_can_still_be_pickled():
     pytest.importorskip("tkinter")
     program = (
-        "import pickle, PIL.ImageGrab, oware_env, oware_env._drawing.modes as r\n"
-        "renderer = r.Renderer('human')\n"
-        "renderer.render(oware_env.Oware().initial_state())\n"
-        "pickle.dumps(renderer)\n"
+        "import pickle, PIL.ImageGrab, oware_env\n"
+        "env = oware_env.oware_v0.env(render_mode='human')\n"
+        "env.reset()\n"
+        "env.render()\n"
+        "pickle.dumps(env)\n"
         "print((165, 105, 58) in [c for _, c in PIL.ImageGrab.grab().getcolors(2**20)])\n"
-        "renderer.close()\n"
+        "env.close()\n"
     )
     command = ["xvfb-run", "-a", "-s", "-screen 0 800x600x24", sys.executable, "-c", program]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -56,8 +64,8 @@ def test_human_opens_a_window_on_a_display_and_can_still_be_pickled():
 
 def test_an_unknown_mode_is_refused_and_a_known_one_survives_copying():
     with pytest.raises(ValueError, match="did you mean 'rgb_array'"):
-        Renderer("rgbarray")
-    assert pickle.loads(pickle.dumps(copy.deepcopy(Renderer("ansi")))).render(STATE) == TEXT
+        showing("rgbarray")
+    assert pickle.loads(pickle.dumps(copy.deepcopy(showing("ansi")))).render() == TEXT
 
 
 def test_an_environments_frames_are_the_pictures_of_its_positions():

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from reference import random_states
+from reference import legal_moves, observation, plain, random_states
 
 from oware_agents._networks.forward import forward
 from oware_agents._networks.network import ENCODINGS
@@ -11,7 +11,7 @@ from oware_env import Kalah, Oware
 def inputs(state, encoding):
     """The inputs as docs/zero.md states them."""
     if encoding != "slots":
-        return state.game.observe(state, encoding)
+        return np.array(observation(state.game, plain(state), encoding, state.turn))
     sides = [[*state.board[6 * p : 6 * p + 6], state.stores[p]] for p in (0, 1)]
     limit = getattr(state.game, "quiet_limit", None)
     left = limit - state.quiet if limit else 1000
@@ -49,5 +49,7 @@ def test_counts_past_the_last_slot_share_it(untrained):
 
 def test_a_policy_plays_its_likeliest_legal_move(untrained, game):
     network, states = untrained(game), random_states(game, 200)
-    expected = [max(game.legal_moves(s), key=plain_forward(network, s).__getitem__) for s in states]
+    expected = [
+        max(legal_moves(game, plain(s)), key=plain_forward(network, s).__getitem__) for s in states
+    ]
     assert NetworkAgent(network, "zero").act_batch(states).tolist() == expected

@@ -15,9 +15,9 @@ from oware_env import Kalah, Oware
 def test_every_move_is_legal_and_every_legal_move_has_a_value(game, simulations):
     agent = make_agent(f"mcts:{simulations}", game, seed=0)
     for state in reference.random_states(game, 30):
-        analysis = agent.analyse(state)
-        assert agent.act(state) in game.legal_moves(state)
-        assert tuple(analysis.values) == game.legal_moves(state)
+        analysis, legal = agent.analyse(state), reference.legal_moves(game, reference.plain(state))
+        assert agent.act(state) in legal
+        assert tuple(analysis.values) == legal
         assert all(-1 <= value <= 1 for value in analysis.values.values())
         assert analysis.nodes == max(simulations, len(analysis.values))
 
@@ -42,16 +42,16 @@ def test_one_simulation_of_each_move_averages_to_the_result_of_random_play():
 
     def expected(state, player):
         if state.over:
-            lead = state.stores[player] - state.stores[1 - player]
-            return (lead > 0) - (lead < 0)
-        moves = game.legal_moves(state)
-        return sum(expected(game.play(state, action), player) for action in moves) / len(moves)
+            return reference.result(state, player)
+        moves = reference.legal_moves(game, state)
+        return sum(expected(reference.play(game, state, a), player) for a in moves) / len(moves)
 
     state = game.position("0-1-0-1-1-0-0-0-1-0-1-1-3-3-N")
     analyses = [make_agent("mcts:1", game, seed).analyse(state) for seed in range(1000)]
     for action in game.legal_moves(state):
         mean = sum(analysis.values[action] for analysis in analyses) / len(analyses)
-        assert mean == pytest.approx(expected(game.play(state, action), 1), abs=0.1)
+        after = reference.play(game, reference.plain(state), action)
+        assert mean == pytest.approx(expected(after, 1), abs=0.1)
 
 
 def test_more_simulations_play_better(game):

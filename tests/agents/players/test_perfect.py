@@ -11,8 +11,7 @@ from oware_agents import make_agent
 from oware_agents._solver import solver
 from oware_agents._solver.tables import cache as tables
 from oware_agents.arena import evaluate
-from oware_agents.exact import OutOfReachError, build_table, solve
-from oware_agents.exact._hints import hint
+from oware_agents.exact import OutOfReachError, build_table, hint, solve
 from oware_env import Awari, Kalah, Oware
 
 SMALL = [Awari(seeds=2), Kalah(seeds=2), Kalah(seeds=2, capture_empty=True)]
@@ -23,6 +22,7 @@ def test_perfect_keeps_the_true_result_from_any_position(game):
     agent, states = make_agent("perfect", game, seed=0), reference.random_states(game, 100)
     for state, action in zip(states, agent.act_batch(states), strict=True):
         values = agent.analyse(state).values
+        assert sum(state.board) > 10 or values == brute_force.move_results(state), state
         assert values[action] == max(values.values()), state
 
 
@@ -88,7 +88,8 @@ def test_stepping_an_environment_builds_no_table(empty_cache, monkeypatch):
     over = False
     while not over:
         legal = np.flatnonzero(info["action_mask"])
-        truth = solve(env.unwrapped.position).values
+        state = env.unwrapped.position
+        truth = solve(state).values if sum(state.board) > 10 else brute_force.move_results(state)
         assert {action: info["exact_values"][action] for action in legal} == truth
         assert np.isnan(info["exact_values"]).sum() == 6 - len(legal)
         _, _, over, _, info = env.step(legal[0])
@@ -107,9 +108,10 @@ def test_a_hint_in_an_endgame_is_exact_and_writes_no_table(game, empty_cache):
     "game", [Oware(), Oware(quiet_limit=None), Kalah(capture_empty=True)], ids=str
 )
 def test_a_hint_that_cannot_be_solved_in_time_is_an_estimate(game, empty_cache):
-    found = hint(game.initial_state(), 0.05)
+    start = game.position([0, 8, *[4] * 10])
+    found = hint(start, 0.05)
     assert not found.exact
-    assert list(found.values) == list(range(6))
+    assert tuple(found.values) == reference.legal_moves(game, reference.plain(start))
     assert all(-1 < value < 1 for value in found.values.values())
 
 
@@ -118,4 +120,4 @@ def test_hints_use_a_table_that_was_built_earlier(empty_cache):
     state = brute_force.endgames(game, 1, [10])[0]
     assert not hint(state, 0.05).exact
     build_table(game, 10)
-    assert hint(state, 600).values == solve(state).values
+    assert hint(state, 600).values == brute_force.move_results(state)

@@ -3,7 +3,7 @@ import time
 import brute_force
 import numpy as np
 import pytest
-from reference import random_states
+from reference import legal_moves, plain, random_states
 
 from oware_agents import make_agent
 from oware_agents._networks.network import Layer, Network
@@ -74,7 +74,7 @@ def test_a_batch_on_any_threads_equals_single_moves(game):
     agent = make_agent("zero:200", game)
     states = random_states(game, 80)
     singly = [agent.act(state) for state in states]
-    assert all(a in game.legal_moves(state) for a, state in zip(singly, states, strict=True))
+    assert all(a in legal_moves(game, plain(s)) for a, s in zip(singly, states, strict=True))
     for threads in 1, 3:
         assert agent.act_batch(states, threads=threads).tolist() == singly
 

@@ -7,8 +7,8 @@ from oware_agents._solver.proofs import book
 from oware_agents._solver.proofs.memory import new_proofs
 from oware_agents._solver.solver import Solver, solver_for
 from oware_agents._solver.tables.cache import table_for
-from oware_env import Kalah
-from oware_env.kernels.bits import MOST_SEEDS, pack_positions
+from oware_env import Kalah, States
+from oware_env.kernels.bits import MOST_SEEDS
 from oware_env.kernels.numbering import boards_up_to, number_of
 
 
@@ -40,18 +40,18 @@ def test_a_search_without_the_book_confirms_its_proofs(count, most_seeds, table_
     for index in np.random.default_rng(0).choice(among, count, replace=False):
         board = board_numbered(keys[index])
         lead = 48 - sum(board)
-        position = Kalah().position(board, stores=(lead, 0)).packed
-        assert number_of(position) == keys[index]
+        state = Kalah().position(board, stores=(lead, 0))
+        assert number_of(state.packed) == keys[index]
         low, high = (lead + int(bound) for bound in facts[:2, index])
         for edge, inward in (low, 1), (high, -1):
             if abs(edge - lead) < MOST_SEEDS:
                 window = sorted((edge - inward, edge))
-                assert solver.margins(pack_positions([position]), *window)[0] == edge
+                assert solver.margins(States([state]).packed.copy(), *window)[0] == edge
 
 
 def test_the_book_answers_the_start_without_a_search():
     solver = solver_for(Kalah(), 8)
-    values = solver.results(pack_positions([Kalah().initial_state().packed]))
+    values = solver.results(States.initial("kalah", 1).packed.copy())
     assert (values[0].tolist(), solver.nodes) == ([-1, -1, 1, -1, -1, 1], 0)
 
 

@@ -131,4 +131,4 @@ def test_self_play_mixes_the_latest_snapshots_with_minimax():
     trainer.advance()
     assert [weight for _, weight in trainer._league.mix()] == pytest.approx([0.4, 0.3, 0.3])
     torch.testing.assert_close(trainer._league.pool[-1], latest)
-    assert set(trainer._env._games.facing) == {0, 1, 2}
+    assert set(trainer._env.snapshot()["facing"]) == {0, 1, 2}

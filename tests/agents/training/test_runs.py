@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from reference import random_states
 
 from oware_agents import make_agent, training
 from oware_env import Awari
@@ -132,10 +133,14 @@ def test_bad_settings_give_one_line_and_no_folder(oware, tmp_path, monkeypatch, 
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(("algo", "steps"), [("ppo", 64), ("zero", 32)])
-def test_a_stored_run_of_format_1_plays_and_resumes(algo, steps, tmp_path):
+@pytest.mark.parametrize(
+    ("algo", "steps", "moves"),
+    [("ppo", 64, "224422223224243252252433"), ("zero", 32, "224522223224241252252435")],
+)
+def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(algo, steps, moves, tmp_path):
     folder = shutil.copytree(SAMPLE.with_name(f"{algo}-run-1"), tmp_path / "run")
-    assert make_agent(f"{algo}:{folder}", "awari").act(Awari().initial_state()) in range(6)
+    played = make_agent(f"{algo}:{folder}", "awari").act_batch(random_states(Awari(), 24))
+    assert "".join(map(str, played)) == moves
     assert checkpoint(folder)["steps"] == steps
     training.resume(folder)
     assert checkpoint(folder)["steps"] == 2 * steps

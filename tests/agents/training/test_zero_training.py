@@ -3,14 +3,15 @@ import io
 import brute_force
 import numpy as np
 import pytest
+import reference
 import torch
 
 from oware_agents.arena import evaluate
 from oware_agents.training._zero.model import ZeroModel
 from oware_agents.training._zero.settings import ZeroSettings
 from oware_agents.training._zero.trainer import ZeroTrainer
+from oware_env import States
 from oware_env._support.threads import time_limit, using_threads
-from oware_env.kernels.bits import unpack_position
 
 SMALL = {"hidden": (64, 16), "n_envs": 8, "n_steps": 16, "window": 300, "batch_size": 64}
 
@@ -20,7 +21,7 @@ def trainer(**settings):
 
 
 def states_of(learner, samples):
-    return [learner.game._state(unpack_position(words)) for words in samples["position"]]
+    return States.from_packed(learner.game, samples["position"])
 
 
 @pytest.mark.parametrize("name", ["awari", "kalah:seeds=3"])
@@ -43,7 +44,7 @@ def test_policy_targets_are_distributions_over_legal_moves(game):
     samples = learner._play()
     assert np.abs(samples["value"]).max() <= 1
     for state, policy in zip(states_of(learner, samples), samples["policy"], strict=True):
-        assert tuple(np.flatnonzero(policy)) == game.legal_moves(state)
+        assert tuple(np.flatnonzero(policy)) == reference.legal_moves(game, reference.plain(state))
         assert policy.sum() == pytest.approx(1)
 
 

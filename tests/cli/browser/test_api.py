@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from oware_agents import make_agent
-from oware_agents.exact._hints import Hint
+from oware_agents.exact import Hint
 from oware_cli.server.app import build_app
 from oware_cli.server.messages import MOST_BYTES, MOST_MOVES
 from oware_cli.server.roster import Roster

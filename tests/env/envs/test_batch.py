@@ -1,39 +1,40 @@
 import numpy as np
 import pytest
-from reference import VARIANTS
+import reference
+from reference import VARIANTS, plain
 
 from oware_agents import make_agent
-from oware_env import Batch, awari_v0
+from oware_env import Batch
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_the_batch_equals_single_games(variant):
     batch, agent = Batch(variant, 16, capture_reward=0.5), make_agent("random", variant, seed=0)
     batch.reset(seed=0)
-    states = [variant.initial_state()] * 16
+    states = [start := plain(variant.initial_state())] * 16
     for _ in range(150):
         actions = agent.act_batch(batch)
         step = batch.step(actions)
         for index, before in enumerate(states):
-            after = variant.play(before, actions[index])
+            after = reference.play(variant, before, int(actions[index]))
             lead, was = np.subtract(*after.stores), np.subtract(*before.stores)
             reward = 0.5 * (lead - was) + after.over * np.sign(lead)
             assert step.rewards[index].tolist() == [reward, -reward]
             assert step.terminated[index] == after.over
-            states[index] = state = variant.initial_state() if after.over else after
+            states[index] = state = start if after.over else after
             assert step.turns[index] == state.turn
-            assert tuple(np.flatnonzero(step.masks[index])) == variant.legal_moves(state)
-        assert list(batch) == states
+            assert tuple(np.flatnonzero(step.masks[index])) == reference.legal_moves(variant, state)
+        assert list(map(plain, batch)) == states
 
 
 def test_observations_are_the_movers():
-    batch, env = Batch("awari", 2), awari_v0.env()
+    batch = Batch("awari", 2)
     batch.reset()
     step = batch.step([3, 0])
     assert step.turns.tolist() == [0, 1]
     for observation, state in zip(step.observations, batch, strict=True):
-        env.reset(options={"position": state})
-        assert (observation == env.last()[0]["observation"]).all()
+        expected = reference.observation(batch.game, plain(state), "onehot", state.turn)
+        assert observation.tolist() == pytest.approx(expected)
 
 
 def test_without_autoreset_a_finished_game_stays_and_earns_nothing():

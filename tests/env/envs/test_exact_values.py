@@ -54,7 +54,8 @@ def test_they_reach_sb3s_infos():
 def test_interrupting_the_solver_leaves_the_game_as_it_was(monkeypatch):
     env = awari_v0.env(seeds=2, exact_values=True)
     env.reset()
-    monkeypatch.setattr(env._setup, "values_of", Mock(side_effect=KeyboardInterrupt))
+    perfect = type(make_agent("perfect", GAME))
+    monkeypatch.setattr(perfect, "exact_values", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         env.step(0)
     assert (env.position, env.agent_selection) == (GAME.initial_state(), "player_0")

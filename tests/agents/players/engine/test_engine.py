@@ -49,9 +49,9 @@ def endgames(game, count, seeds):
 def test_every_budget_gives_a_legal_move_and_a_value_for_each(game, budget):
     engine = make_agent(f"engine:{budget}", game)
     for state in live_states(game, 15):
-        analysis = engine.analyse(state)
-        assert engine.act(state) in game.legal_moves(state)
-        assert tuple(analysis.values) == game.legal_moves(state)
+        analysis, legal = engine.analyse(state), reference.legal_moves(game, reference.plain(state))
+        assert engine.act(state) in legal
+        assert tuple(analysis.values) == legal
         assert all(-1 <= value <= 1 for value in analysis.values.values())
         assert analysis.depth >= 1
 
