@@ -12,7 +12,8 @@ def decoded(data: bytes) -> str:
 
     found = from_bytes(data, cp_isolation=_LIKELY, threshold=math.inf, preemptive_behaviour=False)
     # Valid UTF-8 wins however odd it looks, as it is what we write. UTF-16 can pass for it.
-    favour = {"utf_8": 0 if 0 in data[:2] else math.inf, "cp1252": 0.2}
+    ours = 0 if 0 in data[:2] else math.inf
+    favour = {"ascii": ours, "utf_8": ours, "cp1252": 0.2}
     return str(min(found, key=lambda match: match.chaos - favour.get(match.encoding, 0)))
 
 
