@@ -30,6 +30,8 @@ _SHORTEST_FRAME, _LONGEST_FRAME, _ENDING = 0.02, 60.0, 3.0
 
 def text(state: State, names: Sequence[str] = SIDES) -> str:
     """The state in plain ASCII, as `render_mode="ansi"` gives it, with the players' names."""
+    if isinstance(names, str) or len(names) != len(SIDES):
+        raise ValueError(f"names must be South's and North's, not {shown(names)}")
     return board_text(_checked(state), names)
 
 

@@ -73,3 +73,8 @@ def test_shown_settings_read_back_exactly(oware, tmp_path):
         assert tomllib.loads(shown)["opponents"] == names
         (tmp_path / "run.toml").write_text(shown, "utf-8")
         assert oware("train", "--show-settings", "--config", tmp_path / "run.toml").out == shown
+
+
+@pytest.mark.parametrize("comment", [":@", "~|^", "@@@@ $$ ##"])
+def test_ascii_that_looks_like_noise_is_read_as_it_was_written(comment):
+    assert records.loads(f"F{{{comment}}}".encode())[0].comments == {0: comment}

@@ -62,7 +62,7 @@ class Agent:
         return hasattr(self, "analyse")
 
     def choose(self, view: View) -> Any:
-        """An action for each game in `view`, as a list or an array. The answers are checked."""
+        """An action for each of the one or more games in `view`. The answers are checked."""
         if type(self).act is Agent.act:
             raise NotImplementedError(
                 f"{type(self).__name__} must define choose(view) or act(state)"
@@ -113,4 +113,5 @@ class Agent:
     def _answers(self, view: View) -> Numbers:
         if type(self).act is Agent.act:
             return view.ask(self)
+        view._require_player(self)
         return view._checked(self.name, [self.act(state) for state in view.states])

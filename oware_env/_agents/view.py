@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from oware_env._core.game import Game
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._core.states import States, checked_actions, read_only, trusted_states
+from oware_env._support.checks import InputTypeError, shown
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions
@@ -19,7 +20,7 @@ from oware_env.kernels.observe import Floats
 
 
 class View:
-    """The games that wait for an agent's move, a row each. There is at least one, and none is over.
+    """The games that wait for an agent's move, a row each. None is over.
 
     Environments and matches make views, and so does `agent.view(states)`.
     """
@@ -69,8 +70,7 @@ class View:
         An illegal one raises IllegalMoveError. Given `on_illegal`, it becomes -1 instead, and that
         function gets its row and the reason.
         """
-        if agent.game is not (game := self._states.game) and agent.game != game:
-            raise ValueError(f"this batch plays {game}, but the agent plays {agent.game}")
+        self._require_player(agent)
         if not len(self._noise):
             return np.empty(0, np.int64)
         try:
@@ -89,6 +89,14 @@ class View:
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
         return View(self._states.game, packed, noise, self._tickets[rows])
+
+    def _require_player(self, agent: Any) -> None:
+        if (theirs := getattr(agent, "game", None)) is (game := self._states.game):
+            return
+        if theirs is None:
+            raise InputTypeError(f"expected an agent from make_agent, not {shown(agent)}")
+        if theirs != game:
+            raise ValueError(f"this batch plays {game}, but the agent plays {theirs}")
 
     def _checked(
         self, name: str, answers: Any, on_illegal: Callable[[int, str], object] | None = None

@@ -2,7 +2,7 @@
 
 from oware_env._core.game import why_illegal
 from oware_env._core.state import IllegalMoveError, State
-from oware_env._support.checks import shown
+from oware_env._support.checks import shown, whole_number
 
 SIDES = ("South", "North")
 LETTERS = ("ABCDEF", "abcdef")
@@ -15,7 +15,7 @@ MOVES = {
 
 def move_letter(player: int, action: int) -> str:
     """A-F for South's actions 0-5, and a-f for North's."""
-    return LETTERS[player][action]
+    return LETTERS[whole_number("player", player, 0, 1)][whole_number("an action", action, 0, 5)]
 
 
 def read_move(state: State, letter: str) -> int:

@@ -6,7 +6,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, overload
+from typing import Any, NoReturn, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,12 +39,13 @@ class States:
             vars(self).update(vars(states))
             return
         listed = list(states)
-        self._game = _one_game(listed, State, "row") if game is None else make_game(game)
+        game = _one_game(listed, State, "row") if game is None else make_game(game)
         for row, state in enumerate(listed):
-            if type(state) is not State or state.game is not self._game:
+            if type(state) is not State or state.game is not game:
                 with _naming(row):
-                    listed[row] = self._game._own(state)
-        self._packed = read_only(bits.pack_positions([state.packed for state in listed]))
+                    listed[row] = game._own(state)
+        packed = bits.pack_positions([state.packed for state in listed])
+        vars(self).update(_game=game, _packed=read_only(packed))
 
     @staticmethod
     def initial(game: Game | str, n: int) -> States:
@@ -164,10 +165,18 @@ class States:
         return observe_batch(self._packed, self._game.rules, named, observers)[0]
 
     def keys(self) -> Numbers:
-        """A number for each state, shared only by equal states of the game. It is not a hash."""
+        """A number for each state, shared only by equal states of the game. It is not a hash.
+
+        Quiet counts past 511, which only Oware with no limit has, count as 511.
+        """
         keys = np.empty(len(self), np.int64)
         arrays.write_keys(self._packed, keys)
         return keys
+
+    def __setattr__(self, name: str, _value: Any = None) -> NoReturn:
+        raise AttributeError(f"States are immutable: cannot change {name!r}")
+
+    __delattr__ = __setattr__
 
     def __len__(self) -> int:
         return len(self._packed)
@@ -213,7 +222,7 @@ class States:
 def trusted_states(game: Game, packed: Positions) -> States:
     """Wrap what a kernel wrote, unchecked. Nothing may change the array afterwards."""
     states = object.__new__(States)
-    states._game, states._packed = game, read_only(packed)
+    states.__dict__.update(_game=game, _packed=read_only(packed))
     return states
 
 
@@ -285,10 +294,10 @@ def _as_array(given: Any) -> NDArray[Any]:
 
 def _rows(what: str, given: Any, count: int, shape: tuple[int, ...]) -> NDArray[Any]:
     array, whole = _as_array(given), (count, *shape)
+    if array.shape == (count,) and array.dtype == object and any(map(np.iterable, array)):
+        return array  # Rows of unequal length, the first wrong one of which will be named.
     if array.shape == whole or (array.shape == shape and what != "boards"):
         return np.broadcast_to(array, whole)
-    if array.shape == (count,) and any(isinstance(row, Iterable) for row in array):
-        return array  # Rows of unequal length, the first wrong one of which will be named.
     wanted = f"(n, {shape[0]})" if what == "boards" else whole
     raise ValueError(f"{what} must have shape {wanted}, not {array.shape}")
 

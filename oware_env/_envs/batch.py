@@ -52,7 +52,7 @@ class Batch:
     ) -> None:
         if options.get("exact_values"):
             raise ValueError("a Batch has no infos, so it cannot honour exact_values=True")
-        self._boards = Boards(Setup(game, Batch, **options), num_envs, threads)
+        self._boards = Boards(Setup(game, Batch, True, **options), num_envs, threads)
         self._autoreset = flag("autoreset", autoreset)
         self.game = self._boards.setup.game
         self.num_envs = self._boards.count

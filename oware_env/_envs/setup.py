@@ -32,6 +32,7 @@ class Setup:
         self,
         game: Game | str,
         owner: Callable[..., Any],
+        batch: bool = False,
         /,
         *,
         encoding: str = "onehot",
@@ -54,7 +55,7 @@ class Setup:
         self.capture_reward = real_number("capture_reward", capture_reward)
         self.raises = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "raise"
         self.position = self.game.initial_state() if position is None else position
-        if not isinstance(position, States):
+        if not (batch and isinstance(position, States | list | tuple)):
             self.position = self.live_state(self.position)
         self.opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
         self.end_on_repetition = flag("end_on_repetition", end_on_repetition)

@@ -52,7 +52,7 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        setup = Setup(game, GameVectorEnv, **options)
+        setup = Setup(game, GameVectorEnv, True, **options)
         self._mode = _autoreset_mode(autoreset_mode)
         self._renderer = Renderer(render_mode)
         self._games = Versus(setup, num_envs, threads, opponent, seat)

@@ -66,6 +66,8 @@ def play(position: Position, action: int, rules: int) -> Position:
 @_public
 def random_move(position: Position, noise: int, rules: int) -> int:
     """A uniform choice among the legal actions of a live position, made by a random word."""
+    if is_over(position):
+        raise ValueError("kernels.random_move was given a finished game: ask is_over first")
     return chance.any_move(legal_moves(position, rules), noise)
 
 
@@ -78,6 +80,6 @@ def result_for(position: Position, player: int) -> int:
 @_public
 def seeds_at(position: Position, player: int, pit: int) -> int:
     """The seeds in `player`'s pit, numbered as actions are. Pit 6 is the store."""
-    if not 0 <= pit <= bits.STORE:
-        raise ValueError("kernels.seeds_at takes a pit from 0 to 5, or 6 for the store")
+    if not (0 <= pit <= bits.STORE and 0 <= player <= 1):
+        raise ValueError("kernels.seeds_at takes a pit from 0 to 5, or 6, of player 0 or 1")
     return bits.seeds_in(bits.sides_for(position, player)[0], pit)

@@ -35,13 +35,13 @@ class Playing:
     seed: SeedOption = 0
     encoding: EncodingOption = "onehot"
     as_json: JsonOption = False
-    store: Annotated[Path | None, _option("FILE", "Keep games here; the same command resumes.")] = (
-        None
-    )
+    store: Annotated[
+        Path | None, _option("FILE", "Keep games here as they finish; the same command resumes.")
+    ] = None
     threads: Annotated[int | None, _option("N", "Cores to use.  [default: all]")] = None
-    ray: Annotated[str | None, _option("ADDRESS", "A running Ray cluster: HOST:PORT or auto.")] = (
-        None
-    )
+    ray: Annotated[
+        str | None, _option("ADDRESS", "Play on a running Ray cluster: HOST:PORT or auto.")
+    ] = None
 
     def options(self) -> dict[str, Any]:
         """The keywords for the arena's functions."""
@@ -53,7 +53,9 @@ class Playing:
 class Reporting(Playing):
     """Those, and the files that results can go to."""
 
-    report: Annotated[Path | None, _option("FOLDER", "Write HTML, PNG, CSV and JSON here.")] = None
+    report: Annotated[
+        Path | None, _option("FOLDER", "Write report.html, PNG plots, CSV and JSON here.")
+    ] = None
     csv: Annotated[Path | None, _option("FILE", "Write the results as CSV.")] = None
     ogn: Annotated[Path | None, _option("FILE", "Write the games as OGN.")] = None
     force: Annotated[bool, typer.Option("--force", help="Let --ogn replace a file.")] = False

@@ -25,7 +25,7 @@ def main(out: Path, plies: int = 4, rounds: int = 1, proofs: int = 600_000) -> N
     solver, states = solver_for(game), {game.initial_state()}
 
     def save(done: str) -> None:
-        book.write_book(out, *book.costliest(solver._proofs, proofs))
+        book.write_book(out, *book.costliest(solver.proofs, proofs))
         print(f"{time.monotonic() - began:5.0f} s: {done}", flush=True)
 
     for ply in range(1, plies + 1):

@@ -85,7 +85,7 @@ class Solver:
     def __init__(self, game: Game, table: Table, reach: int) -> None:
         self.game, self.table, self.reach, self.nodes = game, table, reach, 0
         self._rules = played_out(game.rules)
-        self._proofs = _shared_proofs(rules_name(game), game == book.GAME)
+        self.proofs = _shared_proofs(rules_name(game), game == book.GAME)
         self._kernels = importlib.import_module("oware_agents._solver.proofs.root")
 
     def within_reach(self, positions: Positions) -> Flags:
@@ -146,7 +146,7 @@ class Solver:
         def work(part: slice, halt: Halt) -> None:
             search = new_search(self._rules, self.table.seeds, self.table.gains.shape[1])
             self._kernels.narrow_each(
-                positions[part], windows[part], nodes_each, search, gains, self._proofs, halt
+                positions[part], windows[part], nodes_each, search, gains, self.proofs, halt
             )
             nodes.append(int(search["nodes"][0]))
 

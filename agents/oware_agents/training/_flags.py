@@ -16,7 +16,7 @@ class _Parser(argparse.ArgumentParser):
 def read_flags(words: list[str]) -> dict[str, Any]:
     """The settings that `words` give, as text that `Settings.read` will check."""
     # Argparse would end a list at the first value of `--hidden=64 32`.
-    split = [word.split("=", 1) if word.startswith("--") else [word] for word in words]
+    split = [filter(None, w.split("=", 1)) if w.startswith("--") else [w] for w in words]
     given, rest = _parser().parse_known_args([part for parts in split for part in parts])
     for word in rest:
         if not word.startswith("--"):

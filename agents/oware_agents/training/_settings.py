@@ -63,9 +63,14 @@ class Settings:
 
     def as_toml(self) -> str:
         return "\n".join(
-            f"# {field.metadata['doc']}\n{field.name} = {json.dumps(getattr(self, field.name))}"
+            f"# {field.metadata['doc']}\n{field.name} = {_toml(getattr(self, field.name))}"
             for field in dataclasses.fields(self)
         )
+
+
+def _toml(value: Any) -> str:
+    """JSON is TOML for these values, but for its surrogate pairs and a bare DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def read_toml(path: Path) -> dict[str, Any]:

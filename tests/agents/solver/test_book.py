@@ -25,7 +25,7 @@ def board_numbered(key):
 
 def bare_solver(table_seeds):
     solver = Solver(Kalah(), table_for(Kalah(), table_seeds), 48)
-    solver._proofs = new_proofs()
+    solver.proofs = new_proofs()
     return solver
 
 

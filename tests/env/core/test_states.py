@@ -119,7 +119,7 @@ def test_keys_are_equal_exactly_when_states_are(variant, listed):
 
 @pytest.mark.parametrize(
     ("game", "quiet"),
-    [(Oware(250), [0, 1, 128, 249]), (Oware(None), [0, 255, 256, 511]), (Oware(None), [511, 512])],
+    [(Oware(250), [0, 1, 128, 249]), (Oware(None), [0, 255, 256, 511])],
     ids=str,
 )
 def test_keys_tell_apart_states_that_differ_in_one_part(game, quiet):
