@@ -21,7 +21,7 @@ test-slow: .venv/.test  ## Big tables, packaging, and the kernels with bounds ch
 	$(BIN)/pytest -n 2 -m slow
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist loadfile $(KERNEL_TESTS)
 
-test-stacks: .venv-stacks/.installed  ## Ray, RLlib, Tianshou and TorchRL.
+test-stacks: .venv-stacks/.installed  ## Ray, JAX, rl-zoo3, RLlib, Tianshou and TorchRL.
 	$(STACKS)/pytest -m stacks $$(grep -rl mark.stacks tests --include='test_*.py')
 
 benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
@@ -29,6 +29,7 @@ benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
 	$(BIN)/python scripts/benchmarks/scaling.py
 	$(BIN)/python scripts/benchmarks/states.py
 	$(BIN)/python scripts/benchmarks/searches.py
+	$(BIN)/python scripts/benchmarks/policies.py
 
 KERNEL_TESTS := tests/env/core tests/env/kernels tests/env/envs/test_vector.py tests/env/envs/test_batch.py tests/agents
 

@@ -3,6 +3,7 @@
 from oware_env import awari_v0, kalah_v0, oware_v0
 from oware_env._agents.agent import Agent
 from oware_env._agents.names import make_agent
+from oware_env._agents.policy import Policy
 from oware_env._agents.view import View
 from oware_env._core.game import Awari, Game, Kalah, Oware, make_game
 from oware_env._core.state import IllegalMoveError, Outcome, State, Termination
@@ -20,6 +21,7 @@ __all__ = [
     "Kalah",
     "Outcome",
     "Oware",
+    "Policy",
     "State",
     "States",
     "Termination",

@@ -2,6 +2,6 @@
 
 from oware_agents._players.minimax.agent import Minimax
 from oware_agents._search.analysis import Analysis
-from oware_env import Agent, View, make_agent
+from oware_env import Agent, Policy, View, make_agent
 
-__all__ = ["Agent", "Analysis", "Minimax", "View", "make_agent"]
+__all__ = ["Agent", "Analysis", "Minimax", "Policy", "View", "make_agent"]

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.agent import Agent
+from oware_env._agents.feed import Feed
+from oware_env._agents.policy import Policy
+from oware_env._agents.sb3 import is_model
 from oware_env._agents.view import View
 from oware_env._core.game import Game
 from oware_env._support.checks import InputTypeError, shown
-from oware_env.kernels.bits import PITS
-from oware_env.kernels.observe import ENCODINGS
 
 _OBSERVED_AT_ONCE = 8192
 
@@ -23,6 +24,9 @@ class _Adapter(Agent):
         self.__wrapped__, self.encoding = player, encoding
         self.clocked = getattr(player, "clocked", False) is True
         self.remembers = getattr(player, "remembers", False) is True
+
+    def fingerprint(self) -> str | None:
+        return self.__wrapped__.fingerprint() if isinstance(self.__wrapped__, Agent) else None
 
     def _blame(self, error: Exception, view: View, row: int) -> None:
         error.add_note(f"raised by the agent {self.name} in {view.states[row]}")
@@ -74,8 +78,17 @@ class _Actor(_Object):
         return answers
 
 
-class _Model(_Adapter):
-    """A Stable-Baselines3 model or policy, which plays its most likely action."""
+class _Predictor(_Adapter):
+    """A model with a `predict` of its own, in the manner of Stable-Baselines3."""
+
+    def __init__(self, player: Any, game: Game, name: str, seed: int | None, encoding: str) -> None:
+        self.feed = Feed(player, name)
+        super().__init__(player, game, name, seed, self.feed.encoding)
+        if self.feed.frames > 1 or hasattr(getattr(player, "policy", player), "lstm_actor"):
+            raise ValueError(
+                f"the model {name} has both memory and a predict of its own: wrap it in an Agent "
+                "whose choose(view) keeps that memory by view.games and view.first"
+            )
 
     def choose(self, view: View) -> Any:
         try:
@@ -92,7 +105,7 @@ class _Model(_Adapter):
     def _predict(self, view: View) -> Any:
         masked = "action_masks" in inspect.signature(self.__wrapped__.predict).parameters
         options = {"action_masks": view.masks.copy()} if masked else {}
-        seen = view.observe(self.encoding)
+        seen = self.feed.observation(self.feed.frame(view))
         return np.reshape(
             self.__wrapped__.predict(seen, deterministic=True, **options)[0], len(view)
         )
@@ -116,22 +129,28 @@ def adapt(
             return kind(player, game, name, seed, encoding)
     if isinstance(player, Agent):
         return player
+    if is_model(player):
+        return Policy(player, game, name=name, seed=seed)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
-        return _Model(player, game, name, seed, _encoding_seen_by(player, name))
-    if callable(player) or hasattr(player, "choose"):
-        return (_Function if callable(player) else _Object)(player, game, name, seed, encoding)
+        return _Predictor(player, game, name, seed, encoding)
+    if callable(player) and _takes_two(getattr(player, "forward", player)):
+        return _Function(player, game, name, seed, encoding)
+    if hasattr(player, "choose"):
+        return _Object(player, game, name, seed, encoding)
+    if callable(player):
+        raise InputTypeError(
+            f"{name} does not take (observation, mask). If it maps a batch of observations to "
+            "scores, pass Policy(network, game)"
+        )
     raise InputTypeError(
         "an agent must be a name, an Agent, an object with act(state), a Stable-Baselines3 model "
         f"or a function (observation, mask) -> action, not {shown(player)}"
     )
 
 
-def _encoding_seen_by(model: Any, name: str) -> str:
-    """A model does not record its encoding, so its space has to tell."""
-    shape, names = model.observation_space.shape, {(e.size,): n for n, e in ENCODINGS.items()}
-    if shape not in names or getattr(model.action_space, "n", None) != PITS:
-        raise ValueError(
-            f"the model {name} maps {shape} to {model.action_space}, but these games have "
-            f"observations of shape {' or '.join(map(str, names))} and {PITS} actions"
-        )
-    return names[shape]
+def _takes_two(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None, None)
+    except (TypeError, ValueError) as error:
+        return isinstance(error, ValueError)  # It has no signature to go by.
+    return True

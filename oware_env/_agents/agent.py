@@ -70,12 +70,15 @@ class Agent:
         return [self.act(state) for state in view.states]
 
     def act(self, state: State) -> int:
-        """A legal action for the player to move."""
+        """A legal action for the player to move.
+
+        For an agent that `remembers`, a state that can follow its last one continues that game.
+        """
         state = self.game._own(state)
         if state.over:
             raise ValueError(f"{self.name} has no move to choose: the game is over in {state}")
-        noise, ticket = draw_one(self._stream, 0), make_ticket(new_ids(), 0)
-        return ask_one(self, state.packed, state._moves, noise, ticket)
+        ticket = self._ticket_for(state) if self.remembers else make_ticket(new_ids(), 0)
+        return ask_one(self, state.packed, state._moves, draw_one(self._stream, 0), ticket)
 
     def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Numbers:
         """An action for each state or each game of a Batch: what `act` gives on each in turn."""
@@ -92,6 +95,10 @@ class Agent:
         tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
         return View(self.game, states.packed, self._noise(len(states)), tickets)
 
+    def fingerprint(self) -> str | None:
+        """Text that changes whenever its moves might, if it has any. Results stores keep it."""
+        return None
+
     def close(self) -> None:
         """Release whatever the agent holds, such as an outside process."""
 
@@ -104,6 +111,13 @@ class Agent:
     def __repr__(self) -> str:
         return f"<agent {self.name} for {self.game}>"
 
+    def _ticket_for(self, state: State) -> int:
+        games = vars(self).setdefault("_games_by_seat", {})
+        last, game = games.get(state.turn, (None, None))
+        going_on = last is not None and _can_follow(last, state)
+        games[state.turn] = state, game if going_on else new_ids()
+        return make_ticket(games[state.turn][1], int(going_on))
+
     def _noise(self, count: int) -> Words:
         noise = np.zeros(count, np.int64)
         if type(self).act is Agent.act:  # Another `act` draws its own.
@@ -115,3 +129,15 @@ class Agent:
             return view.ask(self)
         view._require_player(self)
         return view._checked(self.name, [self.act(state) for state in view.states])
+
+
+def _can_follow(last: State, state: State) -> bool:
+    """Whether `state` can be its player's next turn after `last`. UCI sends no quiet count."""
+    reached = States([last])
+    while len(reached := reached.expand()[0]):
+        again = reached.turns == last.turn
+        same = (reached.boards == state.board).all(1) & (reached.stores == state.stores).all(1)
+        if (again & same).any():
+            return True
+        reached = reached[~again]
+    return False

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import inspect
 from typing import Any
 
 from oware_env._agents.adapters import adapt
@@ -9,7 +10,7 @@ from oware_env._agents.agent import Agent
 from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game, make_game
 from oware_env._support.checks import InputTypeError, checked_seed, unknown
-from oware_env._support.plugins import agent_factories
+from oware_env._support.plugins import agent_factories, is_saved_model
 
 
 def make_agent(
@@ -27,9 +28,15 @@ def make_agent(
     name = agent.strip()
     family, colon, argument = name.partition(":")
     if entry := agent_factories().get(family) or agent_factories().get(family.lower()):
-        return adapt(
-            entry.load()(argument if colon else None, game, seed), game, seed, encoding, name
+        factory = entry.load()
+        options = (
+            {"encoding": encoding} if "encoding" in inspect.signature(factory).parameters else {}
         )
+        return adapt(
+            factory(argument if colon else None, game, seed, **options), game, seed, encoding, name
+        )
+    if is_saved_model(name):
+        return make_agent(f"ppo:{name}", game, seed)
     if all(part.isidentifier() for part in (*family.split("."), *argument.split("."))):
         return adapt(_imported(family, argument), game, seed, encoding, name)
     raise _unknown_agent(name)

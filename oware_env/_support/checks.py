@@ -50,6 +50,15 @@ def real_number(what: str, value: Any, low: float = -math.inf, high: float = mat
     raise ValueError(problem) if real else InputTypeError(problem)
 
 
+def typed_real(what: str, text: str | None, low: float, high: float = math.inf) -> float:
+    """`real_number` for a number that arrives as text, such as the 0.2 of "noisy:0.2:easy"."""
+    try:
+        number: Any = float(text or "")
+    except ValueError:
+        number = text or ""
+    return real_number(what, number, low, high)
+
+
 def checked_seed(seed: int | None) -> int | None:
     return None if seed is None else whole_number("seed", seed, 0)
 

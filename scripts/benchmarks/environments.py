@@ -139,11 +139,11 @@ def rate(workload: Workload) -> float:
     return units / seconds
 
 
-def compare(peer: str, workloads: dict[str, Workload]) -> None:
+def compare(peer: str, workloads: dict[str, Workload], count: int = ROUNDS) -> None:
     """Print median rates, taken in alternating rounds so that drift touches all alike."""
     for workload in workloads.values():
         workload()
-    rounds = [{name: rate(work) for name, work in workloads.items()} for _ in range(ROUNDS)]
+    rounds = [{name: rate(work) for name, work in workloads.items()} for _ in range(count)]
     medians = {name: statistics.median(taken[name] for taken in rounds) for name in workloads}
     for name, median in medians.items():
         print(f"{name:<46} {median:>12,.0f} /s {median / medians[peer]:>7.1f}x")

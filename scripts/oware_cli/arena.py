@@ -28,6 +28,13 @@ def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
+_VERSION = typer.Option(
+    "--agent-version",
+    metavar="TEXT",
+    help="Your label for the agents as they are now; --store keeps it.",
+)
+
+
 @dataclass
 class Playing:
     """The options of every command that plays matches."""
@@ -38,6 +45,7 @@ class Playing:
     store: Annotated[
         Path | None, _option("FILE", "Keep games here as they finish; the same command resumes.")
     ] = None
+    version: Annotated[str | None, _VERSION] = None
     threads: Annotated[int | None, _option("N", "Cores to use.  [default: all]")] = None
     ray: Annotated[
         str | None, _option("ADDRESS", "Play on a running Ray cluster: HOST:PORT or auto.")

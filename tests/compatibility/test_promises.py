@@ -9,7 +9,16 @@ ROOT = FOLDER.parents[1]
 
 
 def test_the_public_names_and_signatures_are_the_promised_ones():
-    assert surface() == promised("surface")
+    found, released = surface(), promised("surface")
+    assert found.keys() == released.keys()
+    assert {n: found[n] for n in released if not keeps(released[n], found[n])} == {}
+
+
+def keeps(released, current):
+    """A signature may only gain parameters that have defaults, at its end."""
+    return current == released or re.fullmatch(
+        rf"{re.escape(released[:-1])}(, \w+=[^,]+)+\)", current
+    )
 
 
 @pytest.mark.parametrize("name", promised("trajectories"))

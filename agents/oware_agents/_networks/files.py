@@ -15,7 +15,7 @@ from oware_env._support.formats import read_tensors
 from oware_env.kernels.observe import Floats
 
 FORMAT = "oware-env-weights"
-VERSION = 1
+VERSION = 2  # It adds scaling, and a value for ppo. A file that needs neither stays version 1.
 SHIPPED = Path(__file__).with_name("weights")
 MODEL_FILE = "model.safetensors"  # In the folder of a zero run.
 
@@ -26,9 +26,11 @@ def save_network(network: Network, path: Path) -> None:
         for depth, layer in enumerate(network.layers)
         for part, array in layer._asdict().items()
     }
+    if network.scaling is not None:
+        tensors["scaling"] = network.scaling
     metadata = {
         "format": FORMAT,
-        "version": str(VERSION),
+        "version": str(_version_needed(network)),
         "agent": network.agent,
         "game": network.game.name,
         "rules": json.dumps(dataclasses.asdict(network.game)),
@@ -53,11 +55,18 @@ def load_network(path: Path) -> Network:
 
 def _network(metadata: dict[str, str], tensors: dict[str, Floats]) -> Network:
     game = make_game(metadata["game"], **json.loads(metadata["rules"]))
+    scaling = tensors.pop("scaling", None)
     layers = [
         Layer(*(tensors[f"layers.{depth}.{part}"] for part in Layer._fields))
         for depth in range((len(tensors) + 1) // 2)
     ]
-    return Network(metadata["agent"], game, metadata["encoding"], metadata["activation"], layers)
+    return Network(
+        metadata["agent"], game, metadata["encoding"], metadata["activation"], layers, scaling
+    )
+
+
+def _version_needed(network: Network) -> int:
+    return 1 if network.scaling is None and network.has_value == (network.agent == "zero") else 2
 
 
 def _checksum(metadata: dict[str, str], tensors: dict[str, Floats]) -> str:

@@ -16,15 +16,11 @@ from oware_env.kernels.bits import (
     PITS,
     Position,
     Positions,
-    first_move,
-    has_move,
-    move_count,
     position_at,
     take_first,
     turn_of,
 )
 from oware_env.kernels.observe import Floats, write_observation
-from oware_env.kernels.rules import legal_moves
 
 # A layer's weights begin at `start`, in blocks of columns. Row `inputs` of a block is its bias.
 LAYER = np.dtype([("start", np.int64), ("inputs", np.int64), ("width", np.int64), ("tanh", "?")])
@@ -36,6 +32,7 @@ class Evaluator(NamedTuple):
 
     rules: int
     encoding: int
+    scaling: Floats
     parameters: Floats
     layers: NDArray[Any]
     rows: Rows
@@ -75,7 +72,13 @@ def _list_inputs(net: Evaluator, position: Position) -> int:
     for unit in range(size, size + WIDE):
         net.units[unit] = 0
     write_observation(position, turn_of(position), net.rules, net.encoding, net.units[:size])
-    return _list_positive(net, size)
+    if not net.scaling.size:
+        return _list_positive(net, size)
+    for unit in range(size):
+        mean, deviation, clip = net.scaling[0, unit], net.scaling[1, unit], net.scaling[2, unit]
+        net.rows[unit] = unit
+        net.scales[unit] = min(max((net.units[unit] - mean) / deviation, -clip), clip)
+    return size
 
 
 @inline
@@ -100,21 +103,9 @@ def forward(net: Evaluator, position: Position) -> None:
     add_narrow_rows(net.parameters, layer.start, net.rows, net.scales, count, net.units, 0)
 
 
-@inline
-def best_of(scores: Any, moves: int) -> int:
-    """The move of highest score, the first among equals. It is legal whatever the scores are."""
-    best = first_move(moves)
-    for action in range(PITS):
-        if has_move(moves, action) and scores[action] > scores[best]:
-            best = action
-    return best
-
-
 @kernel
-def likeliest_moves(net: Evaluator, positions: Positions, actions: NDArray[np.int64]) -> None:
-    for index in range(len(positions)):
-        position = position_at(positions, index)
-        moves = legal_moves(position, net.rules)
-        if move_count(moves) > 1:
-            forward(net, position)
-        actions[index] = best_of(net.units, moves)
+def forward_each(net: Evaluator, positions: Positions, outputs: NDArray[np.float64]) -> None:
+    for row in range(len(positions)):
+        forward(net, position_at(positions, row))
+        for output in range(outputs.shape[1]):
+            outputs[row, output] = net.units[output]

@@ -1,17 +1,20 @@
 """A trained network, checked and laid out for the kernels."""
 
+import hashlib
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from oware_agents._networks.forward import LAYER, Evaluator
+from oware_agents._networks.forward import LAYER, VALUE, Evaluator, forward_each
 from oware_agents._networks.lanes import NARROW, WIDE
 from oware_agents._networks.slots import SLOTS_CODE, SLOTS_SIZE
 from oware_agents._search.aligned import aligned_zeros
-from oware_env import Game
+from oware_env import Game, State, States
 from oware_env._support.checks import one_of
+from oware_env._support.threads import Halt, spread
 from oware_env.kernels import observe
 from oware_env.kernels.bits import PITS
 from oware_env.kernels.observe import Encoding, Floats
@@ -19,6 +22,7 @@ from oware_env.kernels.observe import Encoding, Floats
 ENCODINGS = observe.ENCODINGS | {"slots": Encoding(SLOTS_CODE, SLOTS_SIZE)}
 OUTPUTS = {"ppo": PITS, "zero": PITS + 1}
 ACTIVATIONS = ("relu", "tanh")
+_UNSCALED = np.empty((3, 0), np.float32)
 
 
 class Layer(NamedTuple):
@@ -31,19 +35,28 @@ class Layer(NamedTuple):
 class Network:
     """Fully connected layers, with `activation` after each but the last.
 
-    The outputs are a logit for each action and, from a zero network, a number whose tanh is the
-    value for the mover.
+    The outputs are a logit for each action and then, optional for ppo, a number whose tanh is the
+    value for the mover. `scaling` normalises the inputs: its rows are their means, their
+    deviations and where they are clipped.
     """
 
     def __init__(
-        self, agent: str, game: Game, encoding: str, activation: str, layers: Sequence[Layer]
+        self,
+        agent: str,
+        game: Game,
+        encoding: str,
+        activation: str,
+        layers: Sequence[Layer],
+        scaling: Floats | None = None,
     ) -> None:
         self.agent = one_of("kind of network", agent, OUTPUTS)
         self.game = game
         self.encoding = one_of("encoding", encoding, ENCODINGS)
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = tuple(layers)
+        self.scaling = scaling
         self._check_layers()
+        self._check_scaling()
         self._lay_out()
 
     @property
@@ -51,11 +64,41 @@ class Network:
         """A rough cost of one forward pass."""
         return 3e-7 + 2e-11 * sum(layer.weight.size for layer in self.layers[1:])
 
+    @property
+    def has_value(self) -> bool:
+        return len(self.layers[-1].bias) > VALUE
+
+    def under(self, game: Game) -> "Network":
+        """The same weights, for rules that they were not trained on."""
+        return Network(*self._parts(game))
+
+    def digest(self) -> str:
+        scaling = b"" if self.scaling is None else self.scaling.tobytes()
+        return hashlib.sha256(self._parameters.tobytes() + scaling).hexdigest()[:16]
+
+    def outputs(self, states: States, count: int = PITS) -> NDArray[np.float64]:
+        """The first `count` outputs for each of some live states."""
+        positions, outputs = states.packed, np.empty((len(states), count))
+
+        def work(part: slice, _halt: Halt) -> None:
+            forward_each(self.evaluator(), positions[part], outputs[part])
+
+        spread(work, len(states), self.seconds_a_position)
+        return outputs
+
+    def opinion(self, state: State) -> tuple[dict[int, float], float | None]:
+        """Each legal action's probability, and the mover's expected result if it has one."""
+        (outputs,), moves = self.outputs(States([state]), VALUE + 1), self.game.legal_moves(state)
+        weights = np.exp(outputs[list(moves)] - outputs[list(moves)].max())
+        value = math.tanh(outputs[VALUE]) if self.has_value else None
+        return dict(zip(moves, (weights / weights.sum()).tolist(), strict=True)), value
+
     def evaluator(self) -> Evaluator:
         """What the kernels take. Each thread needs its own."""
         return Evaluator(
             self.game.rules,
             ENCODINGS[self.encoding].code,
+            _UNSCALED if self.scaling is None else self.scaling,
             self._parameters,
             self._layout,
             np.empty(self._widest, np.int64),
@@ -64,7 +107,17 @@ class Network:
         )
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Network, (self.agent, self.game, self.encoding, self.activation, self.layers)
+        return Network, self._parts(self.game)
+
+    def _parts(self, game: Game) -> tuple[Any, ...]:
+        return self.agent, game, self.encoding, self.activation, self.layers, self.scaling
+
+    def _check_scaling(self) -> None:
+        if (scaling := self.scaling) is None:
+            return
+        fits = (scaling.dtype, scaling.shape) == (np.float32, (3, ENCODINGS[self.encoding].size))
+        if not (fits and np.isfinite(scaling[:2]).all() and (scaling[1:] > 0).all()):
+            raise ValueError("its scaling is not a mean, a deviation and a bound for each input")
 
     def _check_layers(self) -> None:
         size = ENCODINGS[self.encoding].size
@@ -81,7 +134,7 @@ class Network:
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
                 raise ValueError(f"layer {depth} holds weights that are not finite numbers")
             size = len(bias)
-        if size != OUTPUTS[self.agent]:
+        if size not in (OUTPUTS[self.agent], OUTPUTS["zero"]):
             raise ValueError(
                 f"a {self.agent} network has {OUTPUTS[self.agent]} outputs, not {size}"
             )

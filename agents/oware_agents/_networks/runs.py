@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
+from oware_env import make_game
 from oware_env._support.formats import check_version
 
 FORMAT = 1
@@ -26,3 +29,16 @@ def recorded(folder: Path) -> tuple[str, dict[str, Any]]:
         return record["algo"], dict(record["settings"])
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from None
+
+
+def zoo_settings(folder: Path) -> Path | None:
+    """In a run folder of rl-zoo3, the folder of settings, which is named after the environment."""
+    return next((file.parent for file in sorted(folder.glob("*/args.yml"))), None)
+
+
+def zoo_game(settings: Path) -> str | None:
+    """The name of the game that an rl-zoo3 run played, if its environment is registered here."""
+    for spec in gymnasium.registry.values():
+        if spec.id.replace("/", "-") == settings.name and "game" in spec.kwargs:
+            return make_game(spec.kwargs["game"]).name
+    return None

@@ -1,27 +1,80 @@
 """Policies that Stable-Baselines3 saved, and their conversion to compiled networks."""
 
 import json
+import pickle
+import re
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from oware_agents._networks.forward import forward
 from oware_agents._networks.network import Layer, Network
-from oware_env import Batch, Game, States, make_agent
+from oware_agents._networks.runs import zoo_settings
+from oware_env import Agent, Batch, Game, Policy, States, make_agent
 from oware_env._support.checks import require
 from oware_env.kernels.bits import PITS
 from oware_env.kernels.observe import ENCODINGS
+
+_GENERAL_NAMES = ("vecnormalize.pkl", "vec_normalize.pkl")
 
 
 class NotExportableError(ValueError):
     """A policy that is not a plain stack of linear layers."""
 
 
-def load_policy(path: Path) -> Any:
-    """The policy of a model of any algorithm. Like SB3's own `load`, this unpickles the file."""
+def load_policy(
+    path: Path, statistics: Path | None, game: Game, name: str, seed: int | None = None
+) -> Agent:
+    """A model of any algorithm, fed as it was in training. Like SB3's `load`, this unpickles it."""
+    model = _saved_model(path)
+    model.__name__ = name
+
+    def with_statistics(file: Path | None) -> Any:
+        normaliser = file and _unpickled_statistics(file)
+        model.get_vec_normalize_env = lambda: normaliser
+        return make_agent(model, game, seed)
+
+    if statistics := statistics or next(filter(Path.is_file, _its_own_statistics(path)), None):
+        return with_statistics(statistics)
+    try:
+        return with_statistics(None)
+    except ValueError:
+        # A file of a general name may be another model's, so it has to prove itself.
+        for file in filter(Path.is_file, map(path.with_name, _GENERAL_NAMES)):
+            with suppress(ValueError):
+                agent = with_statistics(file)
+                if getattr(agent, "network", agent).feed.explains_last_observations():
+                    return agent
+        raise
+
+
+def _its_own_statistics(model: Path) -> Iterator[Path]:
+    """Where CheckpointCallback and rl-zoo3 put a model's VecNormalize."""
+    if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", model.stem):
+        yield model.with_name("{}_vecnormalize_{}.pkl".format(*checkpoint.groups()))
+    elif settings := zoo_settings(model.parent):
+        yield settings / "vecnormalize.pkl"
+    yield model.with_name(f"{model.stem}_vecnormalize.pkl")
+
+
+def _unpickled_statistics(path: Path) -> Any:
+    saved = path.read_bytes()
+    try:
+        normaliser = pickle.loads(saved)
+        if "norm_obs" in vars(normaliser):
+            return normaliser
+    except Exception as error:  # Unpickling can raise anything.
+        raise ValueError(f"{path} is damaged, or is not a saved VecNormalize: {error}") from None
+    raise ValueError(f"{path} is not a saved VecNormalize")
+
+
+def _saved_model(path: Path) -> SimpleNamespace:
+    """The policy, beside the attributes that the model had when it was saved."""
     _check_archive(path)
     torch = require("torch", "train")
     saving = require("stable_baselines3.common.save_util", "train")
@@ -38,13 +91,17 @@ def load_policy(path: Path) -> Any:
             f"cannot load the model {path}: {type(error).__name__}: {error}"
         ) from error
     policy.set_training_mode(False)
-    return policy
+    return SimpleNamespace(**data | {"policy": policy, "predict": policy.predict, "env": None})
 
 
-def compile_policy(policy: Any, game: Game) -> Network:
+def compile_policy(agent: Agent) -> Network:
     """The same policy without torch. It is tried against the original before it is returned."""
     torch = require("torch", "train")
-    encoding = make_agent(policy, game).encoding  # type: ignore[attr-defined]
+    if not isinstance(agent, Policy):
+        raise NotExportableError("the policy has a predict of its own")
+    policy, feed, encoding = agent.network.module, agent.network.feed, agent.encoding
+    if agent.remembers or feed.keys != [None]:
+        raise NotExportableError("a weights file holds no memory, stacked frames or Dict")
     parts = [part for module in _path_to_scores(policy) for part in _leaves(module)]
     idle = torch.nn.Flatten, torch.nn.Identity, torch.nn.Dropout
     parts = [part for part in parts if not isinstance(part, idle)]
@@ -56,10 +113,12 @@ def compile_policy(policy: Any, game: Game) -> Network:
         )
     layers = [_layer(linear) for linear in parts[::2]]
     sizes = [ENCODINGS[encoding].size, *(len(layer.bias) for layer in layers)]
+    if not all(np.isfinite(part).all() for layer in layers for part in layer):
+        raise NotExportableError("the policy holds weights that are not finite numbers")
     if [layer.weight.shape[1] for layer in layers] + [PITS] != sizes:
         raise NotExportableError("the policy's layers do not feed one another in a chain")
-    network = Network("ppo", game, encoding, activation.lower(), layers)
-    _check_agreement(policy, network)
+    network = Network("ppo", agent.game, encoding, activation.lower(), layers, _scaling(feed))
+    _check_agreement(agent, network)
     return network
 
 
@@ -80,9 +139,7 @@ def _path_to_scores(policy: Any) -> list[Any]:
     if hasattr(policy, "q_net"):
         return [policy.q_net.features_extractor, policy.q_net.q_net]
     if hasattr(getattr(policy, "mlp_extractor", None), "policy_net"):
-        recurrent = [policy.lstm_actor] if hasattr(policy, "lstm_actor") else []
-        hidden = [policy.pi_features_extractor, *recurrent, policy.mlp_extractor.policy_net]
-        return [*hidden, policy.action_net]
+        return [policy.pi_features_extractor, policy.mlp_extractor.policy_net, policy.action_net]
     raise NotExportableError(f"a {type(policy).__name__} cannot be exported")
 
 
@@ -99,20 +156,21 @@ def _layer(linear: Any) -> Layer:
     return Layer(weight, bias.astype(np.float32))
 
 
-def _check_agreement(policy: Any, network: Network) -> None:
+def _scaling(feed: Any) -> Any:
+    if (part := feed.statistics.get(None)) is None:
+        return None
+    return np.array(np.broadcast_arrays(part.running.mean, part.deviation, part.clip), np.float32)
+
+
+def _check_agreement(agent: Policy, network: Network) -> None:
     """A custom `forward` can do anything with its layers, which only running it can reveal."""
-    states, net = _trial_states(network.game), network.evaluator()
-    with require("torch", "train").no_grad():
-        tensor, _ = policy.obs_to_tensor(states.observe(network.encoding))
-        if hasattr(policy, "q_net"):
-            scores = policy.q_net(tensor)
-        else:
-            scores = policy.get_distribution(tensor).distribution.logits
-    for state, expected in zip(states, scores.numpy(force=True), strict=True):
-        forward(net, state.packed)
-        # Logits are only defined up to a constant.
-        if not np.ptp(net.units[:PITS] - expected) <= 1e-6 + 1e-3 * np.ptp(expected):
-            raise NotExportableError("the policy does more than apply its layers in order")
+    view = make_agent("random", agent.game, 0).view(_trial_states(agent.game))
+    expected = agent.scores(view).numpy(force=True)
+    # Logits are only defined up to a constant.
+    if not (
+        np.ptp(network.outputs(view.states) - expected, 1) <= 1e-6 + 1e-3 * np.ptp(expected, 1)
+    ).all():
+        raise NotExportableError("the policy does more than apply its layers in order")
 
 
 def _trial_states(game: Game) -> States:

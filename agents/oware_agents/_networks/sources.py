@@ -1,11 +1,11 @@
-"""Finding the network that a path means: a weights file, a run folder or an SB3 model."""
+"""Finding the model that a path means: a weights file, an SB3 model, or a run folder of either."""
 
 from pathlib import Path
 
 from oware_agents._networks.files import MODEL_FILE, load_network
 from oware_agents._networks.network import Network
-from oware_agents._networks.runs import is_run, recorded
-from oware_agents._networks.sb3 import compile_policy, load_policy
+from oware_agents._networks.runs import is_run, recorded, zoo_game, zoo_settings
+from oware_agents._networks.sb3 import NotExportableError, compile_policy, load_policy
 from oware_env import Game, make_game
 
 _SB3_FILE = "model.zip"
@@ -13,18 +13,30 @@ _SB3_FILE = "model.zip"
 
 def model_file(path: Path) -> Path:
     """The file that holds the model. As in SB3, a name may leave out its ".zip"."""
-    path = path.expanduser()
+    path = split_statistics(path)[0].expanduser()
     if path.is_dir():
-        for name in (MODEL_FILE, _SB3_FILE):
+        final = [f"{settings.name}.zip"] if (settings := zoo_settings(path)) else []
+        for name in (*final, MODEL_FILE, _SB3_FILE):
             if (path / name).is_file():
                 return path / name
-        raise FileNotFoundError(f"the folder {path} holds no {_SB3_FILE} or {MODEL_FILE}")
+        others = "".join(f"; name {file} to play that" for file in sorted(path.glob("*.zip"))[:1])
+        raise FileNotFoundError(
+            f"the folder {path} holds no {' or '.join(final or (_SB3_FILE, MODEL_FILE))}{others}"
+        )
     for file in (path, Path(f"{path}.zip")):
         if file.is_file():
             return file
     raise FileNotFoundError(
         f"there is no {path}: expected a run folder, a .safetensors file or an SB3 .zip"
     )
+
+
+def split_statistics(path: Path) -> tuple[Path, Path | None]:
+    """The two halves of MODEL.zip+STATISTICS.pkl, or a plain path and None."""
+    model, plus, statistics = str(path).partition(".zip+")
+    if plus and not path.exists():
+        return Path(f"{model}.zip"), Path(statistics).expanduser()
+    return path, None
 
 
 def is_sb3(file: Path) -> bool:
@@ -36,10 +48,13 @@ def is_sb3(file: Path) -> bool:
 
 
 def sb3_game(file: Path, wanted: Game | None) -> Game:
-    """The game of an SB3 model. Only the settings of a run can tell; otherwise it is `wanted`."""
+    """The game of an SB3 model. Only the folder of a run can tell; otherwise it is `wanted`."""
     if file.name == _SB3_FILE and is_run(file.parent):
         trained = make_game(recorded(file.parent)[1].get("game", ""))
         return _matching(file.parent, trained, wanted)
+    family = (settings := zoo_settings(file.parent)) and zoo_game(settings)
+    if family and wanted and wanted.name != family:
+        raise ValueError(f"{file.parent} was trained for {family}, not for {wanted}")
     if wanted is None:
         raise ValueError(f"{file} does not say which game it plays: name it with --game")
     return wanted
@@ -48,12 +63,15 @@ def sb3_game(file: Path, wanted: Game | None) -> Game:
 def read_network(path: Path, wanted: Game | None = None) -> Network:
     """The network at `path`, which must be for the game `wanted`, if one is given."""
     file = model_file(path)
-    if is_sb3(file):
-        game = sb3_game(file, wanted)
-        return compile_policy(load_policy(file), game)
-    network = load_network(file)
-    _matching(file, network.game, wanted)
-    return network
+    if not is_sb3(file):
+        network = load_network(file)
+        _matching(file, network.game, wanted)
+        return network
+    policy = load_policy(file, split_statistics(path)[1], sb3_game(file, wanted), str(file))
+    try:
+        return compile_policy(policy)
+    except NotExportableError as error:
+        raise NotExportableError(f"{error}: play it as it is, as ppo:{path}") from None
 
 
 def _matching(source: Path, trained: Game, wanted: Game | None) -> Game:

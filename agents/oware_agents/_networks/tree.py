@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._networks.forward import VALUE, Evaluator, best_of, forward
+from oware_agents._networks.forward import VALUE, Evaluator, forward
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.bits import PITS, Position, first_move, has_move, turn_of
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for, sign_between
+from oware_env.kernels.scores import best_of
 
 NODE = np.dtype(
     [

@@ -1,34 +1,34 @@
-"""The agent that plays a network's likeliest legal move, and the networks that names stand for."""
+"""A compiled network as an agent, and the networks that names stand for."""
 
 import functools
 from pathlib import Path
 
-import numpy as np
-
 from oware_agents._networks.files import SHIPPED, load_network
-from oware_agents._networks.forward import likeliest_moves
 from oware_agents._networks.network import Network
 from oware_agents._networks.sources import model_file, read_network
-from oware_env import Agent, Game, View, make_game
-from oware_env._support.threads import Halt, spread
-from oware_env.kernels.arrays import Numbers
+from oware_agents._search.analysis import Analysis, live
+from oware_env import Game, Policy, State, View, make_game
+from oware_env.kernels.scores import Scores
 
 
-class NetworkAgent(Agent):
+class NetworkAgent(Policy):
     compiled = True
 
-    def __init__(self, network: Network, name: str, seed: int | None = None) -> None:
-        super().__init__(network.game, name, seed)
-        self._network = network
+    def __init__(
+        self, network: Network, name: str, seed: int | None = None, temperature: float = 0.0
+    ) -> None:
+        super().__init__(network, network.game, temperature=temperature, name=name, seed=seed)
 
-    def choose(self, view: View) -> Numbers:
-        positions, actions = view.states.packed, np.empty(len(view), np.int64)
+    def scores(self, view: View) -> Scores:
+        return self.network.outputs(view.states)
 
-        def work(part: slice, _halt: Halt) -> None:
-            likeliest_moves(self._network.evaluator(), positions[part], actions[part])
+    def analyse(self, state: State) -> Analysis:
+        """The network's probabilities and value. With no search, `values` are the probabilities."""
+        probabilities, value = self.network.opinion(live(self, state))
+        return Analysis(dict(probabilities), 1, 0, probabilities, value)
 
-        spread(work, len(view), self._network.seconds_a_position)
-        return actions
+    def fingerprint(self) -> str:
+        return self.network.digest()
 
 
 def named_file(family: str, path: str) -> Path:
@@ -37,8 +37,8 @@ def named_file(family: str, path: str) -> Path:
     return model_file(Path(path))
 
 
-def own_network(family: str, file: Path, game: Game) -> Network:
-    network = read_network(file, game)
+def own_network(family: str, file: Path, game: Game, any_rules: bool) -> Network:
+    network = load_network(file).under(game) if any_rules else read_network(file, game)
     if network.agent != family:
         raise ValueError(
             f"{file} holds a {network.agent} network: play it as {network.agent}:{file}"
@@ -47,10 +47,11 @@ def own_network(family: str, file: Path, game: Game) -> Network:
 
 
 @functools.cache
-def shipped_network(family: str, game: Game) -> Network:
-    if game != make_game(game.name):
+def shipped_network(family: str, game: Game, any_rules: bool) -> Network:
+    if game != make_game(game.name) and not any_rules:
         raise ValueError(
             f"the shipped {family} was trained for {game.name}, not for {game}: train one with "
-            f"`oware train --algo {family} --game {game}` and play it as {family}:PATH"
+            f"`oware train --algo {family} --game {game}` and play it as {family}:PATH, "
+            f"or play this one anyway as transfer:{family}"
         )
-    return load_network(SHIPPED / f"{game.name}-{family}.safetensors")
+    return load_network(SHIPPED / f"{game.name}-{family}.safetensors").under(game)

@@ -1,6 +1,6 @@
 """What the searches share: budgets, the clock, and the forms that their findings take."""
 
 from oware_agents._search.budget import Budget
-from oware_agents._search.thinking import think, warm_up
+from oware_agents._search.thinking import remind, think, warm_up
 
-__all__ = ["Budget", "think", "warm_up"]
+__all__ = ["Budget", "remind", "think", "warm_up"]

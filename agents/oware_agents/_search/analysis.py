@@ -7,11 +7,16 @@ from oware_env import Agent, State, States
 
 @dataclass(frozen=True)
 class Analysis:
-    """Each legal action's value for the mover, the nodes visited, and the depth reached."""
+    """Each legal action's value for the mover, the nodes visited, and the depth reached.
+
+    A network adds its own view: each legal action's probability, and the mover's expected result.
+    """
 
     values: dict[int, float]
     nodes: int
     depth: int
+    probabilities: dict[int, float] | None = None
+    value: float | None = None
 
     @property
     def best_moves(self) -> tuple[int, ...]:

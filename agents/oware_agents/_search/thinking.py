@@ -5,13 +5,13 @@ that sets no limit leaves the agent its own.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from oware_agents._search.budget import Budget
-from oware_env import Agent, State, make_agent
+from oware_env import Agent, IllegalMoveError, State, make_agent
 from oware_env._support.threads import Halt, stoppable, time_limit
 
 
@@ -54,3 +54,11 @@ def warm_up(agent: Agent, seconds: float = 0.01) -> None:
     elif agent.compiled:
         with suppress(TimeoutError, ValueError), time_limit(seconds):
             make_agent("random", agent.game, 0).view([start]).ask(agent)
+
+
+def remind(agent: Agent, game: Sequence[State]) -> None:
+    """Take an agent that remembers through its earlier turns, before it is asked about the last."""
+    for state in game[:-1] if agent.remembers else ():
+        if state.turn == game[-1].turn:
+            with suppress(IllegalMoveError):  # What it would have played is of no account.
+                agent.act(state)

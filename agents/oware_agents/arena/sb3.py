@@ -1,5 +1,6 @@
 """Rating a Stable-Baselines3 policy while it trains. This needs the [train] extra."""
 
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from oware_agents.arena._ladder import Ladder, resolve_ladder
@@ -21,9 +22,9 @@ __all__ = ["RatingCallback"]
 class RatingCallback(BaseCallback):
     """Rates the policy on the ladder of `game` before training, `every` steps, and at the end.
 
-    It logs `rating/elo`, `elo_low`, `elo_high`, `depth` and `illegal_moves` through the model's
-    logger, and so to TensorBoard. `history` holds each (steps, Rating). Steps count all of the
-    environments together, and the training run is the same with the callback as without.
+    It logs `rating/elo`, `elo_low`, `elo_high`, `depth`, `illegal_moves` and `unmasked_illegal`
+    through the model's logger, and so to TensorBoard. `history` holds each (steps, Rating). Steps
+    count all the environments together, and training is the same with the callback as without.
     """
 
     def __init__(
@@ -45,11 +46,6 @@ class RatingCallback(BaseCallback):
         self._due = 0
 
     def _on_training_start(self) -> None:
-        if getattr(self.model.get_vec_normalize_env(), "norm_obs", False):
-            raise ValueError(
-                "RatingCallback shows the policy plain observations, which already lie in [0, 1]: "
-                "give VecNormalize norm_obs=False"
-            )
         self._due = 0
 
     def _on_rollout_start(self) -> None:
@@ -78,7 +74,9 @@ class RatingCallback(BaseCallback):
         low, high = rating.interval
         illegal = sum(result.illegal_moves for result in rating.results)
         figures = {"elo": rating.elo, "elo_low": low, "elo_high": high, "depth": rating.depth}
-        for name, value in (figures | {"illegal_moves": illegal}).items():
+        shares = [r.unmasked_illegal for r in rating.results if r.unmasked_illegal is not None]
+        figures |= {"illegal_moves": illegal, "unmasked_illegal": fmean(shares) if shares else None}
+        for name, value in figures.items():
             if value is not None:
                 self.logger.record(f"rating/{name}", value)
         self.logger.dump(steps)

@@ -56,8 +56,9 @@ def sample_games(
         if earlier[0] < opening_moves + _MOST_MOVES:
             at_random = draw_each(drawn := boards.streams[games]) / 2.0**64 + 0.5 < exploration
             boards.streams[games] = drawn
+            asked = ~at_random | agents[side].remembers  # Memory must miss no turn.
+            actions[asked] = view[asked].ask(agents[side])
             actions[at_random] = view[at_random].ask(anyone)
-            actions[~at_random] = view[~at_random].ask(agents[side])
             turns.append((games, earlier, view.states.packed, actions, np.full(len(games), side)))
         return actions
 

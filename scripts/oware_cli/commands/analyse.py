@@ -78,8 +78,8 @@ def command(
 
 def _is_a_file(subject: str) -> bool:
     """An agent's name wins over a file that happens to share it."""
-    from oware_env._support.plugins import agent_factories
+    from oware_env._support.plugins import agent_factories, is_saved_model
 
-    if subject.partition(":")[0] in agent_factories():
+    if subject.partition(":")[0] in agent_factories() or is_saved_model(subject):
         return False
     return Path(subject).exists() or (":" not in subject and not subject.isidentifier())

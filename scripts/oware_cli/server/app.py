@@ -80,12 +80,12 @@ class _Api:
     async def reply(self, request: Request) -> Json:
         asked = await _read(request, ReplyRequest)
         opponent = self.roster.opponent(asked.rules(), asked.opponent)
-        state = await run_in_threadpool(asked.live_state)
-        reply = await replies.reply(opponent, state, self.thinker, request.is_disconnected)
+        states = await run_in_threadpool(asked.live_states)
+        reply = await replies.reply(opponent, states, self.thinker, request.is_disconnected)
         return dataclasses.asdict(reply)
 
     async def hint(self, request: Request) -> Json:
-        state = await run_in_threadpool((await _read(request, GameSoFar)).live_state)
+        *_, state = await run_in_threadpool((await _read(request, GameSoFar)).live_states)
         await self.thinker.prepared(
             (hint, state.game),
             lambda: rehearse(lambda seconds: hint(state, seconds)),

@@ -33,11 +33,12 @@ class GameSoFar(BaseModel):
             game, self.moves, start, tags, comments, end_on_repetition=self.end_on_repetition
         )
 
-    def live_state(self) -> State:
-        state = self.record().final
-        if state.over:
-            raise ValueError(f"there is no move to choose: the game is over in {state}")
-        return state
+    def live_states(self) -> list[State]:
+        """The game so far, if there is a move to choose at its end."""
+        states = self.record().states()
+        if states[-1].over:
+            raise ValueError(f"there is no move to choose: the game is over in {states[-1]}")
+        return states
 
 
 class ViewRequest(GameSoFar):

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from oware_agents import Minimax
-from oware_agents._search import Budget, think, warm_up
+from oware_agents._search import Budget, remind, think, warm_up
 from oware_cli.server.roster import Opponent
 from oware_cli.server.thinking import NotYetError, Thinker, rehearse
 from oware_env import Agent, Game, State, make_agent
@@ -23,8 +23,12 @@ class Reply:
 
 
 async def reply(
-    opponent: Opponent, state: State, thinker: Thinker, abandoned: Callable[[], Awaitable[bool]]
+    opponent: Opponent,
+    states: list[State],
+    thinker: Thinker,
+    abandoned: Callable[[], Awaitable[bool]],
 ) -> Reply:
+    state = states[-1]
     game = state.game
     excuse = f"{opponent.label} is getting ready. The first time, this can take a minute or two."
     key = opponent.name if opponent.disposable else (opponent.name, game)
@@ -39,6 +43,7 @@ async def reply(
         if kept and not opponent.turn_to_think.acquire(timeout=thinker.seconds):
             raise TimeoutError
         try:
+            remind(agent, states)
             for thought in think(agent, state, Budget()):
                 if thought.stand_in and (thought.depth or 0) > _INSTANT_DEPTH:
                     found.append((thought.depth or 0, thought.action))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from oware_agents._search import remind
 from oware_agents.exact import hint
 from oware_cli.narration import narrate, situation
 from oware_cli.terminal.prompting import ask, at_terminal
@@ -51,6 +52,7 @@ class Table:
                 self._obey(ask("> " if self._state.over else self._prompt()))
             else:
                 ready = time.monotonic() + self.delay
+                remind(agent, self.states)  # A move may have been taken back.
                 action = agent.act(self._state)
                 time.sleep(max(ready - time.monotonic(), 0))
                 self._move(action)

@@ -22,6 +22,7 @@ sys.stdin.read()
 AGENTS = """
 import os, pathlib, signal
 import numpy as np
+from oware_agents import Policy
 
 FUSE = pathlib.Path({fuse!r})
 calls = 0
@@ -36,6 +37,11 @@ def mortal(observation, mask):
 
 def broken(observation, mask):
     raise KeyError("oops")
+
+def scores(observations):
+    return 9 * observations[:, :6]
+
+policy = Policy(scores, "awari", "counts", temperature=1)
 """
 
 
@@ -96,3 +102,10 @@ def test_an_address_with_no_cluster_gets_one_line(run):
         ran = run(f"evaluate easy --ray 127.0.0.1:{deaf.getsockname()[1]}")
     assert ran.returncode == 1
     assert ran.stderr.splitlines()[-1].startswith("oware: cannot reach a Ray cluster")
+
+
+def test_a_stochastic_policy_plays_the_same_games_there(address, run):
+    typed = "evaluate noisy:0.1:mine:policy --opponents sample:1:ppo --games 600 --opening-moves 0"
+    local = untimed(run(typed))
+    assert untimed(run(f"{typed} --ray {address}")) == local
+    assert local["results"][0]["distinct_games"] > 500

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from oware_agents import Agent, Policy, make_agent
 from oware_agents.arena import compare, evaluate, rate, tournament, write_games
 from oware_agents.arena._play import session as _session
 from oware_agents.arena._play import workers as _workers
@@ -18,6 +20,7 @@ from oware_env import Awari, records
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
 KILLED = """
 import os, signal, sys
+from oware_agents import Agent, Policy, make_agent
 from oware_agents.arena import evaluate
 from oware_agents.arena._play import store as _store
 add = _store.Store.add
@@ -156,6 +159,113 @@ def test_a_network_is_known_by_its_weights(tmp_path):
     assert run(0) == run(0)
     with pytest.raises(ValueError, match="weights or code of ppo:m have changed"):
         run(1)
+
+
+class Holder:
+    def __init__(self, index):
+        self.net = SimpleNamespace(w={"index": [index]})
+
+    def act(self, state):
+        return state.game.legal_moves(state)[self.net.w["index"][0]]
+
+
+class Wrapper(Agent):
+    def __init__(self, index):
+        super().__init__(Awari(), "wrapper")
+        self.inner = make_agent(["easy", "minimax:3"][index], Awari())
+
+    def choose(self, view):
+        return view.ask(self.inner)
+
+
+def late_change(index):
+    """The two differ only once few seeds are left."""
+    return lambda observation, mask: pick(0, mask, index if observation[-16:-4].sum() < 0.3 else 0)
+
+
+def tilted(index):
+    return Policy(lambda seen: seen[:, :6] * (index + 0.5), "awari", temperature=1)
+
+
+@pytest.mark.parametrize(
+    "make", [Holder, Wrapper, late_change, tilted, ["random", "minimax:6"].__getitem__]
+)
+def test_a_store_never_answers_for_another_agent_under_one_label(make, tmp_path):
+    def run(index):
+        return evaluate("random", "awari", {"boss": make(index)}, games=300, store=store)
+
+    store = tmp_path / "run.db"
+    first, before = run(0), store.read_bytes()
+    with pytest.raises(ValueError, match="code of boss have changed"):
+        run(-1)
+    assert store.read_bytes() == before
+    assert run(0) == first
+
+
+def test_games_that_were_not_played_again_are_owned_up_to_unless_vouched_for(tmp_path):
+    def run(agent, store, **options):
+        return evaluate(agent, "awari", "easy", games=400, store=tmp_path / store, **options)
+
+    assert run(pick, "a").warnings == []
+    (result,) = (resumed := run(pick, "a")).results
+    assert 200 < result.unchecked_games < 400
+    assert "cannot tell whether an agent has changed" in resumed.warnings[0]
+    assert run(pick, "a", version="1").warnings == []
+    assert [run("minimax:2", "b").warnings for _ in range(2)] == [[], []]
+    assert [run(pick, "c", version="1").warnings for _ in range(2)] == [[], []]
+    for other in {"version": "2"}, {}:
+        with pytest.raises(ValueError, match="agent_version was '1'"):
+            run(pick, "c", **other)
+    with pytest.raises(ValueError, match="code of pick have changed"):
+        run(picker(-1), "c", version="1", name="pick")
+
+
+def test_an_agent_with_chance_of_its_own_resumes_only_when_vouched_for(tmp_path):
+    def moody(observation, mask, generator=np.random.default_rng(0)):  # noqa: B008
+        return generator.choice(np.flatnonzero(mask))
+
+    run = functools.partial(evaluate, moody, "awari", "easy", games=40, store=tmp_path / "run.db")
+    first = run()
+    with pytest.raises(ValueError, match=r"cannot tell whether.*version="):
+        run()
+    assert run(version="as before").results == first.results
+
+
+def test_beside_a_clock_the_other_agent_is_still_asked_again(tmp_path):
+    def run(index, clocked="engine:1ms"):
+        opponents = {"clock": clocked}
+        return evaluate(picker(index), "awari", opponents, games=2, store=tmp_path / "run.db")
+
+    assert run(0) == run(0)
+    with pytest.raises(ValueError, match="it now plays"):
+        run(-1)
+    with pytest.raises(ValueError, match="from engine:1ms to engine:2ms"):
+        run(0, "engine:2ms")
+
+
+def test_forfeited_games_resume(tmp_path):
+    def run():
+        return evaluate(lambda *_: 0, "awari", "random", games=12, store=tmp_path / "run.db")
+
+    assert run() == run()
+    assert run().results[0].illegal_moves > 0
+
+
+def test_an_unfinished_version_1_store_resumes_in_a_later_release(tmp_path, played, monkeypatch):
+    store = shutil.copy(FORMATS / "arena-store-v1-unfinished.db", tmp_path)
+    monkeypatch.setattr("importlib.metadata.version", lambda _name: "9.0")
+
+    def run(agent=pick, boss="random", **options):
+        return evaluate(
+            agent, "awari", {"net": "ppo", "boss": boss}, games=60, name="mine", **options
+        )
+
+    for change, name in ({"agent": picker(-1)}, "mine"), ({"boss": "minimax:6"}, "boss"):
+        with pytest.raises(ValueError, match=f"code of {name} have changed"):
+            run(**change, store=store)
+    resumed = run(store=store)
+    assert sum(played) == 26
+    assert resumed == run()
 
 
 def test_a_store_in_use_is_refused(tmp_path):

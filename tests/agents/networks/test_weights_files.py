@@ -82,13 +82,14 @@ def test_relabelled_rules_are_refused(saved):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": "2"}, "format version 2.*reads version 1.*upgrade"),
+        ({"version": "3"}, "format version 3.*reads version 2.*upgrade"),
         ({"format": "pt"}, "not a weights file of oware-env"),
         ({"encoding": "pixels"}, "unknown encoding 'pixels'"),
         ({"encoding": "counts"}, "layer 0 .* is given 16 inputs"),
         ({"game": "chess"}, "unknown game 'chess'"),
         ({"rules": "[1]"}, "not a valid weights file"),
-        ({"agent": "ppo"}, "6 outputs, not 7"),
+        ({"agent": "dqn"}, "unknown kind of network"),
+        ({"tensors": {"scaling": np.zeros((3, 600), np.float32)}}, "its scaling is not"),
         ({"tensors": {"layers.1.bias": None}}, "has no 'layers.1.bias'"),
         ({"tensors": {"layers.1.bias": np.full(7, np.nan, np.float32)}}, "not finite"),
         ({"tensors": {"layers.1.bias": np.zeros(7, np.int32)}}, "float32"),
@@ -119,3 +120,12 @@ def test_a_pickled_model_under_a_safe_name_is_never_loaded(name, tmp_path):
     disguised.write_bytes((SAMPLE.parent / "ppo-run-1" / "model.zip").read_bytes())
     with pytest.raises(ValueError, match="is damaged, or is not a weights file"):
         make_agent(f"ppo:{disguised}", "awari")
+
+
+def test_a_version_2_file_keeps_its_scaling_and_its_value():
+    """Its one layer gives the normalised pits as logits, and a half as the value."""
+    agent = make_agent(f"ppo:{SAMPLE.with_name('weights-2.safetensors')}", "oware")
+    found = agent.analyse(Oware().position("1-2-3-4-5-9-4-4-4-4-4-4-0-0-S"))
+    weights = np.exp([-2, -2, -1, 0, 1, 2])  # Four seeds are the mean, and it clips at two.
+    assert list(found.probabilities.values()) == pytest.approx(weights / weights.sum(), abs=1e-5)
+    assert found.value == pytest.approx(0.5)

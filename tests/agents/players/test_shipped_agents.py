@@ -65,7 +65,7 @@ def test_a_budget_may_come_before_a_path(tmp_path, monkeypatch):
     own, shipped = make_agent("zero:50:800", "awari"), make_agent("zero:50", "awari")
     assert own.name == "zero:50:800"
     assert own.analyse(own.game.initial_state()) == shipped.analyse(own.game.initial_state())
-    assert not hasattr(make_agent("zero:./800", "awari"), "analyse")
+    assert make_agent("zero:./800", "awari").analyse(own.game.initial_state()).depth == 0
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from oware_agents import make_agent, training
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trainer import PpoTrainer
-from oware_env import Batch
+from oware_env import Batch, States
 from oware_env._support.threads import time_limit
 
 SMALL = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "hidden": (32,), "threads": 1}
@@ -132,3 +132,13 @@ def test_self_play_mixes_the_latest_snapshots_with_minimax():
     assert [weight for _, weight in trainer._league.mix()] == pytest.approx([0.4, 0.3, 0.3])
     torch.testing.assert_close(trainer._league.pool[-1], latest)
     assert set(trainer._env.snapshot()["facing"]) == {0, 1, 2}
+
+
+def test_snapshots_sample_their_moves_and_the_policy_that_is_scored_does_not():
+    trainer = PpoTrainer(
+        PpoSettings(n_envs=8, n_steps=4, hidden=(8,), self_play=0.5, snapshot_steps=32)
+    )
+    trainer.advance(), trainer.advance()
+    snapshot, starts = trainer._league.mix()[-1][0], States.initial("oware", 6000)
+    assert np.bincount(snapshot.act_batch(starts)) / 6000 == pytest.approx([1 / 6] * 6, abs=0.06)
+    assert len(set(trainer.agent().act_batch(starts))) == 1

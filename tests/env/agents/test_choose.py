@@ -526,7 +526,7 @@ def test_replacing_choose_drops_what_the_parent_declared_about_its_own(kind):
         ("mcts:10", False, True),
         ("engine:100nodes", False, True),
         ("engine:5ms", True, True),
-        ("zero", False, False),
+        ("zero", False, True),
         ("zero:10", False, True),
         ("zero:5ms", True, True),
     ],

@@ -147,7 +147,7 @@ def test_an_illegal_move_raises(call, text, action):
 
 @pytest.mark.parametrize("pit", [-1, 7])
 def test_a_pit_off_the_board_raises(call, pit):
-    with pytest.raises(ValueError, match="a pit from 0 to 5, or 6 for the store"):
+    with pytest.raises(ValueError, match="a pit from 0 to 5, or 6, of player 0 or 1"):
         call(seeds, START, 0, pit)
 
 

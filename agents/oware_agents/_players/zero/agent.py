@@ -52,7 +52,11 @@ class Searcher(Agent):
         estimates = root["mean"].clip(-_NEARLY_SURE, _NEARLY_SURE)
         values = np.where(root["proof"] == UNPROVEN, estimates, root["proof"])
         listed = {action: float(values[action]) for action in self.game.legal_moves(state)}
-        return Analysis(listed, _simulations(tree), _depth(tree))
+        opinion = self._network.opinion(live(self, state))
+        return Analysis(listed, _simulations(tree), _depth(tree), *opinion)
+
+    def fingerprint(self) -> str:
+        return self._network.digest()
 
     def choose(self, view: View) -> Numbers:
         positions, actions = view.states.packed, np.empty(len(view), np.int64)
@@ -101,14 +105,18 @@ def _depth(tree: Tree) -> int:
     return deepest(tree, np.empty(len(tree), np.int64))
 
 
-def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:
+def from_name(argument: str | None, game: Game, seed: int | None, any_rules: bool = False) -> Agent:
     budget, path = split_budget("zero", argument, ("ms", "nodes", ""), MOST_SIMULATIONS)
-    network = shipped_network("zero", game) if path is None else _own_zero(path, game)
+    network = (
+        shipped_network("zero", game, any_rules)
+        if path is None
+        else _own_zero(path, game, any_rules)
+    )
     name = "zero" if argument is None else f"zero:{argument}"
     return Searcher(network, budget, name, seed) if budget else NetworkAgent(network, name, seed)
 
 
-def _own_zero(path: str, game: Game) -> Network:
+def _own_zero(path: str, game: Game, any_rules: bool) -> Network:
     try:
         file = named_file("zero", path)
     except FileNotFoundError as error:
@@ -119,4 +127,4 @@ def _own_zero(path: str, game: Game) -> Network:
         raise error from None
     if is_sb3(file):
         raise ValueError(f"{file} holds a Stable-Baselines3 model: play it as ppo:{path}")
-    return own_network("zero", file, game)
+    return own_network("zero", file, game, any_rules)

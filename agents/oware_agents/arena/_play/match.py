@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from operator import add
 
 import numpy as np
 
@@ -53,6 +54,7 @@ class Batch:
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])
     moves_timed: list[int] = field(default_factory=lambda: [0, 0])
     complaints: list[str | None] = field(default_factory=lambda: [None, None])
+    corrections: list[list[int]] = field(default_factory=lambda: [[0, 0], [0, 0]])
 
     @property
     def pairs(self) -> range:
@@ -60,12 +62,14 @@ class Batch:
 
 
 def play_batch(match: Match, pairs: range) -> Batch:
-    boards = _opened(match, pairs)
+    boards = opened(match, pairs)
     batch, count = Batch(pairs.start, boards.games), 2 * len(pairs)
     complaints: tuple[dict[int, str], ...] = {}, {}
 
     def ask(side: int, games: Numbers, view: View) -> Numbers:
-        actions, illegal, seconds = match.players[side].choose(view)
+        player = match.players[side]
+        actions, illegal, seconds = player.choose(view)
+        batch.corrections[side] = list(map(add, batch.corrections[side], player.corrections))
         batch.seconds[side] += seconds
         batch.moves_timed[side] += len(games)
         complaints[side].update((games[row], reason) for row, reason in illegal.items())
@@ -82,7 +86,7 @@ def play_batch(match: Match, pairs: range) -> Batch:
     return batch
 
 
-def _opened(match: Match, pairs: range) -> Boards:
+def opened(match: Match, pairs: range) -> Boards:
     game, length = match.game, match.opening_moves
     boards = Boards(game, 2 * len(pairs), length)
     arrays = boards.games, boards.moves, boards.positions, boards.streams

@@ -1,21 +1,32 @@
 """An agent as the arena sees it: named, timed, and with the global generators seeded for it."""
 
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
 from oware_agents.arena._play import generators
-from oware_env import Agent, View
+from oware_env import Agent, Policy, View
 from oware_env.kernels.arrays import Numbers
 
 Answers = tuple[Numbers, dict[int, str], float]  # Actions, why any rows were illegal, and seconds.
+
+
+def layers(agent: object) -> Iterator[object]:
+    """An agent, and what it wraps, down to a user's own function or object."""
+    while agent is not None:
+        yield agent
+        agent = getattr(agent, "__dict__", {}).get("__wrapped__")
 
 
 class Player:
     def __init__(self, agent: Agent, name: str) -> None:
         self.agent = agent
         self.name = name
+        self.corrections = 0, 0
+        """A policy's `corrections` in its latest answers."""
         self._draws_at_random = False
+        self._policy = next((part for part in layers(agent) if isinstance(part, Policy)), None)
         self._cold = agent.compiled
 
     def choose(self, view: View) -> Answers:
@@ -45,5 +56,11 @@ class Player:
 
     def _timed(self, view: View) -> Answers:
         illegal: dict[int, str] = {}
-        started = time.perf_counter()
-        return view.ask(self.agent, illegal.__setitem__), illegal, time.perf_counter() - started
+        before, started = self._corrections(), time.perf_counter()
+        actions = view.ask(self.agent, illegal.__setitem__)
+        seconds, after = time.perf_counter() - started, self._corrections()
+        self.corrections = after[0] - before[0], after[1] - before[1]
+        return actions, illegal, seconds
+
+    def _corrections(self) -> tuple[int, int]:
+        return self._policy.corrections if self._policy else (0, 0)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, Self, TypedDict
 
-from oware_agents.arena._play.digest import digest
+from oware_agents.arena._play.audit import Audit
 from oware_agents.arena._play.match import Batch, Match
 from oware_agents.arena._play.players import Player
 from oware_agents.arena._play.store import Store
@@ -18,7 +18,7 @@ from oware_env._support.checks import InputTypeError, flag, one_of, shown, unkno
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
-from oware_env._support.threads import checked_threads
+from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.observe import ENCODINGS
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 
@@ -41,6 +41,8 @@ class Options(TypedDict, total=False):
     """What a plain function is shown: "onehot" (the default) or "counts"."""
     store: PathLike | None
     """A file that keeps games as they finish. The same call with the same file resumes."""
+    version: str | None
+    """Your label for the agents as they are now. A store refuses another, and trusts the same."""
     threads: int | None
     """How many cores to use. The default is all of them."""
     ray: str | None
@@ -76,9 +78,15 @@ class Session:
             raise ValueError(
                 f'ray must be the HOST:PORT of a running cluster or "auto", not {shown(self._ray)}'
             )
+        self._version = options.get("version")
+        if self._version is not None and not (isinstance(self._version, str) and self._version):
+            raise InputTypeError(
+                f'version must be text such as "run-3", not {shown(self._version)}'
+            )
         self._stack = ExitStack()
         self._players: list[Player] = []
         self._tallies: dict[Match, Tally] = {}
+        self._audits: dict[Match, Audit] = {}
         self._pace: dict[Match, int] = {}
         self._store: Store | None = None
 
@@ -105,12 +113,13 @@ class Session:
         settings = {"command": command, "game": str(self.game), **settings}
         settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
         settings |= {"encoding": self._encoding, "protocol": PROTOCOL}
-        # A list, since an agent and its opponent may share a name.
-        digests = ((player.name, digest(player.agent)) for player in self._players)
-        settings["digests"] = [f"{name} {found}" for name, found in digests if found]
+        settings |= {} if self._version is None else {"agent_version": self._version}
+        # Lists, since an agent and its opponent may share a name.
+        agents = [[p.name, p.agent.name, p.agent.fingerprint()] for p in self._players]
+        settings["digests"] = [f"{name} {found}" for name, _, found in agents if found]
         if self._store_path is not None:
-            release = {"oware-env": importlib.metadata.version("oware-env")}
-            self._store = self._closed_later(Store(self._store_path, settings | release))
+            kept = {"players": agents, "oware-env": importlib.metadata.version("oware-env")}
+            self._store = self._closed_later(Store(self._store_path, settings | kept))
         self._fingerprints = self._closed_later(Fingerprints())
         self._workers: LocalWorkers | RayWorkers = self._closed_later(
             RayWorkers(self._ray) if self._ray else LocalWorkers(self._threads)
@@ -125,7 +134,8 @@ class Session:
             tally = self._tallies.setdefault(match, Tally(match, self._fingerprints))
             pairs = range(tally.pairs_played, count)
             self._bar.total += 2 * len(pairs)
-            missing += [(match, gap) for gap in self._recall(match, pairs) if gap]
+            with using_threads(self._threads):
+                missing += [(match, gap) for gap in self._recall(match, pairs) if gap]
         for match, batch in self._workers.play(self._cut(missing)):
             if self._store:
                 self._store.add(match, batch)
@@ -140,9 +150,17 @@ class Session:
         start = pairs.start
         for batch in self._store.batches(match, pairs) if self._store else ():
             yield range(start, batch.first)
+            self._tallies[match].unchecked_games += self._audit(match).unchecked_games(batch)
             self._count(match, batch)
             start = batch.pairs.stop
         yield range(start, pairs.stop)
+
+    def _audit(self, match: Match) -> Audit:
+        if match not in self._audits:
+            assert self._store
+            vouched, known = self._version is not None, "players" in self._store.settings
+            self._audits[match] = Audit(match, self._store.path, vouched, known)
+        return self._audits[match]
 
     def _count(self, match: Match, batch: Batch) -> None:
         self._tallies[match].add(batch)

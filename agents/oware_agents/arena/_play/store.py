@@ -1,6 +1,5 @@
 """The results store: an SQLite file that gains one batch of games a transaction."""
 
-import itertools
 import json
 import sqlite3
 import zlib
@@ -24,7 +23,7 @@ _TABLES = (
         label TEXT NOT NULL, first_pair INTEGER NOT NULL, games BLOB NOT NULL,
         moves BLOB NOT NULL, details TEXT NOT NULL, PRIMARY KEY (label, first_pair))""",
 )
-_DETAILS = ("seconds", "moves_timed", "complaints")
+_DETAILS = ("seconds", "moves_timed", "complaints", "corrections")
 
 
 class Store:
@@ -73,8 +72,8 @@ class Store:
             for first, games, moves, text in self._db.execute(query, values):
                 details = json.loads(text)
                 records = np.frombuffer(zlib.decompress(games), GAME)
-                listed = (details[name] for name in _DETAILS)
-                yield details["players"], Batch(first, records, zlib.decompress(moves), *listed)
+                kept = {name: details[name] for name in _DETAILS if name in details}
+                yield details["players"], Batch(first, records, zlib.decompress(moves), **kept)
 
     def _claim(self, settings: dict[str, Any]) -> dict[str, Any]:
         # The lock is the operating system's, so it goes when the process does, however it dies.
@@ -89,13 +88,14 @@ class Store:
         stored, wanted = self._read(), json.loads(json.dumps(settings))
         if stored != wanted and not self._one("SELECT count(*) FROM batches"):
             self._db.execute("UPDATE run SET settings = ?", [json.dumps(settings)])
-        elif stored != wanted:
+            stored = wanted
+        elif difference := _difference(stored, wanted):
             raise ValueError(
-                f"{self.path} holds a run with other settings ({_difference(stored, wanted)}): "
+                f"{self.path} holds a run with other settings ({difference}): "
                 "repeat them to resume it, or choose another store"
             )
         self._db.execute("COMMIT")
-        return wanted
+        return stored
 
     def _read(self) -> dict[str, Any]:
         if self._one("PRAGMA application_id") != _APPLICATION:
@@ -118,10 +118,15 @@ class Store:
             raise ValueError(f"{self.path} is damaged or is not a results store: {error}") from None
 
 
-def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str:
-    name = next(name for name in wanted | stored if stored.get(name) != wanted.get(name))
-    if name == "digests":
-        both = itertools.zip_longest(stored[name], wanted[name])
-        agent = next(new or old for old, new in both if old != new).rpartition(" ")[0]
-        return f"the weights or code of {agent} have changed"
-    return f"{name} was {stored.get(name)!r} and is now {wanted.get(name)!r}"
+def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
+    """What keeps a run from resuming. The release does not: `protocol` says if its games differ."""
+    # A store with no version takes any, so that a user can vouch for a run after it was stopped.
+    free = {"oware-env", "digests", "players", *({"agent_version"} - stored.keys())}
+    for name in wanted | stored:
+        if name not in free and stored.get(name) != wanted.get(name):
+            return f"{name} was {stored.get(name)!r} and is now {wanted.get(name)!r}"
+    for (label, *old), (_, *new) in zip(stored.get("players", ()), wanted["players"], strict=False):
+        if old != new:
+            renamed = f", from {old[0]} to {new[0]}" * (old[0] != new[0])
+            return f"the weights or code of {label} have changed{renamed}"
+    return None

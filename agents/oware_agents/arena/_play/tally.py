@@ -51,6 +51,8 @@ class Tally:
         self._endings: Counter[int] = Counter()
         self._margin = self._length = self._distinct = 0
         self._seconds, self._moves_timed = np.zeros(2), np.zeros(2, np.int64)
+        self._corrections = np.zeros((2, 2), np.int64)
+        self.unchecked_games = 0
         self._complaints: dict[int, tuple[int, str]] = {}
 
     @property
@@ -68,6 +70,7 @@ class Tally:
         self._length += int(games["length"].sum())
         self._distinct += self._fingerprints.count_new(id(self), games)
         self._seconds += batch.seconds
+        self._corrections += batch.corrections
         self._moves_timed += batch.moves_timed
         for side, complaint in enumerate(batch.complaints):
             if complaint is not None:
@@ -80,6 +83,9 @@ class Tally:
         illegal = [self._endings[code] for code in _FORFEITS]
         complaints = [self._complaints.get(side, (0, None))[1] for side in (0, 1)]
         seconds = (self._seconds / np.maximum(self._moves_timed, 1)).tolist()
+        shares = [
+            illegal / moves if moves else None for illegal, moves in self._corrections.tolist()
+        ]
         endings: Counter[str] = Counter()
         for code, count in sorted(self._endings.items()):
             endings[_ENDINGS[code]] += count
@@ -104,6 +110,9 @@ class Tally:
             opponent_first_illegal_move=complaints[1],
             seconds_per_move=seconds[0],
             opponent_seconds_per_move=seconds[1],
+            unmasked_illegal=shares[0],
+            opponent_unmasked_illegal=shares[1],
+            unchecked_games=self.unchecked_games,
         )
 
 

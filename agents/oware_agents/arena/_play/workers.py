@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from oware_agents.arena._play.match import Batch, Match, play_batch
+from oware_agents.arena._play.players import layers
 from oware_env._support.checks import require
 from oware_env._support.threads import core_count, using_threads
 
@@ -107,7 +108,8 @@ def _connect(ray: Any, address: str) -> None:
 def _pickled(match: Match, cloudpickle: Any) -> bytes:
     """The match, with the code of a user's own module in it: workers cannot import that."""
     with ExitStack() as stack:
-        for name in {_module_of(player.agent) for player in match.players}:
+        parts = (part for player in match.players for part in layers(player.agent))
+        for name in {getattr(part, "__module__", None) or "" for part in parts}:
             if _is_users_own(module := sys.modules.get(name)):
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
@@ -116,10 +118,6 @@ def _pickled(match: Match, cloudpickle: Any) -> bytes:
         except (TypeError, pickle.PicklingError) as error:
             names = " and ".join(player.name for player in match.players)
             raise ValueError(f"Ray needs agents that pickle, but of {names}: {error}") from None
-
-
-def _module_of(agent: Any) -> str:
-    return getattr(getattr(agent, "__wrapped__", agent), "__module__", "")
 
 
 def _is_users_own(module: Any) -> bool:

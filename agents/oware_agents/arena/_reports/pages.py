@@ -130,7 +130,9 @@ def _like_depth(agent: Rung, ladder: Ladder) -> str:
 
 
 def _method(found: Findings) -> str:
-    return f"Seat-swapped pairs from {_start(found)}, seed {found.settings['seed']}."
+    masked = any(result.unmasked_illegal is not None for result in found.results)
+    unmasked = " Unmasked is how often the agent's choice without the mask was illegal." * masked
+    return f"Seat-swapped pairs from {_start(found)}, seed {found.settings['seed']}.{unmasked}"
 
 
 def _start(found: Findings | Ladder) -> str:

@@ -83,14 +83,24 @@ def score_table(results: Sequence[MatchResult]) -> Table:
 def detail_table(results: Sequence[MatchResult], matches: Sequence[str] | None = None) -> Table:
     """How the games went. Rows are named by opponent, or by `matches`."""
     endings = [name for name in _ENDINGS if any(name in result.endings for result in results)]
+    masked = any(result.unmasked_illegal is not None for result in results)
     first = "Opponent" if matches is None else "Match"
-    header = first, "Margin", "Distinct", "Illegal", "A move", *map(_ENDINGS.__getitem__, endings)
+    header = (
+        first,
+        "Margin",
+        "Distinct",
+        "Illegal",
+        *["Unmasked"] * masked,
+        "A move",
+        *map(_ENDINGS.__getitem__, endings),
+    )
     rows = [
         [
             result.opponent if matches is None else matches[index],
             "-" if result.mean_margin is None else f"{result.mean_margin:+.1f}",
             f"{result.distinct_games:,}",
             f"{result.illegal_moves:,}",
+            *[_percent(result.unmasked_illegal)] * masked,
             duration(result.seconds_per_move),
             *(_percent(result.endings.get(name, 0) / result.games) for name in endings),
         ]
@@ -103,5 +113,7 @@ def _seat(seat: SeatResult, brief: bool) -> str:
     return f"{seat.score:.3f}" if brief else f"{seat.wins}-{seat.draws}-{seat.losses}"
 
 
-def _percent(share: float) -> str:
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "-"
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"

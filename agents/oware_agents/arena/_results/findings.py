@@ -80,6 +80,12 @@ def _warnings(result: MatchResult) -> Iterator[str]:
                 f"{name} forfeited {count:,} of {result.games:,} games against {other} by "
                 f"playing illegally. The first time: {first}"
             )
+    if result.unchecked_games:
+        yield (
+            f"{result.unchecked_games:,} games of {agent} against {opponent} come from the store "
+            "and were not played again, so it cannot tell whether an agent has changed since. "
+            "A version label (version= or --agent-version) vouches for them."
+        )
     # An agent against itself rightly plays each game twice, and early forfeits all look alike.
     complete = result.games - result.illegal_moves - result.opponent_illegal_moves
     if complete > 4 and result.distinct_games <= max(complete // 4, 2):

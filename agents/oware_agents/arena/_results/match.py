@@ -20,7 +20,7 @@ class SeatResult:
 
 @dataclass(frozen=True)
 class MatchResult:
-    """How `agent` did against `opponent`. Times are left out when two results are compared."""
+    """How `agent` did against `opponent`. Only the games count when two results are compared."""
 
     agent: str
     opponent: str
@@ -47,3 +47,8 @@ class MatchResult:
     opponent_first_illegal_move: str | None
     seconds_per_move: float = field(compare=False)
     opponent_seconds_per_move: float = field(compare=False)
+    unmasked_illegal: float | None = field(default=None, compare=False)
+    """For a policy, the share of its moves in which its choice without the mask was illegal."""
+    opponent_unmasked_illegal: float | None = field(default=None, compare=False)
+    unchecked_games: int = field(default=0, compare=False)
+    """Games from a store that nothing shows to be these players' own."""

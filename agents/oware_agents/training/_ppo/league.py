@@ -35,7 +35,9 @@ class League:
             weights = [(1 - _NEWEST_SHARE) / self.stage] * self.stage + [_NEWEST_SHARE]
         share = self._settings.self_play if self.pool else 0.0
         fixed = [(agent, weight * (1 - share)) for agent, weight in zip(met, weights, strict=True)]
-        return fixed + [(self.player(snapshot), share / len(self.pool)) for snapshot in self.pool]
+        return fixed + [
+            (self.player(past, temperature=1), share / len(self.pool)) for past in self.pool
+        ]
 
     def review(self, policy: Snapshot, steps: int) -> bool:
         """Promote the policy, or add it to the pool, if that is due. Returns True on a change."""
@@ -49,11 +51,11 @@ class League:
         self._reviewed = steps
         return changed
 
-    def player(self, snapshot: Snapshot) -> Agent:
+    def player(self, snapshot: Snapshot, temperature: float = 0) -> Agent:
+        """At temperature 1 it samples its moves, as the learner does."""
         layers = [Layer(weight.numpy(), bias.numpy()) for weight, bias in snapshot]
-        return NetworkAgent(
-            Network("ppo", self._game, self._settings.encoding, "relu", layers), "ppo"
-        )
+        network = Network("ppo", self._game, self._settings.encoding, "relu", layers)
+        return NetworkAgent(network, "ppo", temperature=temperature)
 
     def state_dict(self) -> dict[str, Any]:
         return {"stage": self.stage, "pool": self.pool, "reviewed": self._reviewed}

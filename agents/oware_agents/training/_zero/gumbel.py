@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from oware_agents._networks.forward import Evaluator, best_of
+from oware_agents._networks.forward import Evaluator
 from oware_agents._networks.tree import ROOT, Node, Tree, moves_of, plant, simulate
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
@@ -23,6 +23,7 @@ from oware_env.kernels.bits import (
 )
 from oware_env.kernels.chance import next_noise
 from oware_env.kernels.observe import Floats
+from oware_env.kernels.scores import best_of
 
 _PRIOR_WEIGHT = 0.75  # Below 1, so that a policy stays soft between moves of like value.
 _VALUE_WEIGHT = 7.0

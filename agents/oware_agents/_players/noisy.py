@@ -1,0 +1,110 @@
+"""Graded opponents: `noisy:P:AGENT`, and `elo:N`, which is minimax with calibrated noise."""
+
+import functools
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oware_agents._players.minimax.agent import Minimax
+from oware_env import Agent, Game, View, make_agent
+from oware_env._support.checks import typed_number, typed_real
+from oware_env._support.formats import check_version
+from oware_env._support.jit import kernel, kernel_with
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import Position, Positions, fraction, position_at
+from oware_env.kernels.chance import Words, any_move, next_noise
+from oware_env.kernels.rules import legal_moves
+
+CALIBRATION = Path(__file__).with_name("elo.json")
+VERSION = 1
+_NO_WHIM = -1
+
+
+@kernel_with(nogil=False, forceinline=True)
+def _whim(position: Position, noise: int, layer: int, share: float, rules: int) -> int:
+    """A random move, that share of the time. The layer keeps nested noises apart."""
+    word = next_noise(noise + layer)
+    if fraction(word) >= share:
+        return _NO_WHIM
+    return any_move(legal_moves(position, rules), next_noise(word))
+
+
+@kernel
+def _whims(
+    positions: Positions, noise: Words, layer: int, share: float, rules: int, actions: Numbers
+) -> None:
+    for row in range(len(positions)):
+        actions[row] = _whim(position_at(positions, row), noise[row], layer, share, rules)
+
+
+class Noisy(Agent):
+    """Plays at random with probability `share`, and otherwise as `agent` would have."""
+
+    def __init__(self, agent: Agent, share: float, name: str, seed: int | None) -> None:
+        super().__init__(agent.game, name, seed)
+        self.__wrapped__ = agent
+        self._layer: int = getattr(agent, "_layer", 0) + 1
+        self._terms = self._layer, share, self.game.rules
+        for declared in "batched", "clocked", "compiled", "remembers":
+            setattr(self, declared, getattr(agent, declared))
+        self.choose_one = agent.choose_one and self._choose_one
+
+    def choose(self, view: View) -> Any:
+        actions, agent = np.empty(len(view), np.int64), self.__wrapped__
+        _whims(view.states.packed, view.noise, *self._terms, actions)
+        if (
+            not agent.compiled
+        ):  # It may keep memory, and any wrong answer is for the caller to judge.
+            answers = agent.choose(view)
+            if getattr(
+                answers, "shape", (len(answers),) if isinstance(answers, list | tuple) else ()
+            ) != (len(view),):
+                return answers
+            return [
+                own if whim == _NO_WHIM else whim
+                for own, whim in zip(answers, actions.tolist(), strict=True)
+            ]
+        if len(rows := np.flatnonzero(actions == _NO_WHIM)):
+            actions[rows] = agent.choose(view[rows])
+        return actions
+
+    def fingerprint(self) -> str | None:
+        return self.__wrapped__.fingerprint()
+
+    def close(self) -> None:
+        self.__wrapped__.close()
+
+    def _choose_one(self, position: Position, noise: int) -> int:
+        whim = _whim(position, noise, *self._terms)
+        return self.__wrapped__.choose_one(position, noise) if whim == _NO_WHIM else whim  # type: ignore[misc]
+
+
+def noisy(argument: str | None, game: Game, seed: int | None, encoding: str = "onehot") -> Agent:
+    text, _, name = (argument or "").partition(":")
+    share = typed_real("the share P of noisy:P:AGENT", text, 0, 1)
+    if not name.strip():
+        raise ValueError("noisy needs an agent after its share, as in noisy:0.2:minimax:2")
+    return Noisy(make_agent(name, game, seed, encoding=encoding), share, f"noisy:{argument}", seed)
+
+
+def elo(argument: str | None, game: Game, seed: int | None) -> Agent:
+    """The shallowest minimax that is at least that strong, weakened to match."""
+    if (curves := _calibration().get(str(game))) is None:
+        raise ValueError(
+            f"elo:N is calibrated for {', '.join(_calibration())}, not for {game}: "
+            "use noisy:P:minimax:D"
+        )
+    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, int(curves[-1]["elos"][0]))
+    curve = next(curve for curve in curves if curve["elos"][0] >= wanted)
+    share = float(np.interp(wanted, curve["elos"][::-1], curve["shares"][::-1]))
+    return Noisy(Minimax(game, curve["depth"]), share, f"elo:{wanted}", seed)
+
+
+@functools.cache
+def _calibration() -> dict[str, list[dict[str, Any]]]:
+    """For each game and depth, rising shares of noise and the falling ratings that they gave."""
+    data = json.loads(CALIBRATION.read_bytes())
+    check_version(CALIBRATION, data["version"], VERSION)
+    return data["games"]

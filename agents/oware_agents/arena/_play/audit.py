@@ -1,0 +1,104 @@
+"""Whether stored games are these players' own: ask them again, and compare.
+
+A move depends only on the position and the game's random stream, so an agent that has not changed
+gives the stored move. That needs no look inside it, and works on a store of any release.
+"""
+
+import math
+import time
+
+import numpy as np
+
+from oware_agents.arena._play import generators
+from oware_agents.arena._play.match import Batch, Match, opened
+from oware_env import View
+from oware_env.kernels.arrays import ILLEGAL, Numbers
+from oware_env.kernels.bits import PITS
+
+_FEWEST_PAIRS = 8
+_SHARE = 1 / 8
+_SECONDS_A_MATCH = 3.0
+
+Difference = tuple[int, str]  # A side, and what it played otherwise.
+
+
+class Audit:
+    """The check of one match's stored batches. `vouched` is whether the user gave a version."""
+
+    def __init__(self, match: Match, store: object, vouched: bool, names_known: bool) -> None:
+        self._match, self._store, self._vouched = match, store, vouched
+        self._asked = [side for side in (0, 1) if not match.players[side].agent.clocked]
+        # A compiled agent is known by its name and weights, if the store has them or shows them.
+        self._strangers = [
+            player.agent
+            for player in match.players
+            if not (player.agent.compiled or player.agent.fingerprint())
+            or (player.agent.clocked and not names_known and player.name != player.agent.name)
+        ]
+        self._pairs, self._seconds = 0, 0.0
+
+    def unchecked_games(self, batch: Batch) -> int:
+        """Check part of a batch, and count the games left in doubt. A stranger's are refused."""
+        pairs, stored, started = 0, len(batch.pairs), time.monotonic()
+        if self._asked and self._seconds < _SECONDS_A_MATCH:
+            pairs = min(max(_FEWEST_PAIRS - self._pairs, math.ceil(_SHARE * stored)), stored)
+            # A network's rounding can depend on the rest of its batch, so ask again in full.
+            if self._difference(batch, pairs):
+                self._judge(batch)
+                pairs = stored
+        self._pairs += pairs
+        self._seconds += time.monotonic() - started
+        if self._vouched or not self._strangers:
+            return 0
+        return 2 * (stored if any(agent.clocked for agent in self._strangers) else stored - pairs)
+
+    def _judge(self, batch: Batch) -> None:
+        answers: tuple[list[bytes], ...] = [], []
+        found, _ = (self._difference(batch, len(batch.pairs), heard) for heard in answers)
+        if found is None:
+            return
+        name = self._match.players[found[0]].name
+        if answers[0] == answers[1]:
+            raise ValueError(
+                f"{self._store} holds another agent's games: the weights or code of {name} have "
+                f"changed, as {found[1]}. Choose another store"
+            )
+        if not self._vouched:
+            raise ValueError(
+                f"cannot tell whether {self._store} holds the games of {name}, which does not "
+                "answer alike when it is asked twice. Let it draw from view.random, or vouch "
+                "that it has not changed with version= or --agent-version"
+            )
+        self._asked = []
+
+    def _difference(
+        self, batch: Batch, pairs: int, heard: list[bytes] | None = None
+    ) -> Difference | None:
+        """Replay the first pairs by their stored moves, asking the players at every turn."""
+        boards, found = opened(self._match, batch.pairs[:pairs]), list[Difference]()
+        lengths, moves = batch.games["length"], np.frombuffer(batch.moves + b"\0", np.uint8)
+        starts = lengths.cumsum() - lengths
+
+        def ask(side: int, games: Numbers, view: View) -> Numbers:
+            played = boards.games["length"][games]
+            stored = moves[starts[games] + played].astype(np.int64)
+            # A game that stops short was forfeited there, and an illegal move would be damage.
+            legal = (view.masks & (np.arange(PITS) == stored[:, None])).any(1)
+            legal &= played < lengths[games]
+            stored[~legal] = ILLEGAL
+            if side in self._asked:
+                answers = self._match.players[side].choose(view)[0]
+                if heard is not None:
+                    heard.append(answers.tobytes())
+                for row in np.flatnonzero(answers != stored)[:1]:
+                    moved = f"it now plays {_shown(answers[row])}, not {_shown(stored[row])}"
+                    found.append((side, f"{moved}, in {view.states[row]}"))
+            return stored
+
+        with generators.preserved():
+            boards.play(ask)
+        return found[0] if found else None
+
+
+def _shown(action: int) -> str:
+    return "illegally" if action == ILLEGAL else str(action)

@@ -1,0 +1,212 @@
+"""How a Stable-Baselines3 model was fed in training, worked out so that it can be fed the same.
+
+A model keeps the last observations that it saw, in its saved file too. If they are not what an
+environment of ours gives, and no statistics explain them, the model is refused.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from oware_env._agents.view import View
+from oware_env.kernels.bits import MOST_SEEDS, PITS
+from oware_env.kernels.observe import COUNTS_SIZE, ENCODINGS, OTHER_STORE, SLOTS, TO_MOVE
+
+Parts = dict[str | None, Any]  # The entries of a Dict observation, or a plain one under None.
+
+_TOLERANCE = 1e-5
+_TOTALS = range(2 * PITS, MOST_SEEDS + 1, 2 * PITS)
+_SEED_COUNTS = slice(-COUNTS_SIZE, OTHER_STORE + 1 - COUNTS_SIZE)
+_OTHERWISE = (
+    "feed it yourself, as Policy(function, game) with a function that prepares the observations"
+)
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """One part's share of a VecNormalize. `running` is SB3's own, and so follows the training."""
+
+    running: Any
+    epsilon: float
+    clip: float
+
+    @property
+    def deviation(self) -> Any:
+        return np.sqrt(self.running.var + self.epsilon)
+
+    def applied(self, raw: Any) -> Any:
+        return np.clip((raw - self.running.mean) / self.deviation, -self.clip, self.clip).astype(
+            np.float32
+        )
+
+
+class Feed:
+    """An encoding, perhaps in a Dict with the mask, normalised before or after any stacking."""
+
+    def __init__(self, model: Any, name: str) -> None:
+        space = model.observation_space
+        shapes: Parts = {key: part.shape or (0,) for key, part in _parts(space).items()}
+        fed, original = (getattr(model, f"_last_{kind}", None) for kind in ("obs", "original_obs"))
+        layouts = [(encoding, n) for encoding in ENCODINGS if (n := _frames_in(shapes, encoding))]
+        if not layouts or model.action_space != spaces.Discrete(PITS):
+            sizes = " or ".join(f"({encoding.size},)" for encoding in ENCODINGS.values())
+            raise ValueError(
+                f"the model {name} maps {space.shape or space} to {model.action_space}, but these "
+                f"games have observations of shape {sizes}, alone, stacked or in a Dict with a "
+                f"mask, and {PITS} actions. Otherwise, {_OTHERWISE}"
+            )
+        self.keys = list(shapes)
+        plain = [layout for layout in layouts if _are_ours(fed, layout[0])]
+        inner = [layout for layout in layouts if _are_ours(original, layout[0])]
+        self.encoding, self.frames = (plain or inner or layouts)[0]
+        if (original is not None and not inner) or (fed is not None and not (plain or inner)):
+            raise ValueError(
+                f"the model {name} last saw observations that these environments never give, so a "
+                f"wrapper changed them: {_OTHERWISE}"
+            )
+        self._fed = fed
+        self.statistics = {} if plain else _statistics(model, fed, original, name)
+        for key, part in self.statistics.items():
+            whole = shapes.get(key, (0,))
+            if part.running.mean.shape not in (whole, (whole[0] // self.frames,)):
+                raise ValueError(f"the statistics given for {name} are of other observations")
+
+    def frame(self, view: View) -> Parts:
+        """What goes onto the stack."""
+        raw = {
+            key: view.masks.astype(np.float32) if _is_mask(key) else view.observe(self.encoding)
+            for key in self.keys
+        }
+        return self._normalised(raw, stacked=False)
+
+    def observation(self, stack: Parts) -> Any:
+        """What the policy is given."""
+        parts = self._normalised(stack, stacked=True) if self.frames > 1 else stack
+        return parts.get(None, parts)
+
+    def explains_last_observations(self) -> bool:
+        """Whether these are the very statistics that the model was saved with."""
+        for key, part in self.statistics.items():
+            if self._fed is not None and not _is_mask(key):
+                newest = _parts(self._fed)[key][:, -len(part.deviation) :]
+                # Undone, the pits and stores that were not clipped are whole seeds again.
+                undone = (newest * part.deviation + part.running.mean)[:, _SEED_COUNTS]
+                shares = undone[np.abs(newest[:, _SEED_COUNTS]) < part.clip]
+                return any(_close(shares, np.rint(shares * n) / n).all() for n in _TOTALS)
+        return False
+
+    def arrays(self) -> list[Any]:
+        return [a for part in self.statistics.values() for a in (part.running.mean, part.deviation)]
+
+    def _normalised(self, parts: Parts, stacked: bool) -> Parts:
+        for key, part in self.statistics.items():
+            size = _size(key, self.encoding) * (self.frames if stacked else 1)
+            if len(part.running.mean) == size:
+                parts = parts | {key: part.applied(parts[key])}
+        return parts
+
+
+def refuse_unknown_wrappers(model: Any, feed: Feed, name: str) -> None:
+    """A live model's environment can show changes that its last observations would not."""
+    env, frames = getattr(model, "env", None), 1
+    while hasattr(env, "venv"):
+        stack = vars(env).get("stacked_obs")
+        frames, env = frames * getattr(stack, "n_stack", 1), env.venv  # type: ignore[union-attr]
+    if env is not None and frames != feed.frames:
+        raise ValueError(
+            f"the frames of the model {name} were not stacked by VecFrameStack: {_OTHERWISE}"
+        )
+    wrapper = next(iter(getattr(env, "envs", ())), None)
+    while isinstance(wrapper, gymnasium.Wrapper):
+        inner, outer = wrapper.env.observation_space, wrapper.observation_space
+        if isinstance(wrapper, gymnasium.ObservationWrapper) and inner.shape and outer.shape:
+            probe = np.linspace(0, 1, math.prod(inner.shape), dtype=np.float32).reshape(inner.shape)
+            if not np.array_equal(np.ravel(wrapper.observation(probe.copy())), probe.ravel()):
+                raise ValueError(
+                    f"{type(wrapper).__name__} changes what the model {name} sees: {_OTHERWISE}"
+                )
+        wrapper = wrapper.env
+
+
+def _parts(whole: Any) -> Parts:
+    return dict(whole.items()) if hasattr(whole, "items") else {None: whole}
+
+
+def _is_mask(key: str | None) -> bool:
+    return "mask" in (key or "").lower()
+
+
+def _size(key: str | None, encoding: str) -> int:
+    return PITS if _is_mask(key) else ENCODINGS[encoding].size
+
+
+def _frames_in(shapes: Parts, encoding: str) -> int:
+    """How many frames of this encoding the shapes hold, or 0 if they cannot be of it."""
+    counts = {
+        shape[0] / _size(key, encoding) if len(shape) == 1 else 0.0 for key, shape in shapes.items()
+    }
+    frames = counts.pop()
+    return int(frames) if not counts and frames.is_integer() else 0
+
+
+def _statistics(model: Any, fed: Any, original: Any, name: str) -> dict[str | None, Statistics]:
+    """For a model whose last observations, if it has any, were not plain ones."""
+    normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
+    if normaliser is not None and normaliser.norm_obs:
+        parts = _parts(normaliser.obs_rms)
+        # A trained model that was loaded beside a new VecNormalize has lost its statistics.
+        if not model.num_timesteps or all(running.count >= 1 for running in parts.values()):
+            terms = normaliser.epsilon, normaliser.clip_obs
+            return {key: Statistics(running, *terms) for key, running in parts.items()}
+    # An off-policy model keeps an original observation whether or not it was normalised.
+    elif fed is None and (normaliser or original is None or hasattr(model, "buffer_size")):
+        return {}
+    raise ValueError(
+        f"the model {name} was trained under VecNormalize, and its statistics are missing: pass "
+        "them, as Algorithm.load(MODEL, env=VecNormalize.load(STATISTICS, env)) or by the name "
+        "ppo:MODEL.zip+STATISTICS.pkl"
+    )
+
+
+def _are_ours(observations: Any, encoding: str) -> bool:
+    """Whether the newest frame of each row is one that some game of ours could give."""
+    if observations is None:
+        return False
+    for key, part in _parts(observations).items():
+        size, part = _size(key, encoding), np.asarray(part, np.float64)
+        if part.shape[-1] % size:
+            return False
+        newest, frames = part[:, -size:], part.reshape(len(part), -1, size)
+        # VecFrameStack pads with zeros. Other stacks repeat the first frame, as no game does.
+        repeats = (frames[:, 1:] == frames[:, :-1]).all(2) & frames[:, 1:].any(2)
+        if repeats.any() and not _is_mask(key):
+            return False
+        if not (_close(newest, newest > 0.5).all() if _is_mask(key) else _are_frames(newest)):
+            return False
+    return True
+
+
+def _are_frames(frames: Any) -> bool:
+    slots, counts = frames[:, :-COUNTS_SIZE], frames[:, -COUNTS_SIZE:]
+    for total in _TOTALS:
+        seeds = np.rint(counts[:, : OTHER_STORE + 1] * total).clip(0, total).astype(int)
+        hot = np.eye(SLOTS)[seeds[:, : 2 * PITS].clip(max=SLOTS - 1)].reshape(len(frames), -1)
+        whole = (
+            _close(counts[:, : OTHER_STORE + 1], seeds / total).all()
+            and (seeds.sum(1) == total).all()
+        )
+        if (
+            whole
+            and _close(counts[:, TO_MOVE], counts[:, TO_MOVE] > 0.5).all()
+            and _close(slots, hot[:, : slots.shape[1]]).all()
+        ):
+            return True
+    return False
+
+
+def _close(found: Any, wanted: Any) -> Any:
+    return np.abs(found - wanted) < _TOLERANCE

@@ -1,0 +1,104 @@
+"""Calling a user's NumPy, torch or JAX function on a batch of observations."""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from oware_env._agents.view import View
+from oware_env._support.checks import InputTypeError, shown
+
+
+class Function:
+    """Finds out once whether `network` takes arrays or tensors, and on which device."""
+
+    remembers = False
+
+    def __init__(self, network: Any, encoding: str) -> None:
+        if isinstance(network, type) or not callable(network):
+            raise InputTypeError(
+                f"a Policy needs a function or a network to call, not {shown(network)}"
+            )
+        self.__wrapped__, self.encoding = network, encoding
+        self._forms: list[Any] = []
+        self._pads = False
+
+    @property
+    def module(self) -> Any:
+        """The torch module that the function is, or is a method of, if any."""
+        owner, torch = (
+            getattr(self.__wrapped__, "__self__", self.__wrapped__),
+            sys.modules.get("torch"),
+        )
+        return owner if torch and isinstance(owner, torch.nn.Module) else None
+
+    def __call__(self, view: View) -> Any:
+        seen = view.observe(self.encoding)
+        if self._pads:  # JAX compiles afresh for each size, and games end one by one.
+            seen = np.resize(seen, (1 << (len(seen) - 1).bit_length(), *seen.shape[1:]))
+        with inference(self.module):
+            scores = self._call(seen)
+        self._pads = type(scores).__module__.startswith("jax")
+        padded = len(seen) > len(view) and np.shape(scores)[:1] == (len(seen),)
+        return np.asarray(scores)[: len(view)] if padded else scores
+
+    def _call(self, seen: Any) -> Any:
+        torch, failures = sys.modules.get("torch"), []
+        for form in self._forms or self._likely_forms(torch):
+            try:
+                given = seen if form is None else torch.as_tensor(seen, **self._place(form))  # type: ignore[union-attr]
+                scores = self.__wrapped__(given)
+            except (TypeError, AttributeError, RuntimeError) as error:
+                failures.append((form, error))
+            else:
+                self._forms = [form]
+                return scores
+        for form, failure in failures[1:]:
+            failures[0][1].add_note(f"given a tensor on {form}, it raised {failure!r}")
+        raise failures[0][1]
+
+    def _likely_forms(self, torch: Any) -> list[Any]:
+        """None for an array, or a tensor's device. Only calling a bare function can tell."""
+        if self.module is not None:
+            return ["cpu"]
+        accelerator = torch and torch.accelerator.current_accelerator(check_available=True)
+        return [None, *(["cpu", *filter(None, [accelerator])] if torch else [])]
+
+    def _place(self, device: Any) -> dict[str, Any]:
+        """A module is followed wherever it moves."""
+        for weights in () if self.module is None else self.module.parameters():
+            if weights.is_floating_point():
+                return {"device": weights.device, "dtype": weights.dtype}
+        return {"device": device}
+
+
+@contextmanager
+def inference(module: Any) -> Iterator[None]:
+    """No gradients, no dropout and no updates to batch statistics, for the length of the block."""
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    training = [] if module is None else [part for part in module.modules() if part.training]
+    for part in training:
+        part.training = False
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for part in training:
+            part.training = True
+
+
+def as_array(value: Any) -> Any:
+    """An array of any library, on any device, as NumPy's."""
+    return value.detach().cpu().double().numpy() if hasattr(value, "detach") else np.asarray(value)
+
+
+def weights_digest(module: Any, *arrays: Any) -> str:
+    tensors = (value for value in module.state_dict().values() if hasattr(value, "detach"))
+    return hashlib.sha256(b"".join(as_array(a).tobytes() for a in (*tensors, *arrays))).hexdigest()[
+        :16
+    ]

@@ -1,0 +1,117 @@
+"""A function from observations to scores, as an agent."""
+
+from typing import Any
+
+import numpy as np
+
+from oware_env._agents.agent import Agent
+from oware_env._agents.functions import Function, as_array, weights_digest
+from oware_env._agents.sb3 import Model, is_model
+from oware_env._agents.view import View
+from oware_env._core.encodings import encoding_named
+from oware_env._core.game import Game
+from oware_env._support.checks import flag, real_number, shown
+from oware_env.kernels.arrays import NONE_FOUND, Numbers
+from oware_env.kernels.bits import PITS
+from oware_env.kernels.scores import Scores, pick_each
+
+_SCORED_AT_ONCE = 16_384
+
+
+class Policy(Agent):
+    """Plays by `network`, which maps a batch of observations to a row of six scores for each.
+
+    `network` is a NumPy, torch or JAX function, a torch module on any device, or a
+    Stable-Baselines3 model, which knows its own encoding. At `temperature` 0 the legal move of the
+    highest score is played. Above it, one is drawn from softmax(scores / temperature) over the
+    legal moves, by `view.random`. With `masked=False` it chooses among all six, and so may forfeit.
+
+    A subclass may define `scores(view)`, to keep memory or to read more than observations.
+    """
+
+    def __init__(
+        self,
+        network: Any,
+        game: Game | str,
+        encoding: str = "onehot",
+        temperature: float = 0.0,
+        *,
+        masked: bool = True,
+        name: str | None = None,
+        seed: int | None = None,
+    ) -> None:
+        encoding_named(encoding)
+        super().__init__(game, name or getattr(network, "__name__", type(network).__name__), seed)  # type: ignore[arg-type]
+        self.temperature = real_number("temperature", temperature, 0)
+        self.masked = flag("masked", masked)
+        self.corrections = 0, 0
+        """How many unmasked choices were illegal, and how many moves it has chosen."""
+        self.network: Any = network
+        self.encoding = encoding
+        self.__wrapped__: Any
+        if is_model(network):
+            # The model itself holds its environments and buffers, which no copy of this needs.
+            self.network = self.__wrapped__ = Model(network, self.name)
+            self.encoding, self.remembers = self.network.feed.encoding, self.network.remembers
+        elif type(self).scores is Policy.scores:
+            self.__wrapped__ = Function(network, encoding)
+
+    def scores(self, view: View) -> Any:
+        """A row of six scores for each game, such as logits or action values."""
+        if not hasattr(self, "__wrapped__"):  # A subclass builds on this method.
+            self.__wrapped__ = Function(self.network, self.encoding)
+        return self.__wrapped__(view)
+
+    def choose(self, view: View) -> Numbers:
+        if len(view) > _SCORED_AT_ONCE and not (self.remembers or self.compiled):
+            parts = (view[n : n + _SCORED_AT_ONCE] for n in range(0, len(view), _SCORED_AT_ONCE))
+            return np.concatenate([Policy.choose(self, part) for part in parts])
+        scores, actions = self._checked_scores(view), np.empty(len(view), np.int64)
+        games = view.states.packed, view.noise, self.game.rules
+        row, illegal = pick_each(
+            scores, *games, float(self.temperature), bool(self.masked), actions
+        )
+        if row != NONE_FOUND:
+            fault = "NaN" if np.isnan(scores[row]).any() else "-inf for every legal move"
+            raise ValueError(
+                f"the policy {self.name} gave {fault} in {view.states[row]}: {scores[row].tolist()}"
+            )
+        self.corrections = self.corrections[0] + illegal, self.corrections[1] + len(view)
+        return actions
+
+    def fingerprint(self) -> str | None:
+        if isinstance(self.network, Model):
+            return weights_digest(self.network.module, *self.network.feed.arrays())
+        owner = getattr(self.network, "__self__", self.network)
+        return weights_digest(owner) if hasattr(owner, "named_parameters") else None
+
+    def _checked_scores(self, view: View) -> Scores:
+        try:
+            given = self.scores(view)
+        except Exception as error:
+            if not self.compiled:
+                error.add_note(f"raised by the agent {self.name} in {_where(view)}")
+            raise
+        try:
+            scores = None if isinstance(given, tuple) else as_array(given)
+        except (TypeError, ValueError, RuntimeError):
+            scores = None
+        if (
+            scores is not None
+            and scores.shape == (len(view), PITS)
+            and scores.dtype.kind in "fiubV"
+        ):
+            return np.array(scores, np.float64, order="C")
+        found = (
+            shown(given)
+            if scores is None or not scores.ndim
+            else f"{scores.dtype} of shape {scores.shape}"
+        )
+        raise ValueError(
+            f"the policy {self.name} must give one array of scores of shape {len(view), PITS}, "
+            f"but gave {found} in {_where(view)}"
+        )
+
+
+def _where(view: View) -> str:
+    return f"a batch of {len(view):,} that begins with " * (len(view) > 1) + str(view.states[0])
