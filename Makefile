@@ -3,7 +3,7 @@ PYTHON ?= python3
 SEED ?= 0
 BIN := .venv/bin
 STACKS := .venv-stacks/bin
-EXTRAS := train,render,report,serve
+EXTRAS := train,render,report,serve,dataset
 
 .PHONY: demo test test-slow test-stacks benchmark
 

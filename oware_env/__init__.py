@@ -8,8 +8,12 @@ from oware_env._agents.view import View
 from oware_env._core.game import Awari, Game, Kalah, Oware, make_game
 from oware_env._core.state import IllegalMoveError, Outcome, State, Termination
 from oware_env._core.states import States
+from oware_env._envs.aec import GameAECEnv
 from oware_env._envs.batch import Batch, BatchStep
-from oware_env._envs.registration import register as _register
+from oware_env._envs.gym import GameEnv
+from oware_env._envs.registration import register, register_aec
+from oware_env._envs.registration import register_ours as _register_ours
+from oware_env._envs.vector import GameVectorEnv
 
 __all__ = [
     "Agent",
@@ -17,6 +21,9 @@ __all__ = [
     "Batch",
     "BatchStep",
     "Game",
+    "GameAECEnv",
+    "GameEnv",
+    "GameVectorEnv",
     "IllegalMoveError",
     "Kalah",
     "Outcome",
@@ -31,6 +38,8 @@ __all__ = [
     "make_agent",
     "make_game",
     "oware_v0",
+    "register",
+    "register_aec",
 ]
 
-_register()
+_register_ours()

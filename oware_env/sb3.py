@@ -1,46 +1,72 @@
 """The native batch as a Stable-Baselines3 VecEnv, with masks for MaskablePPO."""
 
+import importlib
+import re
 import time
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 from numpy.typing import NDArray
 
 from oware_env._core.game import Game
+from oware_env._envs.gym import GameEnv
 from oware_env._envs.setup import checked_options
 from oware_env._envs.vector import GameVectorEnv
 from oware_env._support.checks import require
-from oware_env.kernels.observe import Floats
 
 require("stable_baselines3", "train")
 
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
+from stable_baselines3.common.vec_env.vec_monitor import VecMonitor  # noqa: E402
 
 __all__ = ["make_vec_env"]
 
+_OF_MAKE_VEC = ("num_envs", "vectorization_mode", "autoreset_mode")
+
 
 def make_vec_env(
-    env_id: Game | str,
+    env_id: Game | str | EnvSpec,
     n_envs: int = 1,
     seed: int | None = None,
     env_kwargs: dict[str, Any] | None = None,
     **options: Any,
 ) -> VecEnv:
-    """A VecEnv of `n_envs` games, for an environment ID or a game such as "oware".
+    """A VecEnv of `n_envs` games, for an environment's ID or spec, or a game such as "oware".
 
     The environment's options go in `env_kwargs`, as in SB3's function of this name, or directly.
     """
-    named: dict[str, Any] = {"game": env_id}
-    if isinstance(env_id, str) and "/" in env_id:
-        named = gymnasium.spec(env_id.removeprefix("oware_env:")).kwargs
-    options = named | (env_kwargs or {}) | options
+    options = _options_of(env_id) | (env_kwargs or {}) | options
     options.setdefault("num_envs", n_envs)  # Gymnasium's name for it works too.
     env = _BatchVecEnv(GameVectorEnv(autoreset_mode="SameStep", **options))
     if seed is not None:
         env.seed(seed)
     return env
+
+
+def _options_of(env_id: Game | str | EnvSpec) -> dict[str, Any]:
+    if isinstance(env_id, str):
+        module, colon, name = env_id.rpartition(":")
+        if not (name in gymnasium.registry or re.search(r"/|-v\d+$", name)):
+            return {"game": env_id}
+        if colon:
+            importlib.import_module(module)
+        env_id = gymnasium.spec(name)
+    if not isinstance(env_id, EnvSpec):
+        return {"game": env_id}
+    entry = env_id.entry_point
+    if (
+        load_env_creator(entry) if isinstance(entry, str) else entry
+    ) is not GameEnv or env_id.additional_wrappers:
+        raise ValueError(
+            f"{env_id.id} has wrappers or an entry point of its own, which a native batch cannot "
+            "honour: use stable_baselines3.common.env_util.make_vec_env"
+        )
+    options = {name: value for name, value in env_id.kwargs.items() if name not in _OF_MAKE_VEC}
+    return {"max_episode_steps": env_id.max_episode_steps} | options
 
 
 class _BatchVecEnv(VecEnv):
@@ -60,7 +86,7 @@ class _BatchVecEnv(VecEnv):
     def set_opponent(self, opponent: Any) -> None:
         self._batch.set_opponent(opponent)
 
-    def reset(self) -> Floats:
+    def reset(self) -> Any:
         starts = [checked_options(given, "position").get("position") for given in self._options]
         observations, infos = self._batch.reset(seed=self._seeds)
         if any(starts):
@@ -77,8 +103,9 @@ class _BatchVecEnv(VecEnv):
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Floats, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        observations, rewards, dones, _, batched = self._batch.step(self._actions)
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, batched = self._batch.step(self._actions)
+        dones = terminated | truncated
         self._returns += rewards
         self._lengths += 1
         infos, seconds = self._split(batched), round(time.time() - self._began, 6)
@@ -87,7 +114,7 @@ class _BatchVecEnv(VecEnv):
             self.reset_infos[game] = infos[game]
             infos[game] = {key: final[key][game] for key in infos[game]} | {
                 "terminal_observation": batched["final_obs"][game],
-                "TimeLimit.truncated": False,
+                "TimeLimit.truncated": not terminated[game],
                 "episode": {
                     "r": round(float(self._returns[game]), 6),
                     "l": int(self._lengths[game]),
@@ -110,6 +137,7 @@ class _BatchVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if attr_name == "position":
+            self._batch._games.require_started("asking for positions")
             return [self._batch._games.state(game) for game in self._get_indices(indices)]
         name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
         return [getattr(self._batch, name) for _ in self._get_indices(indices)]
@@ -136,7 +164,12 @@ class _BatchVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # `info["episode"]` is Monitor's work, and evaluate_policy asks whether it is being done.
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        # VecMonitor asks too, only to warn that it will replace a Monitor's figures with the same.
+        asking = (frame.f_code for frame, _ in traceback.walk_stack(None))
+        monitored = (
+            wrapper_class.__name__ == "Monitor" and VecMonitor.__init__.__code__ not in asking
+        )
+        return [monitored for _ in self._get_indices(indices)]
 
     def _split(self, batched: dict[str, Any]) -> list[dict[str, Any]]:
         """A dict for each game. The masks are kept apart, so that no caller can change them."""

@@ -1,5 +1,7 @@
 """Observations as new arrays, and their space."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -18,20 +20,28 @@ def encoding_named(name: str) -> Encoding:
 
 
 def observation_space(encoding: Encoding) -> spaces.Box:
-    return spaces.Box(0.0, 1.0, (encoding.size,), np.float32)
+    return spaces.Box(0.0, 1.0, encoding.shape, np.float32)
+
+
+def with_mask(observation: Any, mask: Any) -> dict[str, Any]:
+    return {"observation": observation, "action_mask": mask}
+
+
+def space_with_mask(space: spaces.Box) -> spaces.Dict:
+    return spaces.Dict(with_mask(space, spaces.Box(0, 1, (PITS,), np.int8)))
 
 
 def observe(position: Position, player: int, rules: int, encoding: Encoding) -> Floats:
     observation = np.empty(encoding.size, _FLOAT32)
     observe_one(position, player, rules, encoding.code, observation)
-    return observation
+    return observation if len(encoding.shape) == 1 else observation.reshape(encoding.shape)
 
 
 def observe_batch(
     positions: Positions, rules: int, encoding: Encoding, players: NDArray[np.int64]
 ) -> tuple[Floats, Masks]:
     """Observations and masks for `players`."""
-    code, size = encoding
+    code, size, shape = encoding
     observations = np.empty((len(positions), size), np.float32)
     masks = np.empty((len(positions), PITS), np.int8)
 
@@ -39,4 +49,4 @@ def observe_batch(
         observe_each(positions[part], players[part], rules, code, observations[part], masks[part])
 
     spread(work, len(positions), size * _SECONDS_A_NUMBER)
-    return observations, masks
+    return observations.reshape(-1, *shape), masks

@@ -33,13 +33,36 @@ from oware_env.kernels.rules import result_for
 
 _MOST_QUIET_MOVES = 10**15
 _OWARE_SEEDS = 4
+_RULES = (
+    "name",
+    "rules",
+    "total_seeds",
+    "initial_state",
+    "position",
+    "legal_moves",
+    "play",
+    "outcome",
+    "observe",
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Game:
     """The rules of one game with its options. `str(game)` is the text that `make_game` reads."""
 
     name: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in _RULES if cls.__module__ != __name__ else ():
+            if (
+                next((base for base in cls.__mro__ if name in vars(base)), Game).__module__
+                != __name__
+            ):
+                raise TypeError(
+                    f"{cls.__name__} cannot replace {name}: batches and agents play the compiled "
+                    "rules, and would ignore it. Use the game's options, or wrap the environment"
+                )
 
     @functools.cached_property
     def rules(self) -> int:
@@ -114,6 +137,19 @@ class Game:
         player = state.turn if player is None else whole_number("player", player, 0, 1)
         return observe(state.packed, player, self.rules, encoding_named(encoding))
 
+    def __eq__(self, other: object) -> bool:
+        """A subclass has the rules of its base, so it is the same game."""
+        if not isinstance(other, Game):
+            return NotImplemented
+        return self is other or (self.name, self._options) == (other.name, other._options)
+
+    def __hash__(self) -> int:
+        return hash(self._options)
+
+    @functools.cached_property
+    def _options(self) -> tuple[Any, ...]:
+        return dataclasses.astuple(self)
+
     def __getstate__(self) -> dict[str, Any]:
         return dataclasses.asdict(self)  # Without `rules`, whose layout may change.
 
@@ -152,7 +188,7 @@ class Game:
         object.__setattr__(self, option, checked)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Oware(Game):
     """Oware by the Abapa rules, ended after `quiet_limit` moves without a capture (1-250, None)."""
 
@@ -168,7 +204,7 @@ class Oware(Game):
         return self.quiet_limit or _MOST_QUIET_MOVES
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Awari(Game):
     """A Kalah-like game that sows both stores, with `seeds` in each house (1-6)."""
 
@@ -179,7 +215,7 @@ class Awari(Game):
         self._keep("seeds", whole_number("seeds", self.seeds, 1, 6))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kalah(Game):
     """Kalah with `seeds` in each house (1-6). `capture_empty` captures opposite an empty house."""
 

@@ -5,20 +5,20 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from oware_env._core.encodings import observation_space
+from oware_env._core.encodings import observation_space, space_with_mask
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._envs.base import NotStartedError
 from oware_env._envs.episode import Episode
 from oware_env._envs.setup import Setup, given_options
 from oware_env._support.checks import checked_seed, one_of, whole_number
 from oware_env.kernels.bits import NO_MOVES, PITS
 from oware_env.kernels.chance import new_streams
-from oware_env.kernels.observe import Encoding, Floats
+from oware_env.kernels.observe import Floats
 
 AGENTS = SOUTH, NORTH = "player_0", "player_1"
 _SEATS = {SOUTH: 0, NORTH: 1}
@@ -28,7 +28,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
     """Oware, Awari or Kalah for two agents, `player_0` and `player_1`.
 
     Action space: Discrete(6), a pit of the mover's own row in sowing order.
-    Observation space: {"observation": float32 vector, "action_mask": int8[6]}, as the observer
+    Observation space: {"observation": float32 array, "action_mask": int8[6]}, as the observer
         sees the board. The mask is all zero off turn.
     Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. They always sum to zero.
     Start: the game's first position, `position`, or `options["position"]` of `reset`.
@@ -55,7 +55,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         **options: Any,
     ) -> None:
         super().__init__()
-        self._setup = Setup(game, GameAECEnv, **options)
+        self._setup = Setup(game, GameAECEnv, **options).prepared()
         self._renderer = Renderer(render_mode)
         self.game = self._setup.game
         self.render_mode = render_mode
@@ -65,7 +65,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         self.agents: list[str] = []
         self.action_spaces = {agent: spaces.Discrete(PITS) for agent in AGENTS}
         self.observation_spaces = {
-            agent: _observation_space(self._setup.layout) for agent in AGENTS
+            agent: space_with_mask(observation_space(self._setup.layout)) for agent in AGENTS
         }
         self.state_space = observation_space(self._setup.layout)
         self._stream = new_streams(None, 1)
@@ -102,12 +102,13 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         if self._ended:
             self._retire(action)
             return
+        stream = self._stream
         if self._setup.exact_values:  # Solving can be interrupted, which must change nothing.
-            episode = episode.copy()
+            episode, stream = episode.copy(), stream.copy()
         mover, waiter = AGENTS[episode.turn], AGENTS[1 - episode.turn]
-        reward = episode.move(action)
+        reward = episode.move(action, stream)
         self.infos = episode.infos(AGENTS)
-        self._episode = episode
+        self._episode, self._stream = episode, stream
         self._steps += 1
         self.rewards[mover], self.rewards[waiter] = reward, 0.0 - reward
         self._cumulative_rewards[mover] = reward
@@ -169,13 +170,8 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
 
     def _started(self, what: str) -> Episode:
         if self._episode is None:
-            raise RuntimeError(f"call reset() before {what}")
+            raise NotStartedError(f"call reset() before {what}")
         return self._episode
-
-
-def _observation_space(layout: Encoding) -> spaces.Dict:
-    mask = spaces.Box(0, 1, (PITS,), np.int8)
-    return spaces.Dict({"observation": observation_space(layout), "action_mask": mask})
 
 
 def _start_position(options: Mapping[str, Any]) -> State | str | None:

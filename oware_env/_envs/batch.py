@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._agents.agent import Agent
-from oware_env._agents.view import View
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
@@ -18,19 +17,24 @@ from oware_env.kernels.bits import Positions, columns, turn_of
 from oware_env.kernels.episodes import pass_turns
 
 
-class BatchStep(NamedTuple):
-    """What a Batch returns: new arrays, a row a game.
-
-    `observations`, `masks` and `turns` are for the player now to move. `rewards` has a column for
-    each player. `terminated` and `illegal_move` mark the games that this step ended.
-    """
-
-    observations: NDArray[np.float32]
+class _Step(NamedTuple):
+    observations: Any
     masks: NDArray[np.int8]
     turns: NDArray[np.int64]
     rewards: NDArray[np.float32]
     terminated: NDArray[np.bool_]
     illegal_move: NDArray[np.bool_]
+
+
+class BatchStep(_Step):
+    """What a Batch returns: new arrays, a row a game.
+
+    `observations`, `masks` and `turns` are for the player now to move. `rewards` has a column for
+    each player. `terminated`, `illegal_move` and `truncated` mark what this step did. The last is
+    no part of the tuple.
+    """
+
+    truncated: NDArray[np.bool_]
 
 
 class Batch:
@@ -48,11 +52,14 @@ class Batch:
         *,
         autoreset: bool = True,
         threads: int | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         if options.get("exact_values"):
             raise ValueError("a Batch has no infos, so it cannot honour exact_values=True")
-        self._boards = Boards(Setup(game, Batch, True, **options), num_envs, threads)
+        self._boards = Boards(
+            Setup(game, Batch, True, **options), num_envs, threads, max_episode_steps
+        )
         self._autoreset = flag("autoreset", autoreset)
         self.game = self._boards.setup.game
         self.num_envs = self._boards.count
@@ -62,20 +69,21 @@ class Batch:
         with self._boards.changing():
             self._boards.reset(seed, checked_options(options, "position").get("position"))
             rewards, none = np.zeros((self.num_envs, 2), np.float32), self._boards.finished
-            return self._result(rewards, none.copy(), none.copy())
+            return self._result(rewards, none.copy(), none.copy(), none.copy())
 
     def step(self, actions: Any) -> BatchStep:
         boards = self._boards
-        was_finished = boards.finished
+        actions, idle = boards.checked(actions), boards.finished
         with boards.changing() as before:
-            illegal, movers = boards.move(actions), _turns(before)
-            earned = boards.reward(before, movers, illegal)
+            illegal = boards.move(actions, idle)
+            earned = boards.reward(before, _turns(before), illegal, idle)
             rewards = np.empty((self.num_envs, 2), np.float32)
             pass_turns(before, boards.positions, earned, boards.tickets, rewards)
-            terminated = boards.finished & ~was_finished
+            terminated = boards.finished & ~idle
+            truncated = boards.truncate(idle)
             if self._autoreset:
-                boards.restart(np.flatnonzero(terminated))
-            return self._result(rewards, terminated, illegal)
+                boards.restart(boards.finished.nonzero()[0])
+            return self._result(rewards, terminated, illegal, truncated)
 
     @property
     def positions(self) -> tuple[State, ...]:
@@ -93,20 +101,17 @@ class Batch:
         return iter(self.states)
 
     def _ask(self, agent: Agent) -> NDArray[np.int64]:
-        """An agent's action for each game, or 0, which will be ignored, for a finished one."""
-        boards = self._boards
-        boards.require_started("asking an agent to move")
-        live = ~boards.finished if boards.finished.any() else slice(None)
-        positions, tickets = boards.positions[live], boards.tickets[live]
-        actions = np.zeros(self.num_envs, np.int64)
-        actions[live] = agent._answers(
-            View(self.game, positions, agent._noise(len(tickets)), tickets)
-        )
-        return actions
+        return self._boards.ask(agent, self._boards.tickets)
 
-    def _result(self, rewards: Any, terminated: Any, illegal: Any) -> BatchStep:
-        turns = _turns(self._boards.positions)
-        return BatchStep(*self._boards.observe(turns), turns, rewards, terminated, illegal)
+    def _result(self, rewards: Any, terminated: Any, illegal: Any, truncated: Any) -> BatchStep:
+        boards, turns = self._boards, _turns(self._boards.positions)
+        observations, masks = boards.observe(turns)
+        masks[boards.cut_short.nonzero()[0]] = 0
+        step = BatchStep(
+            boards.setup.shown(observations, masks), masks, turns, rewards, terminated, illegal
+        )
+        step.truncated = truncated
+        return step
 
 
 def _turns(positions: Positions) -> NDArray[np.int64]:

@@ -5,13 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
+from oware_env._agents.agent import Agent
+from oware_env._agents.view import View
 from oware_env._core.encodings import observe_batch
 from oware_env._core.game import illegal_move
 from oware_env._core.state import State
 from oware_env._core.states import MOST_STATES, States, trusted_states
+from oware_env._envs.base import NotStartedError
 from oware_env._envs.setup import Setup
 from oware_env._support.checks import InputTypeError, checked_seed, shown, whole_number
 from oware_env._support.identifiers import new_ids
@@ -19,19 +21,35 @@ from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
 from oware_env.kernels.bits import PITS, Positions, pack_positions, unpack_position
-from oware_env.kernels.chance import new_streams
+from oware_env.kernels.chance import Words, new_streams
 from oware_env.kernels.episodes import Indices
 from oware_env.kernels.observe import Floats, Masks
 
 Seeds = int | Sequence[int | None] | None
 
 
+def checked_limit(steps: int | None) -> int | None:
+    """As in `gymnasium.make`, -1 lifts the limit that an ID has."""
+    return (
+        None
+        if steps is None or (type(steps) is int and steps == -1)
+        else whole_number("max_episode_steps", steps, 1)
+    )
+
+
 class Boards:
-    """Positions, random streams, finished flags and agents' tickets, a row a game."""
+    """A row a game. One that is `cut_short` has `finished` by running out of steps alone."""
 
-    _CHANGING: tuple[str, ...] = ("positions", "streams", "finished", "tickets")
+    _CHANGING: tuple[str, ...] = (
+        "positions",
+        "streams",
+        "tickets",
+        "steps",
+        "finished",
+        "cut_short",
+    )
 
-    def __init__(self, setup: Setup, count: int, threads: int | None) -> None:
+    def __init__(self, setup: Setup, count: int, threads: int | None, limit: int | None) -> None:
         if setup.end_on_repetition and setup.game.name == "oware":
             raise ValueError(
                 "a batch keeps no history, so it cannot honour end_on_repetition=True: use the "
@@ -45,7 +63,9 @@ class Boards:
         self.tickets = np.zeros(self.count, np.int64)
         self.streams = new_streams(None, self.count)
         self.finished = np.zeros(self.count, np.bool_)
-        self.started = self._forfeits = False
+        self.cut_short = np.zeros(self.count, np.bool_)
+        self.steps = np.zeros(self.count, np.int64)
+        self.started, self._limit = False, checked_limit(limit)
         self._threads = checked_threads(threads)
 
     @contextmanager
@@ -80,39 +100,80 @@ class Boards:
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         setup, given = self.setup, self._usual_start if starts is None else starts
         episodes.restart_each(games, given, new_ids(), self.positions, self.finished, self.tickets)
+        self.steps[games] = self.cut_short[games] = 0
         if starts is None and setup.opening_moves:
             rules = setup.game.rules
             episodes.play_openings(games, setup.opening_moves, rules, self.positions, self.streams)
 
-    def move(self, actions: Any) -> Flags:
-        """Play an action in each unfinished game, and return which were illegal."""
+    def checked(self, actions: Any) -> Indices:
+        """A copy of a step's actions, whose range the kernels will check."""
         self.require_started("step()")
-        actions, illegal = self._integers(np.asarray(actions)), np.zeros(self.count, np.bool_)
-        given, rules = np.array(actions, np.int64), self.setup.game.rules
-        if not episodes.play_all(given, rules, self.finished, self.positions, illegal):
-            return illegal
-        for game in np.flatnonzero((given < 0) | (given >= PITS)).tolist():
-            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
-        self._forfeits = True
-        if self.setup.raises:
-            game = int(illegal.argmax())
-            raise illegal_move(self.state(game), actions[game], f"environment {game}: ")
+        actions = np.asarray(actions)
+        if actions.shape != (self.count,):
+            raise ValueError(f"actions must have shape ({self.count},), not {actions.shape}")
+        if actions.dtype.kind not in "iu":
+            raise InputTypeError(
+                f"actions must be whole numbers from 0 to {PITS - 1}, "
+                f"not {actions.dtype} values such as {shown(actions[0])}"
+            )
+        return np.array(actions, np.int64)
+
+    def move(self, actions: Indices, idle: Flags) -> Flags:
+        """Play an action in each game that is not idle, and return which were illegal."""
+        illegal, terms = (
+            np.zeros(self.count, np.bool_),
+            (self.setup.game.rules, self.setup.on_illegal),
+        )
+        if episodes.play_all(actions, *terms, idle, self.positions, self.streams, illegal):
+            self.judge(actions, illegal)
         return illegal
 
-    def reward(self, before: Positions, players: Indices, illegal: Flags) -> NDArray[np.float32]:
+    def judge(self, actions: Indices, illegal: Flags) -> None:
+        """Raise for actions that a kernel refused, unless they are to be forfeited or replaced."""
+        for game in np.flatnonzero((actions < 0) | (actions >= PITS)).tolist():
+            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
+        if self.setup.on_illegal == episodes.RAISE:
+            game = int(illegal.argmax())
+            raise illegal_move(self.state(game), actions[game], f"environment {game}: ")
+
+    def reward(
+        self, before: Positions, players: Indices, illegal: Flags, idle: Flags
+    ) -> NDArray[np.float32]:
         """What `players` earned since `before`. Marks the games that have finished."""
-        rewards, shaping = np.empty(self.count, np.float32), self.setup.capture_reward
+        rewards, terms = (
+            np.empty(self.count, np.float32),
+            (self.setup.on_illegal, self.setup.capture_reward),
+        )
         episodes.reward_each(
-            before, self.positions, players, illegal, shaping, rewards, self.finished
+            before, self.positions, players, illegal, *terms, idle, rewards, self.finished
         )
         return rewards
+
+    def truncate(self, idle: Flags) -> Flags:
+        """Count a step, and mark the games out of time: as in TimeLimit, ended ones too."""
+        self.steps += ~idle
+        if self._limit is None:
+            return np.zeros(self.count, np.bool_)
+        truncated = (self.steps >= self._limit) & ~idle
+        self.cut_short |= truncated & ~self.finished
+        self.finished |= truncated
+        return truncated
 
     def observe(self, players: Indices, games: Any = slice(None)) -> tuple[Floats, Masks]:
         rules, layout = self.setup.game.rules, self.setup.layout
         observations, masks = observe_batch(self.positions[games], rules, layout, players[games])
-        if self._forfeits:  # A forfeited game is still live on the board.
-            masks[self.finished[games].nonzero()[0]] = 0
+        # A forfeited game is still live on the board.
+        masks[(self.finished[games] > self.cut_short[games]).nonzero()[0]] = 0
         return observations, masks
+
+    def ask(self, agent: Agent, tickets: Words) -> Indices:
+        """An agent's action for each game, or 0, which will be ignored, for a finished one."""
+        self.require_started("asking an agent to move")
+        live = ~self.finished if self.finished.any() else slice(None)
+        tickets, actions = tickets[live], np.zeros(self.count, np.int64)
+        view = View(self.setup.game, self.positions[live], agent._noise(len(tickets)), tickets)
+        actions[live] = agent._answers(view)
+        return actions
 
     def state(self, game: int) -> State:
         return self.setup.game._state(unpack_position(self.positions[game]))
@@ -123,17 +184,7 @@ class Boards:
 
     def require_started(self, what: str) -> None:
         if not self.started:
-            raise ResetNeeded(f"call reset() before {what}")
-
-    def _integers(self, actions: NDArray[Any]) -> NDArray[Any]:
-        if actions.shape != (self.count,):
-            raise ValueError(f"actions must have shape ({self.count},), not {actions.shape}")
-        if actions.dtype.kind not in "iu":
-            raise InputTypeError(
-                f"actions must be whole numbers from 0 to {PITS - 1}, "
-                f"not {actions.dtype} values such as {shown(actions[0])}"
-            )
-        return actions
+            raise NotStartedError(f"call reset() before {what}")
 
     def _start_positions(self, position: Any) -> Positions:
         if isinstance(position, States):

@@ -12,7 +12,7 @@ from oware_env._core.state import State
 from oware_env._envs.setup import Setup
 from oware_env._support.checks import whole_number
 from oware_env._support.identifiers import new_ids
-from oware_env.kernels import single
+from oware_env.kernels import random_move, single
 from oware_env.kernels.bits import (
     MOVED,
     MOVES_IN_SET,
@@ -25,40 +25,61 @@ from oware_env.kernels.bits import (
     unpack_position,
 )
 from oware_env.kernels.chance import Words, draw_one
-from oware_env.kernels.episodes import play_openings, reward_for
+from oware_env.kernels.episodes import FORFEIT, RAISE, play_openings, reward_for
+from oware_env.kernels.exchange import exchange_one
 from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks
 from oware_env.kernels.repetition import History
 
 _MASKS = tuple(MASK_OF_SET)  # Indexing the array would make a view each time.
+_FLOAT32 = np.dtype(np.float32)
 
 
 class Episode:
     """`moves` is the move set open to `turn`, and is empty once the episode has finished."""
 
-    __slots__ = ("_history", "_rules", "_setup", "forfeiter", "moves", "position", "ticket", "turn")
+    __slots__ = ("_history", "_rules", "_setup", "moves", "offender", "position", "ticket", "turn")
 
     def __init__(self, setup: Setup, stream: Words, position: State | str | None) -> None:
         state = _opened(setup, stream) if position is None else setup.live_state(position)
         self._setup, self._rules = setup, setup.game.rules
         self._history = History(state.packed) if setup.end_on_repetition else None
         self.position, self.moves, self.turn = state.packed, state._moves, state.turn
-        self.forfeiter: int | None = None
+        self.offender: int | None = None
         self.ticket: int = make_ticket(new_ids(), 0)  # For an opponent.
 
     @property
     def state(self) -> State:
         return self._setup.game._state(self.position)
 
-    def move(self, action: Any) -> float:
+    def move(self, action: Any, stream: Words) -> float:
         """Play for `turn`, and return that player's reward. The other's is its negative."""
         if type(action) is not int or not 0 <= action < PITS:
             action = whole_number("an action", action, 0, PITS - 1)
+        self.offender = None
         if action not in MOVES_IN_SET[self.moves]:
-            if self._setup.raises:
+            if self._setup.on_illegal == RAISE:
                 raise illegal_move(self.state, action)
-            self.forfeiter, self.moves = self.turn, NO_MOVES
-            return -1.0
+            self.offender = self.turn
+            if self._setup.on_illegal == FORFEIT:
+                self.moves = NO_MOVES
+                return -1.0
+            action = random_move(self.position, draw_one(stream, 0), self._rules)
         return self._play(action)
+
+    def exchange(
+        self, action: int, calls: Words, facing: int, stream: Words
+    ) -> tuple[Floats, float]:
+        """A legal `move` and the `reply` in one call. Gives the mover's observation and reward."""
+        before, setup = self.position, self._setup
+        code, size, shape = setup.layout
+        seen = np.empty(size, _FLOAT32)
+        self.position, self.moves = exchange_one(
+            *before, action, self._rules, code, calls, facing, stream, seen
+        )
+        self.offender, reward = None, 0.0
+        if self.moves == NO_MOVES or setup.capture_reward:
+            reward = reward_for(before, self.position, self.turn, setup.capture_reward)
+        return seen if len(shape) == 1 else seen.reshape(shape), reward
 
     def reply(self, opponent: Agent, seat: int, stream: Words) -> float:
         """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
@@ -87,7 +108,7 @@ class Episode:
         return _MASKS[self.moves if player == self.turn else NO_MOVES].copy()
 
     def info(self, player: int) -> dict[str, Any]:
-        info: dict[str, Any] = {"illegal_move": self.forfeiter == player}
+        info: dict[str, Any] = {"illegal_move": self.offender == player}
         if self._setup.exact_values:
             positions, mask = pack_positions([self.position]), self.mask(player)
             info["exact_values"] = self._setup.values_of(positions, mask[None])[0]
@@ -95,13 +116,13 @@ class Episode:
 
     def infos(self, agents: tuple[str, str]) -> dict[str, dict[str, Any]]:
         """Both players' infos, by name."""
-        if self.forfeiter is None and not self._setup.exact_values:
+        if self.offender is None and not self._setup.exact_values:
             return {agents[0]: {"illegal_move": False}, agents[1]: {"illegal_move": False}}
         return {agent: self.info(player) for player, agent in enumerate(agents)}
 
     def copy(self) -> "Episode":
         twin = object.__new__(Episode)
-        twin._setup, twin._rules, twin.forfeiter = self._setup, self._rules, self.forfeiter
+        twin._setup, twin._rules, twin.offender = self._setup, self._rules, self.offender
         twin.position, twin.moves, twin.turn = self.position, self.moves, self.turn
         twin._history, twin.ticket = self._history and self._history.copy(), self.ticket
         return twin

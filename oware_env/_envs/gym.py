@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from oware_env._core.encodings import observation_space
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._envs.base import ExactValues, GymnasiumForm, NotStartedError
 from oware_env._envs.episode import Episode
 from oware_env._envs.opponents import (
     DEFAULT_OPPONENT,
@@ -24,23 +24,23 @@ from oware_env._envs.opponents import (
 from oware_env._envs.setup import Setup, checked_options
 from oware_env._support.checks import checked_seed
 from oware_env._support.identifiers import new_ids
-from oware_env.kernels.bits import NO_MOVES, PITS, make_ticket
+from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES, PITS, make_ticket
 from oware_env.kernels.chance import Words, new_streams
 from oware_env.kernels.episodes import Indices, draw_seats
-from oware_env.kernels.observe import Floats
 
 
-class GameEnv(gymnasium.Env[Floats, Any]):
+class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     """Oware, Awari or Kalah against `opponent`.
 
     Action space: Discrete(6), a pit of the learner's own row in sowing order. The legal ones are
         in `info["action_mask"]` and `action_masks()`.
-    Observation space: a float32 vector in [0, 1], as the learner sees the board.
+    Observation space: a float32 array in [0, 1], as the learner sees the board, or with
+        `mask_in_observation` a Dict of that and the mask.
     Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. A step covers the learner's move
         and every move of the opponent up to the learner's next turn.
     Start: the game's first position, `position`, or `options["position"]` of `reset`. If it is
         the opponent's turn there, the opponent has moved by the time that `reset` returns.
-    End: terminated by the rules or by an illegal move; never truncated.
+    End: terminated by the rules or by an illegal move. `gymnasium.make` adds any time limit.
     Arguments: those below, the game's rule options, and those in docs/environments.md.
     Versions: v0.
     """
@@ -56,17 +56,21 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._setup = Setup(game, GameEnv, **options)
+        self._setup = Setup(game, GameEnv, **options).prepared()
         self._chosen_seat = checked_seat(seat)
         self._renderer = Renderer(render_mode)
         self._opponents = Opponents(opponent, self._setup)
         self.game = self._setup.game
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(PITS)
-        self.observation_space: Any = observation_space(self._setup.layout)
+        self.observation_space: Any = self._setup.space()
         self._episode: Episode | None = None
         self._stream = new_streams(None, 1)
         self._seat = self._facing = 0
+        watched = (
+            self._setup.end_on_repetition or self._setup.exact_values or render_mode == "human"
+        )
+        self._is_plain = not watched
 
     @property
     def position(self) -> State:
@@ -87,9 +91,10 @@ class GameEnv(gymnasium.Env[Floats, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         position, seed = checked_options(options, "position").get("position"), checked_seed(seed)
-        stream = self._stream.copy() if seed is None else new_streams(seed, 1)
+        games_seed = self._seed_for_games(seed)
+        stream = self._stream.copy() if games_seed is None else new_streams(games_seed, 1)
         for _ in range(START_ATTEMPTS):
             episode = Episode(self._setup, stream, position)
             seat = _drawn(functools.partial(draw_seats, self._chosen_seat), stream)
@@ -103,12 +108,35 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         self._seat, self._facing = seat, facing
         return self._adopt(episode, stream)
 
-    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        episode, calls = self._episode or self._started("step()"), self._opponents.calls
+        action = action.item() if type(action) is np.int64 else action
+        if (
+            self._is_plain
+            and calls is not None
+            and type(action) is int
+            and action in MOVES_IN_SET[episode.moves]
+        ):
+            observation, reward = episode.exchange(action, calls, self._facing, self._stream)
+            mask = episode.mask(self._seat)
+            info = {
+                "illegal_move": False,
+                "action_mask": mask,
+                "seat": self._seat,
+                "opponent": self._facing,
+            }
+            return (
+                self._setup.shown(observation, mask),
+                reward,
+                episode.moves == NO_MOVES,
+                False,
+                info,
+            )
         # Working on copies leaves the game as it was if the opponent fails or is interrupted.
-        episode, stream = (self._episode or self._started("step()")).copy(), self._stream.copy()
+        episode, stream = episode.copy(), self._stream.copy()
         if episode.moves == NO_MOVES:
             raise ResetNeeded("the game is over: call reset() before step()")
-        reward = episode.move(action)
+        reward = episode.move(action, stream)
         reward -= episode.reply(self._opponents.agents[self._facing], self._seat, stream)
         observation, info = self._adopt(episode, stream)
         return observation, reward, episode.moves == NO_MOVES, False, info
@@ -120,17 +148,19 @@ class GameEnv(gymnasium.Env[Floats, Any]):
         self._renderer.close()
         self._opponents.close()
 
-    def _adopt(self, episode: Episode, stream: Words) -> tuple[Floats, dict[str, Any]]:
+    def _adopt(self, episode: Episode, stream: Words) -> tuple[Any, dict[str, Any]]:
         info, mask = episode.info(self._seat), episode.mask(self._seat)
         info["action_mask"], info["seat"], info["opponent"] = mask, self._seat, self._facing
+        if self._setup.exact_values:
+            info["exact_values"] = info["exact_values"].view(ExactValues)
         self._episode, self._stream = episode, stream
         if self.render_mode == "human":
             self.render()
-        return episode.observation(self._seat), info
+        return self._setup.shown(episode.observation(self._seat), mask), info
 
     def _started(self, what: str) -> Episode:
         if self._episode is None:
-            raise ResetNeeded(f"call reset() before {what}")
+            raise NotStartedError(f"call reset() before {what}")
         return self._episode
 
 

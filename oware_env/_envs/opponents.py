@@ -1,13 +1,17 @@
 """Whom the learner plays, and from which seat: drawn afresh for each episode."""
 
+import functools
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from oware_env._agents.names import make_agent
 from oware_env._agents.view import View
 from oware_env._envs.setup import Setup
+from oware_env._support.callbacks import address_of
 from oware_env._support.checks import InputTypeError, real_number, shown
 from oware_env.kernels.chance import Words
 from oware_env.kernels.episodes import RANDOM_SEAT, Indices, draw_opponents
@@ -21,14 +25,23 @@ class Opponents:
     """One opponent, or a mix: a list, a dict of weights, or a list of (opponent, weight)."""
 
     def __init__(self, opponent: Any, setup: Setup) -> None:
-        mix = _weighted(opponent)
-        weights = np.array([real_number("an opponent's weight", weight, 0) for _, weight in mix])
-        if not weights.any():
-            raise ValueError(f"a mix needs an opponent with a weight above 0: {shown(opponent)}")
+        mix, weights = weighted(opponent)
         totals = np.cumsum(weights / weights.max())
         self._cumulative = totals / totals[-1]
-        self.agents = [make_agent(player, setup.game, encoding=setup.encoding) for player, _ in mix]
-        self._named = [isinstance(player, str) for player, _ in mix]
+        self.agents = [make_agent(player, setup.game, encoding=setup.encoding) for player in mix]
+        self._named = [isinstance(player, str) for player in mix]
+
+    @functools.cached_property
+    def calls(self) -> Indices | None:
+        """How a kernel asks each opponent for its move, if it can ask them all."""
+        moves = [agent.compiled and getattr(agent, "kernel_move", None) for agent in self.agents]
+        if not all(moves):
+            return None
+        return np.array([(address_of(import_module(module).called_move), n) for module, n in moves])  # type: ignore[misc]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the addresses, which hold in this process only."""
+        return {name: value for name, value in vars(self).items() if name != "calls"}
 
     def draw(self, games: Indices, streams: Words, facing: Indices) -> None:
         """Write into `facing` the index of an opponent for each of `games`."""
@@ -66,14 +79,16 @@ def no_move_left(start: object) -> ValueError:
     )
 
 
-def _weighted(opponent: Any) -> list[tuple[Any, Any]]:
-    if isinstance(opponent, Mapping):
-        return list(opponent.items())
-    if not isinstance(opponent, list | tuple):
-        return [(opponent, 1)]
-    mix = [tuple(entry) if isinstance(entry, list | tuple) else (entry, 1) for entry in opponent]
+def weighted(opponent: Any) -> tuple[list[Any], NDArray[np.float64]]:
+    """The players of a mix, and their weights."""
+    entries = list(opponent.items()) if isinstance(opponent, Mapping) else opponent
+    entries = entries if isinstance(entries, list | tuple) else [entries]
+    mix = [entry if isinstance(entry, list | tuple) else (entry, 1) for entry in entries]
     if any(len(entry) != 2 for entry in mix):
         raise InputTypeError(
             f"a mix lists opponents or (opponent, weight) pairs: {shown(opponent)}"
         )
-    return mix
+    weights = np.array([real_number("an opponent's weight", weight, 0) for _, weight in mix])
+    if not weights.any():
+        raise ValueError(f"a mix needs an opponent with a weight above 0: {shown(opponent)}")
+    return [player for player, _ in mix], weights

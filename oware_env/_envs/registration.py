@@ -1,28 +1,87 @@
-"""The environment IDs. What an ID plays never changes: new behaviour gets a new version."""
+"""Environment IDs, ours and users'. What an ID plays never changes: that takes a new version."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import gymnasium
 import pettingzoo
+from gymnasium.envs.registration import WrapperSpec
 
-from oware_env._core.game import GAMES
+from oware_env._core.game import GAMES, Game
+from oware_env._envs.aec import GameAECEnv
+from oware_env._envs.boards import checked_limit
+from oware_env._envs.gym import GameEnv
+from oware_env._envs.opponents import checked_seat, weighted
+from oware_env._envs.setup import Setup
+from oware_env._envs.specs import plain
+from oware_env._support.checks import InputTypeError, shown
+
+SINGLE, VECTOR, AEC = (f"oware_env:Game{form}Env" for form in ("", "Vector", "AEC"))
 
 _OPPONENTS = {"-Random": "random"} | {f"-Minimax{d}": f"minimax:{d}" for d in range(1, 26)}
-_NICKNAMES = {"oware": {"-Easy": "easy", "-Ruthless": "ruthless"}}
+_OWARE_OPPONENTS = {"-Easy": "easy", "-Ruthless": "ruthless"}
 
 
-def register() -> None:
+def register(
+    id: str,
+    game: Game | str = "oware",
+    *,
+    max_episode_steps: int | None = None,
+    additional_wrappers: Sequence[WrapperSpec] = (),
+    **options: Any,
+) -> None:
+    """Name a game with options, for `gymnasium.make`, `make_vec` and `oware_env.sb3.make_vec_env`.
+
+    `options` are the environment's. No native batch can apply `additional_wrappers`, so with them
+    `make_vec` steps single environments. Registering the same again does nothing.
+    """
+    if not all(isinstance(wrapper, WrapperSpec) for wrapper in additional_wrappers):
+        raise InputTypeError(
+            "additional_wrappers must be WrapperSpecs, as from FrameStackObservation.wrapper_spec"
+            f"(stack_size=4), not {shown(additional_wrappers)}"
+        )
+    checked_seat(options.get("seat", "random"))
+    weighted(options.get("opponent", "random"))
+    settings = {
+        "entry_point": SINGLE,
+        "vector_entry_point": None if additional_wrappers else VECTOR,
+        "max_episode_steps": checked_limit(max_episode_steps),
+        "additional_wrappers": tuple(additional_wrappers),
+        "kwargs": _checked(id, game, options, GameEnv, ("opponent", "seat", "render_mode")),
+    }
+    if _is_new(id, gymnasium.registry, settings):
+        gymnasium.register(id, **settings)  # type: ignore[arg-type]
+
+
+def register_aec(id: str, game: Game | str = "oware", **options: Any) -> None:
+    """Name a game with the AEC environment's options, for `pettingzoo.make("aec", id)`."""
+    kwargs = _checked(id, game, options, GameAECEnv, ("max_cycles", "render_mode"))
+    if _is_new(id, pettingzoo.aec_registry, {"entry_point": AEC, "kwargs": kwargs}):
+        pettingzoo.register("aec", id, entry_point=AEC, kwargs=kwargs)
+
+
+def register_ours() -> None:
     for game in GAMES:
         if (aec_id := f"oware_env/{game}-v0") not in pettingzoo.aec_registry:
             pettingzoo.register("aec", aec_id, entry_point=f"oware_env.{game}_v0:env")
-        _register_gymnasium(game, "", {})
-        for suffix, opponent in (_OPPONENTS | _NICKNAMES.get(game, {})).items():
-            _register_gymnasium(game, suffix, {"opponent": opponent})
+        nicknames = _OWARE_OPPONENTS if game == "oware" else {}
+        for suffix, opponent in ({"": None} | _OPPONENTS | nicknames).items():
+            kwargs = {"game": game} | ({"opponent": opponent} if opponent else {})
+            if (env_id := f"oware_env/{game.title()}{suffix}-v0") not in gymnasium.registry:
+                gymnasium.register(env_id, SINGLE, vector_entry_point=VECTOR, kwargs=kwargs)
 
 
-def _register_gymnasium(game: str, suffix: str, options: dict[str, str]) -> None:
-    if (env_id := f"oware_env/{game.title()}{suffix}-v0") not in gymnasium.registry:
-        gymnasium.register(
-            env_id,
-            entry_point="oware_env._envs.gym:GameEnv",
-            vector_entry_point="oware_env._envs.vector:GameVectorEnv",
-            kwargs={"game": game} | options,
-        )
+def _checked(
+    id: str, game: Game | str, options: dict[str, Any], form: type, own: Sequence[str]
+) -> dict[str, Any]:
+    """The options as a spec keeps them. A slip is found now, and not at the first `make`."""
+    if not isinstance(id, str) or id.startswith("oware_env/") or ":" in id:
+        raise ValueError(f"an ID of your own looks like 'lab/Hard-v0', not {shown(id)}")
+    Setup(game, form, **{name: value for name, value in options.items() if name not in own})
+    return {name: plain(name, value) for name, value in ({"game": game} | options).items()}
+
+
+def _is_new(id: str, registry: Any, settings: dict[str, Any]) -> bool:
+    if id in registry and any(getattr(registry[id], n) != value for n, value in settings.items()):
+        raise ValueError(f"{id} is already registered with other options: give these a new version")
+    return id not in registry

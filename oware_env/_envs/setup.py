@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from gymnasium import spaces
 
 from oware_env._agents.names import make_agent
-from oware_env._core.encodings import encoding_named
+from oware_env._core.encodings import encoding_named, observation_space, space_with_mask, with_mask
 from oware_env._core.game import Game, make_game, rule_options
 from oware_env._core.state import State
 from oware_env._core.states import States, trusted_states
@@ -21,8 +22,20 @@ from oware_env._support.checks import (
     whole_number,
 )
 from oware_env.kernels.bits import Positions
+from oware_env.kernels.episodes import ON_ILLEGAL
 from oware_env.kernels.observe import Floats, Masks
 from oware_env.kernels.openings import MOST_OPENING_MOVES
+
+_AGAINST_ONE = "it is for gymnasium.make and make_vec, where one seat is played for you"
+_IN_BATCHES = "it is for batches, so pass it to gymnasium.make_vec"
+_ELSEWHERE = {
+    "opponent": _AGAINST_ONE,
+    "seat": _AGAINST_ONE,
+    "threads": _IN_BATCHES,
+    "autoreset_mode": _IN_BATCHES,
+    "max_cycles": "Gymnasium's forms and Batch take max_episode_steps",
+    "max_episode_steps": "pass it to gymnasium.make, or give the AEC form max_cycles",
+}
 
 
 class Setup:
@@ -42,18 +55,23 @@ class Setup:
         opening_moves: int = 0,
         end_on_repetition: bool = False,
         exact_values: bool = False,
+        mask_in_observation: bool = False,
         **rules: Any,
     ) -> None:
         game = make_game(game)
         for option in rules:
             if option not in rule_options(game):
                 allowed = [*_keywords(owner), *_keywords(Setup), *rule_options(game)]
-                raise InputTypeError(unknown("option", option, allowed))
+                problem = (
+                    _ELSEWHERE.get(option) and f"this form has no {option}: {_ELSEWHERE[option]}"
+                )
+                raise InputTypeError(problem or unknown("option", option, allowed))
         self.game = make_game(game, **rules)
         self.encoding = encoding
         self.layout = encoding_named(encoding)
         self.capture_reward = real_number("capture_reward", capture_reward)
-        self.raises = one_of("on_illegal", on_illegal, ("forfeit", "raise")) == "raise"
+        self.mask_in_observation = flag("mask_in_observation", mask_in_observation)
+        self.on_illegal = ON_ILLEGAL.index(one_of("on_illegal", on_illegal, ON_ILLEGAL))
         self.position = self.game.initial_state() if position is None else position
         if not (batch and isinstance(position, States | list | tuple)):
             self.position = self.live_state(self.position)
@@ -62,7 +80,19 @@ class Setup:
         self.exact_values = flag("exact_values", exact_values)
         if self.exact_values and self.end_on_repetition and self.game.name == "oware":
             raise ValueError("exact_values are for the quiet limit, not for end_on_repetition=True")
+
+    def prepared(self) -> Self:
+        """With its solver, whose table is built now so that no step has to wait for it."""
         self._solver: Any = make_agent("perfect", self.game) if self.exact_values else None
+        return self
+
+    def space(self) -> spaces.Space[Any]:
+        box = observation_space(self.layout)
+        return space_with_mask(box) if self.mask_in_observation else box
+
+    def shown(self, observation: Floats, mask: Masks) -> Any:
+        """An observation, or a batch of them, as `space` has it."""
+        return with_mask(observation, mask.copy()) if self.mask_in_observation else observation
 
     def live_state(self, position: State | States | str) -> State:
         """A start position, given as a state or as text."""

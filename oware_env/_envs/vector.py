@@ -10,28 +10,30 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from oware_env._core.encodings import observation_space
+from oware_env._agents.agent import Agent
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._envs.base import GymnasiumForm
 from oware_env._envs.boards import Seeds
 from oware_env._envs.opponents import DEFAULT_OPPONENT
 from oware_env._envs.setup import Setup, checked_options
-from oware_env._envs.versus import Versus
-from oware_env._support.checks import shown, unknown
+from oware_env._envs.versus import Step, Versus
+from oware_env._support.checks import checked_seed, shown, unknown
 from oware_env.kernels.arrays import Flags
 from oware_env.kernels.bits import PITS
 from oware_env.kernels.episodes import Indices
-from oware_env.kernels.observe import Floats
+from oware_env.kernels.observe import Floats, Masks
 
 
-class GameVectorEnv(VectorEnv[Floats, Any, Any]):
+class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
     """`num_envs` games against `opponent`, stepped together in compiled code.
 
     Spaces, rewards, start, end and arguments are those of the single environment, and so are the
     games: environment i, after `reset(seed=s)`, plays as a single one does after
-    `reset(seed=s + i)`, on any number of `threads`.
+    `reset(seed=s + i)`, on any number of `threads`. `max_episode_steps` truncates as TimeLimit
+    does, and `agent.act_batch(env)` gives an agent's moves in the learners' seats.
     """
 
     metadata = {  # noqa: RUF012
@@ -50,18 +52,20 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        setup = Setup(game, GameVectorEnv, True, **options)
+        setup = Setup(game, GameVectorEnv, True, **options).prepared()
         self._mode = _autoreset_mode(autoreset_mode)
         self._renderer = Renderer(render_mode)
-        self._games = Versus(setup, num_envs, threads, opponent, seat)
+        self._games = Versus(setup, num_envs, threads, max_episode_steps, opponent, seat)
         self.game = setup.game
         self.num_envs = self._games.count
         self.render_mode = render_mode
+        self._everywhere = np.ones(self.num_envs, np.bool_)
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
         self.single_action_space = spaces.Discrete(PITS)
-        self.single_observation_space = observation_space(setup.layout)
+        self.single_observation_space = setup.space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
 
@@ -84,43 +88,46 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """`options` takes `position` (one for all, or a list or States) and `reset_mask`."""
         chosen = checked_options(options, "position", "reset_mask")
         games = self._masked(chosen["reset_mask"]) if "reset_mask" in chosen else None
+        seed = seed.item() if isinstance(seed, np.ndarray) and not seed.ndim else seed
         with self._games.changing():
-            self._games.reset(seed, chosen.get("position"), games)
-            looked = self._look(self._nowhere())
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+            self._games.reset(self._seed_for_games(seed), chosen.get("position"), games)
+            looked = self._look()
+        first = next(iter(seed)) if isinstance(seed, list | tuple | np.ndarray) else seed
+        super().reset(seed=checked_seed(first))
         return looked
 
-    def step(self, actions: Any) -> tuple[Floats, Any, Any, Any, dict[str, Any]]:
-        games, final = self._games, {}
-        restarting = games.finished.nonzero()[0]
-        if len(restarting) and self._mode is AutoresetMode.DISABLED:
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        games, idle, final = self._games, self._games.finished, {}
+        if self._mode is AutoresetMode.DISABLED and idle.any():
             raise ResetNeeded(
-                f"environment {restarting[0]} has finished and autoreset is disabled: "
+                f"environment {idle.argmax()} has finished and autoreset is disabled: "
                 "call reset(options={'reset_mask': ...}) before step()"
             )
+        actions = games.checked(actions)
         with games.changing() as before:
-            rewards, illegal = games.exchange(before, actions, restarting)
+            illegal, rewards, observations, masks = step = games.exchange(before, actions, idle)
             terminated = games.finished.copy()
-            if self._mode is AutoresetMode.SAME_STEP and len(ended := terminated.nonzero()[0]):
-                final, illegal = self._final_infos(ended, illegal), self._nowhere()
-                games.restart(ended)
-            observations, infos = self._look(illegal)
-        return observations, rewards, terminated, self._nowhere(), infos | final
+            truncated = games.truncate(idle)
+            if self._mode is AutoresetMode.SAME_STEP and len(ended := games.finished.nonzero()[0]):
+                final = self._final_infos(ended, step)
+                games.start_again(ended, step)
+                illegal[ended] = False
+            observations, infos = self._shown(observations, masks, illegal)
+        return observations, rewards, terminated, truncated, infos | final
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The games and their random streams, as arrays for a checkpoint."""
         return self._games.snapshot()
 
-    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Floats, dict[str, Any]]:
+    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
         """Go on from a `snapshot`, and return what `reset` does. Opponents forget the past."""
         with self._games.changing():
             self._games.restore(snapshot)
-            return self._look(self._nowhere())
+            return self._look()
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each game. In `human` mode, the first game is shown."""
@@ -133,18 +140,29 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
             self._renderer.close()
             self._games.opponents.close()
 
-    def _look(self, illegal: Flags) -> tuple[Floats, dict[str, Any]]:
-        observations, infos = self._games.look(illegal)
+    def _ask(self, agent: Agent) -> Indices:
+        return self._games.ask(agent, self._games.learners_tickets())
+
+    def _look(self) -> tuple[Any, dict[str, Any]]:
+        return self._shown(
+            *self._games.observe(self._games.seats), np.zeros(self.num_envs, np.bool_)
+        )
+
+    def _shown(
+        self, observations: Floats, masks: Masks, illegal: Flags
+    ) -> tuple[Any, dict[str, Any]]:
+        infos = self._games.infos(illegal, masks)
         if self.render_mode == "human":
             self.render()
-        everywhere = ~self._nowhere()
-        return observations, infos | {f"_{key}": everywhere.copy() for key in infos}
+        marks = {f"_{key}": self._everywhere.copy() for key in infos}
+        return self._games.setup.shown(observations, masks), infos | marks
 
-    def _final_infos(self, ended: Indices, illegal: Flags) -> dict[str, Any]:
-        observations, infos = self._games.look(illegal, ended)
+    def _final_infos(self, ended: Indices, step: Step) -> dict[str, Any]:
+        infos = self._games.infos(step.illegal, step.masks, ended)
         marks, final_info = self._games.finished, {}
+        last = map(self._games.setup.shown, step.observations[ended], infos["action_mask"])
         final_obs = np.full(self.num_envs, None, object)
-        final_obs[ended] = np.fromiter(observations, object, len(ended))
+        final_obs[ended] = np.fromiter(last, object, len(ended))
         for key, values in infos.items():
             final_info[key] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
             final_info[key][ended], final_info[f"_{key}"] = values, marks.copy()
@@ -159,9 +177,6 @@ class GameVectorEnv(VectorEnv[Floats, Any, Any]):
             )
         return np.flatnonzero(mask)
 
-    def _nowhere(self) -> Flags:
-        return np.zeros(self.num_envs, np.bool_)
-
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     for known in AutoresetMode:
@@ -170,10 +185,11 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     raise ValueError(unknown("autoreset_mode", mode, [known.value for known in AutoresetMode]))
 
 
-def _batched(single: spaces.Box, count: int) -> spaces.Box:
+def _batched(single: Any, count: int) -> Any:
     """`batch_space`, with bounds that repeat one row: in full they would outweigh the games."""
+    if isinstance(single, spaces.Dict):
+        return spaces.Dict({key: _batched(part, count) for key, part in single.items()})
     space = batch_space(single, 1)
-    assert isinstance(space, spaces.Box)
     space._shape = shape = (count, *single.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):
         setattr(space, bound, np.broadcast_to(getattr(space, bound), shape))

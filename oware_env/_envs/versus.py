@@ -1,7 +1,7 @@
 """A batch in which one seat of each game is played by an opponent."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,24 @@ from oware_env._envs.boards import Boards
 from oware_env._envs.opponents import START_ATTEMPTS, Opponents, checked_seat, no_move_left
 from oware_env._envs.setup import Setup
 from oware_env._support.identifiers import new_ids
+from oware_env._support.threads import Halt, spread
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
-from oware_env.kernels.bits import Positions, columns, is_over, make_ticket
+from oware_env.kernels.bits import PITS, Positions, columns, is_over, make_ticket, ticket_id
+from oware_env.kernels.chance import Words
 from oware_env.kernels.episodes import Indices
-from oware_env.kernels.observe import Floats
+from oware_env.kernels.exchange import exchange_part
+from oware_env.kernels.observe import Floats, Masks
 
-_SAVED = ("positions", "streams", "seats", "facing", "finished")
+_SAVED = ("positions", "streams", "seats", "facing", "steps", "finished", "cut_short")
+_SECONDS_A_GAME = 1.2e-7
+
+
+class Step(NamedTuple):
+    illegal: Flags
+    rewards: Floats
+    observations: Floats
+    masks: Masks
 
 
 class Versus(Boards):
@@ -27,9 +38,15 @@ class Versus(Boards):
     _CHANGING = (*Boards._CHANGING, "seats", "facing")
 
     def __init__(
-        self, setup: Setup, count: int, threads: int | None, opponent: Any, seat: int | str
+        self,
+        setup: Setup,
+        count: int,
+        threads: int | None,
+        limit: int | None,
+        opponent: Any,
+        seat: int | str,
     ) -> None:
-        super().__init__(setup, count, threads)
+        super().__init__(setup, count, threads, limit)
         self._chosen_seat = checked_seat(seat)
         self.opponents = Opponents(opponent, setup)
         self.seats = np.zeros(self.count, np.int64)
@@ -47,7 +64,7 @@ class Versus(Boards):
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         """Check and take up saved games, each of which waits for the learner or has finished."""
-        saved = {"finished": np.zeros(self.count, np.bool_), **saved}
+        saved = {name: np.zeros_like(getattr(self, name)) for name in _SAVED[4:]} | dict(saved)
         for name in _SAVED:
             array, found = getattr(self, name), np.asarray(saved.get(name))
             if (found.dtype, found.shape) != (array.dtype, array.shape):
@@ -59,7 +76,7 @@ class Versus(Boards):
             raise ValueError(f"the saved game {states[row]} is damaged")
         self.facing[:] = self.facing.clip(0, len(self.opponents.agents) - 1)
         self._meet_afresh()
-        self.started = self._forfeits = True
+        self.started = True
 
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
         for _ in range(START_ATTEMPTS):
@@ -70,35 +87,62 @@ class Versus(Boards):
         self._deal(games, starts)
         raise no_move_left(self.state(games[0]))
 
-    def exchange(
-        self, before: Positions, actions: Any, restarting: Indices
-    ) -> tuple[NDArray[np.float32], Flags]:
-        """Play the learners' moves and the replies. Returns the rewards and the illegal moves.
-
-        The finished games in `restarting` start again, and the opponent is asked once for all.
-        """
-        illegal = self.move(actions)
-        if len(restarting):
+    def exchange(self, before: Positions, actions: Indices, idle: Flags) -> Step:
+        """Play the learners' moves and the replies. Idle games had finished, and start again."""
+        if len(restarting := idle.nonzero()[0]):
             self._deal(restarting)
-        self._let_reply(self.everyone)
-        rewards = self.reward(before, self.seats, illegal)
-        rewards[restarting] = 0
-        if len(ended := restarting[self.finished[restarting]]):
-            self.restart(ended)
-        return rewards, illegal
+        if (calls := self.opponents.calls) is None:
+            illegal = self.move(actions, idle)
+            self._let_reply(self.everyone)
+            step = Step(
+                illegal, self.reward(before, self.seats, illegal, idle), *self.observe(self.seats)
+            )
+        else:
+            step = self._in_one_pass(calls, actions, before, idle)
+        self.start_again(restarting[self.finished[restarting]], step)
+        return step
 
-    def look(self, illegal: Flags, games: Any = slice(None)) -> tuple[Floats, dict[str, Any]]:
-        """The learners' observations in `games`, and their infos as arrays."""
-        observations, masks = self.observe(self.seats, games)
+    def start_again(self, games: Indices, step: Step) -> None:
+        """Restart some finished games, and put their first observations in `step`."""
+        if len(games):
+            self.restart(games)
+            step.observations[games], step.masks[games] = self.observe(self.seats, games)
+
+    def infos(self, illegal: Flags, masks: Masks, games: Any = slice(None)) -> dict[str, Any]:
+        """The learners' infos in `games`, as arrays."""
         infos = {
-            "action_mask": masks,
+            "action_mask": masks[games],
             "illegal_move": illegal[games],
             "seat": self.seats[games].copy(),
             "opponent": self.facing[games].copy(),
         }
         if self.setup.exact_values:
-            infos["exact_values"] = self.setup.values_of(self.positions[games], masks)
-        return observations, infos
+            infos["exact_values"] = self.setup.values_of(self.positions[games], masks[games])
+        return infos
+
+    def learners_tickets(self) -> Words:
+        return make_ticket(ticket_id(self.tickets) + 1, self.steps > 0)
+
+    def _in_one_pass(self, calls: Indices, *given: Any) -> Step:
+        """Each thread takes its games from the learner's move to the observation."""
+        setup, count, refused = self.setup, self.count, []
+        code, size, shape = setup.layout
+        terms = setup.game.rules, code, setup.on_illegal, setup.capture_reward
+        boards = self.positions, self.streams, self.finished, self.seats, self.facing
+        illegal, rewards = np.zeros(count, np.bool_), np.empty(count, np.float32)
+        seen, masks = np.empty((count, size), np.float32), np.empty((count, PITS), np.int8)
+        results = illegal, rewards, seen, masks
+
+        def work(part: slice, _halt: Halt) -> None:
+            refused.append(
+                exchange_part(part.start, part.stop, terms, calls, given, boards, results)
+            )
+
+        spread(work, count, _SECONDS_A_GAME)
+        if any(refused):
+            self.judge(given[0], illegal)
+            masks[self.finished.nonzero()[0]] = 0
+        return Step(illegal, rewards, seen.reshape(count, *shape), masks)
 
     def _deal(self, games: Indices, starts: Positions | None = None) -> None:
         super().restart(games, starts)

@@ -247,12 +247,19 @@ def take_first(moves: int) -> tuple[int, int]:
 
 EMPTY_RANKING = 0
 TOP_PRIORITY = 255
+_BYTES_OF_SET = np.array([sum(0xFF << 8 * action for action in moves) for moves in MOVES_IN_SET])
 
 
 @inline
 def ranked(ranking: int, action: int, priority: int) -> int:
     """The ranking with `action` added. Priorities are clamped to 1..TOP_PRIORITY."""
     return add_seeds(ranking, action, min(max(priority, 1), TOP_PRIORITY))
+
+
+@inline
+def ranking_among(ranking: int, moves: int) -> int:
+    """The ranking without the actions that are not in the move set."""
+    return ranking & _BYTES_OF_SET[np.uint8(moves)]
 
 
 @inline
@@ -375,6 +382,12 @@ def empty_pits(side: int) -> int:
 def thin_pits(side: int) -> int:
     """The pits that hold one seed or two."""
     return occupied_pits(side) ^ _pits_holding(side, 3 * _ONE_IN_EACH_PIT)
+
+
+@inline
+def in_each_pit(count: int) -> int:
+    """A side with `count`, which is under 128, in every pit."""
+    return count * _ONE_IN_EACH_PIT
 
 
 @inline

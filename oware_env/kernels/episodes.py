@@ -23,13 +23,15 @@ from oware_env.kernels.bits import (
     set_position,
     turn_of,
 )
-from oware_env.kernels.chance import Words, draw
+from oware_env.kernels.chance import Words, any_move, draw
 from oware_env.kernels.openings import random_opening
 from oware_env.kernels.rules import legal_moves, margin_for, play, result_for
 
 Indices = NDArray[np.int64]
 
 RANDOM_SEAT = -1
+ON_ILLEGAL = ("forfeit", "raise", "random")
+FORFEIT, RAISE, REPLACE = range(len(ON_ILLEGAL))
 
 
 @inline
@@ -49,23 +51,31 @@ def play_openings(
 
 @kernel
 def play_all(
-    actions: Indices, rules: int, finished: Flags, positions: Positions, illegal: Flags
+    actions: Indices,
+    rules: int,
+    on_illegal: int,
+    idle: Flags,
+    positions: Positions,
+    streams: Words,
+    illegal: Flags,
 ) -> bool:
-    """Play in every unfinished game, and say if any action was refused.
+    """Play in every game that is not idle, and say if any action was refused.
 
-    One that is out of range changes nothing. An illegal one is flagged as well.
+    One that is out of range changes nothing. An illegal one is flagged, and may be replaced.
     """
     refused = False
     for game in range(len(positions)):
         position, action = position_at(positions, game), actions[game]
         if not 0 <= action < PITS:
             refused = True
-        elif finished[game]:
-            continue
-        elif has_move(legal_moves(position, rules), action):
+        elif not idle[game]:
+            moves = legal_moves(position, rules)
+            if not has_move(moves, action):
+                illegal[game] = refused = True
+                if on_illegal != REPLACE:
+                    continue
+                action = any_move(moves, draw(streams, game))
             set_position(positions, game, play(position, action, rules))
-        else:
-            illegal[game] = refused = True
     return refused
 
 
@@ -134,17 +144,19 @@ def reward_each(
     after: Positions,
     players: Indices,
     illegal: Flags,
+    on_illegal: int,
     capture_reward: float,
+    idle: Flags,
     rewards: NDArray[np.float32],
     finished: Flags,
 ) -> None:
-    """Each player's reward for one step. Where `illegal` is set, that player has forfeited."""
+    """Each player's reward for one step, and which games it has finished."""
     for game in range(len(after)):
-        position = position_at(after, game)
+        position, forfeits = position_at(after, game), illegal[game] & (on_illegal != REPLACE)
         earned = reward_for(position_at(before, game), position, players[game], capture_reward)
-        earned = -1.0 if illegal[game] else earned
-        rewards[game] = 0.0 if finished[game] else earned
-        finished[game] |= illegal[game] or is_over(position)
+        earned = -1.0 if forfeits else earned
+        rewards[game] = 0.0 if idle[game] else earned
+        finished[game] |= forfeits | is_over(position)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 `counts` is 16 numbers in [0, 1]: the observer's pits, the opponent's pits, the two stores, the
 quiet count, and whether the observer is to move. `onehot` puts 16 slots a pit before those.
+`planes` has a cell for each row and pit: its slots, its seeds, its row's store, and the last two.
 """
 
 from typing import NamedTuple
@@ -29,27 +30,44 @@ from oware_env.kernels.bits import (
     turn_of,
 )
 from oware_env.kernels.rules import legal_moves
-from oware_env.kernels.widen import write_row
+from oware_env.kernels.widen import SLOTS, write_hot, write_row
 
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
 
-SLOTS = 16
 OWN_STORE, OTHER_STORE, QUIET, TO_MOVE, COUNTS_SIZE = range(2 * PITS, 2 * PITS + 5)
 ONEHOT_SIZE = 2 * PITS * SLOTS + COUNTS_SIZE
-ONEHOT, COUNTS = range(2)
+SEEDS, ROW_STORE, PLANE_QUIET, PLANE_TO_MOVE, CHANNELS = range(SLOTS, SLOTS + 5)
+ONEHOT, COUNTS, PLANES = range(3)
 
 
 class Encoding(NamedTuple):
-    """`code` is its name for the kernels."""
+    """`code` is its name for the kernels, which write its `size` numbers in one row."""
 
     code: int
     size: int
+    shape: tuple[int, ...]
 
 
-ENCODINGS = {"onehot": Encoding(ONEHOT, ONEHOT_SIZE), "counts": Encoding(COUNTS, COUNTS_SIZE)}
+ENCODINGS = {
+    "onehot": Encoding(ONEHOT, ONEHOT_SIZE, (ONEHOT_SIZE,)),
+    "counts": Encoding(COUNTS, COUNTS_SIZE, (COUNTS_SIZE,)),
+    "planes": Encoding(PLANES, 2 * PITS * CHANNELS, (2, PITS, CHANNELS)),
+}
 
 MASK_OF_SET = np.array([[a in moves for a in range(PITS)] for moves in MOVES_IN_SET], np.int8)
+
+
+@inline
+def _quiet_share(position: Position, rules: int) -> np.float32:
+    if quiet_limit(rules) == NO_QUIET_LIMIT:
+        return np.float32(0)
+    return np.float32(quiet_of(position)) / np.float32(quiet_limit(rules))
+
+
+@inline
+def _is_to_move(position: Position, player: int) -> bool:
+    return turn_of(position) == player and not is_over(position)
 
 
 @inline
@@ -60,21 +78,28 @@ def _write_counts(position: Position, player: int, rules: int, out: Floats) -> N
     write_row(out, PITS, other, scale)
     out[OWN_STORE] = np.float32(store(own)) * scale
     out[OTHER_STORE] = np.float32(store(other)) * scale
-    limit = quiet_limit(rules)
-    out[QUIET] = (
-        0 if limit == NO_QUIET_LIMIT else np.float32(quiet_of(position)) / np.float32(limit)
-    )
-    out[TO_MOVE] = turn_of(position) == player and not is_over(position)
+    out[QUIET], out[TO_MOVE] = _quiet_share(position, rules), _is_to_move(position, player)
 
 
 @inline
-def _write_slots(position: Position, player: int, out: Floats) -> None:
+def _write_slots(position: Position, player: int, stride: int, out: Floats) -> None:
     own, other = sides_for(position, player)
-    for slot in range(2 * PITS * SLOTS):
-        out[slot] = 0
     for pit in range(PITS):
-        out[pit * SLOTS + min(seeds_in(own, pit), SLOTS - 1)] = 1
-        out[(PITS + pit) * SLOTS + min(seeds_in(other, pit), SLOTS - 1)] = 1
+        write_hot(out, pit * stride, min(seeds_in(own, pit), SLOTS - 1))
+        write_hot(out, (PITS + pit) * stride, min(seeds_in(other, pit), SLOTS - 1))
+
+
+@inline
+def _write_planes(position: Position, player: int, rules: int, out: Floats) -> None:
+    _write_slots(position, player, CHANNELS, out)
+    scale = np.float32(1 / total_seeds(rules))
+    for row, side in enumerate(sides_for(position, player)):
+        for pit in range(PITS):
+            cell = out[(row * PITS + pit) * CHANNELS :]
+            cell[SEEDS] = np.float32(seeds_in(side, pit)) * scale
+            cell[ROW_STORE] = np.float32(store(side)) * scale
+            cell[PLANE_QUIET] = _quiet_share(position, rules)
+            cell[PLANE_TO_MOVE] = _is_to_move(position, player)
 
 
 @inline
@@ -82,8 +107,10 @@ def write_observation(position: Position, player: int, rules: int, code: int, ou
     """Fill `out` with what `player` sees, in the encoding that has this code."""
     if code == COUNTS:
         _write_counts(position, player, rules, out)
+    elif code == PLANES:
+        _write_planes(position, player, rules, out)
     else:
-        _write_slots(position, player, out)
+        _write_slots(position, player, SLOTS, out)
         _write_counts(position, player, rules, out[ONEHOT_SIZE - COUNTS_SIZE :])
 
 

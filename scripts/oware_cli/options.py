@@ -11,7 +11,8 @@ GameOption = Annotated[str, typer.Option("--game", "-g", metavar="GAME", help=GA
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)]
 SeedOption = Annotated[int, typer.Option(min=0, help="The same seed repeats the run exactly.")]
 EncodingOption = Annotated[
-    str, typer.Option(metavar="NAME", help="What your own function is shown: onehot or counts.")
+    str,
+    typer.Option(metavar="NAME", help="What your own function is shown: onehot, counts or planes."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]

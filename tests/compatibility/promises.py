@@ -26,7 +26,7 @@ MODULES = [
     *(f"oware_env.{name}" for name in ("oware_v0", "awari_v0", "kalah_v0")),
     *(f"oware_env.{name}" for name in ("kernels", "notation", "pictures", "records", "sb3")),
     "oware_agents",
-    *(f"oware_agents.{name}" for name in ("arena", "arena.sb3", "exact", "training")),
+    *(f"oware_agents.{name}" for name in ("arena", "arena.sb3", "datasets", "exact", "training")),
 ]
 
 

@@ -19,7 +19,7 @@ from oware_env.kernels import observe
 from oware_env.kernels.bits import PITS
 from oware_env.kernels.observe import Encoding, Floats
 
-ENCODINGS = observe.ENCODINGS | {"slots": Encoding(SLOTS_CODE, SLOTS_SIZE)}
+ENCODINGS = observe.ENCODINGS | {"slots": Encoding(SLOTS_CODE, SLOTS_SIZE, (SLOTS_SIZE,))}
 OUTPUTS = {"ppo": PITS, "zero": PITS + 1}
 ACTIVATIONS = ("relu", "tanh")
 _UNSCALED = np.empty((3, 0), np.float32)

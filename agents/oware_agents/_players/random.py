@@ -4,7 +4,7 @@ import numpy as np
 
 from oware_env import Agent, Game, View
 from oware_env._support.checks import no_argument
-from oware_env._support.jit import kernel
+from oware_env._support.jit import kernel, kernel_with
 from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
@@ -18,8 +18,14 @@ def _random_moves(positions: Positions, noise: Words, rules: int, actions: Numbe
         actions[index] = any_move(legal_moves(position_at(positions, index), rules), noise[index])
 
 
+@kernel_with(no_cfunc_wrapper=False)
+def called_move(own: int, other: int, status: int, noise: int, rules: int, _argument: int) -> int:
+    return any_move(legal_moves((own, other, status), rules), noise)
+
+
 class Random(Agent):
     compiled = True
+    kernel_move = __name__, 0
 
     def choose(self, view: View) -> Numbers:
         actions = np.empty(len(view), np.int64)

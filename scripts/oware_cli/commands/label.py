@@ -18,7 +18,7 @@ def command(
     ] = "minimax:2",
     exploration: Annotated[float, typer.Option(help="The share of random moves.")] = 0.25,
     encoding: Annotated[
-        str, typer.Option(help="For the file and your own function: onehot or counts.")
+        str, typer.Option(help="For the file and your own function: onehot, counts or planes.")
     ] = "onehot",
     seed: SeedOption = 0,
     table_seeds: TableSeedsOption = None,

@@ -10,7 +10,7 @@ from pettingzoo import test as checkers
 from reference import random_states
 
 from oware_env import IllegalMoveError, awari_v0, kalah_v0, oware_v0
-from oware_env._envs.registration import register
+from oware_env._envs.registration import register_ours as register
 
 
 def make(game, **options):

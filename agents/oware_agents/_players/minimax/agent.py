@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oware_agents._players.minimax import MAX_DEPTH
+from oware_agents._players.minimax import MAX_DEPTH, last_plies
 from oware_agents._players.minimax.memory import Search, new_search
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import Budget
@@ -42,23 +42,30 @@ class Minimax(Agent):
         self.pruning = flag("pruning", pruning)
         self.nodes = 0
         super().__init__(game, f"minimax:{self.depth}", seed)
+        if self._is_shallow:
+            self.kernel_move = last_plies.__name__, self.depth
 
     def choose(self, view: View) -> Numbers:
-        positions, noise, choose_each = view.states.packed, view.noise, _kernels().choose_each
+        positions, noise, rules = view.states.packed, view.noise, self.game.rules
         actions, nodes = np.empty(len(view), np.int64), []
 
         def work(part: slice, halt: Halt) -> None:
-            search, table = new_search(self.game.rules, self.depth, self.pruning, False)
-            choose_each(
-                positions[part], noise[part], self.depth, search, table, halt, actions[part]
-            )
-            nodes.append(int(search["nodes"][0]))
+            games = positions[part], noise[part], self.depth
+            if self._is_shallow:
+                nodes.append(last_plies.choose_each(*games, rules, actions[part]))
+            else:
+                search, table = new_search(rules, self.depth, self.pruning, False)
+                _kernels().choose_each(*games, search, table, halt, actions[part])
+                nodes.append(int(search["nodes"][0]))
 
         spread(work, len(view), self._seconds_a_move())
         self.nodes = sum(nodes)
         return actions
 
     def choose_one(self, position: Position, noise: int) -> int:
+        if self._is_shallow:
+            action, self.nodes = last_plies.choose_one(position, noise, self.depth, self.game.rules)
+            return action
         action, search = self._search(position, noise, all_values=False)
         self.nodes = int(search["nodes"][0])
         return action
@@ -68,6 +75,10 @@ class Minimax(Agent):
         _, search = self._search(live(self, state).packed, 0, all_values=True)
         values = {a: int(search["values"][0, a]) for a in self.game.legal_moves(state)}
         return Analysis(dict(values), int(search["nodes"][0]), self.depth)
+
+    @property
+    def _is_shallow(self) -> bool:
+        return self.pruning and self.depth <= last_plies.DEEPEST
 
     def _think(self, state: State, budget: Budget) -> Iterator[Thought]:
         """Shallower baselines first, so that there is an answer if its own search is cut."""
@@ -85,7 +96,11 @@ class Minimax(Agent):
         return stoppable(work, self._seconds_a_move()), search
 
     def _seconds_a_move(self) -> float:
-        return 1.5e-7 * 2.1**self.depth if self.pruning else 3e-8 * 5.0**self.depth
+        return (
+            (2e-8 if self._is_shallow else 1e-7) * 2.1**self.depth
+            if self.pruning
+            else 3e-8 * 5.0**self.depth
+        )
 
 
 def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:

@@ -1,9 +1,6 @@
 """The top of the search: choosing among the best moves, or valuing every move."""
 
-import itertools
-
-import numpy as np
-
+from oware_agents._players.minimax.last_plies import shuffle_from
 from oware_agents._players.minimax.memory import INFINITY, NO_HINT, Search, Table
 from oware_agents._players.minimax.search import alpha_beta
 from oware_env._support.jit import inline, kernel
@@ -16,11 +13,11 @@ from oware_env.kernels.bits import (
     TOP_PRIORITY,
     Position,
     Positions,
-    below,
     first_move,
     move_count,
     position_at,
     ranked,
+    seeds_in,
     take_best,
     take_first,
     turn_of,
@@ -29,7 +26,6 @@ from oware_env.kernels.chance import Words
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
 
 _DEEP = 8  # From here on, deepening by steps and null windows save more than they repeat.
-_SHUFFLES = np.array(list(itertools.permutations(range(PITS))), np.int8)
 
 
 @inline
@@ -70,7 +66,7 @@ def _ranked_for_search(position: Position, shuffle: int, leader: int, rules: int
         action, moves = take_first(moves)
         child = play(position, action, rules)
         gain = margin_for(child, turn_of(position)) - margin(position)
-        priority = min(1 + PITS * gain + _SHUFFLES[shuffle, action], TOP_PRIORITY - 1)
+        priority = min(PITS * gain + seeds_in(shuffle, action), TOP_PRIORITY - 1)
         ranking = ranked(ranking, action, TOP_PRIORITY if action == leader else priority)
     return ranking
 
@@ -84,14 +80,14 @@ def _best_move(
     A move that would lose the tie only has to be shown no better, which is far cheaper than
     finding every tie. With `search.all_values`, `search.values` gets each move's exact value.
     """
-    shuffle, best, choice = below(noise, len(_SHUFFLES)), margin(position), NO_HINT
+    shuffle, best, choice = shuffle_from(noise), margin(position), NO_HINT
     first = depth if depth <= _DEEP or not search.pruning else _DEEP - 2 + depth % 2
     for horizon in range(first, depth + 1, 2):
         ranking = _ranked_for_search(position, shuffle, choice, search.rules)
         guess, best = best, -INFINITY
         while ranking != EMPTY_RANKING:
             action, ranking = take_best(ranking)
-            wins_tie = best == -INFINITY or _SHUFFLES[shuffle, action] > _SHUFFLES[shuffle, choice]
+            wins_tie = best == -INFINITY or seeds_in(shuffle, action) > seeds_in(shuffle, choice)
             needed = best if wins_tie else best + 1
             floor = -INFINITY if search.all_values else needed
             start = guess if floor == -INFINITY else floor

@@ -2,6 +2,7 @@
 
 from numba import from_dtype, int64
 
+from oware_agents._players.minimax.last_plies import one_ahead, two_ahead
 from oware_agents._players.minimax.memory import (
     ENTRY,
     INFINITY,
@@ -37,33 +38,6 @@ _NEUTRAL_PRIORITY = TOP_PRIORITY // 2
 
 
 @inline
-def _best_margin(position: Position, beta: int, rules: int) -> tuple[int, int]:
-    """The value of a live position at depth 1, and the moves that it took to find."""
-    best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
-    while moves != NO_MOVES and best < beta:
-        action, moves = take_first(moves)
-        best = max(best, margin_for(play(position, action, rules), turn_of(position)))
-        tried += 1
-    return best, tried
-
-
-@inline
-def _two_ahead(position: Position, alpha: int, beta: int, search: Search) -> int:
-    """The value of a live position at depth 2, where ordering would cost more than it saves."""
-    best, moves = -INFINITY, legal_moves(position, search.rules)
-    while moves != NO_MOVES and best < beta:
-        action, moves = take_first(moves)
-        child = play(position, action, search.rules)
-        again = turn_of(child) == turn_of(position)
-        value, leaves = margin(child), 0
-        if not is_over(child):
-            value, leaves = _best_margin(child, beta if again else -max(alpha, best), search.rules)
-        search.nodes += 1 + leaves
-        best = max(best, value if again else -value)
-    return best
-
-
-@inline
 def _ranked_by_gain(position: Position, rules: int) -> int:
     """Captures and extra moves first, then moves that leave the fewest replies to search."""
     ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
@@ -88,8 +62,8 @@ def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
         gain = margin_for(child, turn_of(position)) - margin(position)
         threat, replies = 0, 0
         if not is_over(child):
-            reply, replies = _best_margin(child, INFINITY, rules)
-            threat = reply - margin(child)
+            threat = one_ahead(child, INFINITY, rules, True)[0] - margin(child)
+            replies = move_count(legal_moves(child, rules))
         tempo = 12 + 2 * threat if turn_of(child) == turn_of(position) else -2 * threat - replies
         priority = min(_NEUTRAL_PRIORITY + 4 * gain + tempo, TOP_PRIORITY - 1)
         ranking = ranked(ranking, action, TOP_PRIORITY if action == hint else priority)
@@ -106,11 +80,13 @@ def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Sear
         alpha, beta = -INFINITY, INFINITY
     rules = search.rules
     if depth == 1:
-        best, leaves = _best_margin(position, beta, rules)
+        best, leaves = one_ahead(position, beta, rules, search.pruning)
         search.nodes += leaves
         return best
     if depth == 2 and search.pruning:
-        return _two_ahead(position, alpha, beta, search)
+        best, nodes = two_ahead(position, alpha, beta, rules)
+        search.nodes += nodes
+        return best
     best, ranking = -INFINITY, _ranked_by_gain(position, rules)
     while ranking != EMPTY_RANKING and best < beta:
         action, ranking = take_best(ranking)

@@ -1,0 +1,60 @@
+"""What the Gymnasium forms share: a spec that survives JSON, and a generator that can be set."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.error import ResetNeeded
+
+from oware_env._envs.specs import plain
+
+
+class NotStartedError(ResetNeeded, RuntimeError, AttributeError):
+    """As an AttributeError, it lets `hasattr` ask about the position before the first reset."""
+
+
+class GymnasiumForm:
+    _spec: EnvSpec | None = None
+    _given_generator: np.random.Generator | None = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None:
+            spec.kwargs = {name: plain(name, value) for name, value in spec.kwargs.items()}
+        self._spec = spec
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Once one has been assigned, each `reset` with no seed draws its games from it."""
+        return super().np_random  # type: ignore[misc]
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._given_generator = self._np_random = generator
+        self._np_random_seed = -1  # Gymnasium's mark for a seed that is not known.
+
+    def _seed_for_games(self, seed: Any) -> Any:
+        if seed is not None:
+            self._given_generator = None
+        return seed if self._given_generator is None else int(self._given_generator.integers(2**63))
+
+
+class ExactValues(np.ndarray):
+    """Values whose NaNs mark illegal moves. Gymnasium's checker must find two such arrays equal."""
+
+    def __eq__(self, other: object) -> Any:
+        if not isinstance(other, ExactValues):
+            return np.asarray(self) == other
+        return np.isclose(np.asarray(self), np.asarray(other), 0, 0, equal_nan=True)
+
+    def __array_function__(self, function: Any, kinds: Any, args: Any, kwargs: Any) -> Any:
+        kwargs = {"equal_nan": True} | kwargs if function is np.allclose else kwargs
+        return super().__array_function__(function, kinds, args, kwargs)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        """Whatever is computed from them is a plain array."""
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)

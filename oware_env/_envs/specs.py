@@ -1,0 +1,51 @@
+"""Options as plain values, which mean the same after JSON and in another process."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from oware_env._agents.agent import Agent
+from oware_env._agents.names import make_agent
+from oware_env._core.game import Game
+from oware_env._core.state import State
+from oware_env._core.states import States
+
+
+def plain(option: str, value: Any) -> Any:
+    """Games and positions become their text, and agents their names, where they have one."""
+    if isinstance(value, Game | State):
+        return str(value)
+    if isinstance(value, np.generic | Enum):
+        return value.item() if isinstance(value, np.generic) else value.value
+    if isinstance(value, States | list | tuple):
+        return [plain(option, part) for part in value]
+    if option != "opponent":
+        return value
+    if isinstance(value, Mapping):
+        pairs = plain(option, list(value.items()))
+        # Keys that are objects do not survive, and two of one name would merge.
+        return dict(pairs) if all(isinstance(key, str) for key in value) else pairs
+    return _name_of(value) or value
+
+
+def _name_of(player: Any) -> str | None:
+    """A name from which `make_agent` makes this very player again."""
+    if isinstance(player, Agent) and player.compiled:
+        with suppress(ValueError, OSError), make_agent(player.name, player.game) as twin:
+            return player.name if _traits(twin) == _traits(player) else None
+    module, name = getattr(player, "__module__", None), getattr(player, "__qualname__", "")
+    if (
+        module not in (None, "__main__")
+        and getattr(sys.modules.get(module or ""), name, None) is player
+    ):
+        return f"{module}:{name}"
+    return None
+
+
+def _traits(agent: Agent) -> tuple[Any, ...]:
+    settings = (getattr(agent, name, None) for name in ("depth", "temperature", "masked"))
+    return type(agent), agent.fingerprint(), *settings

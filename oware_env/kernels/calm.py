@@ -1,0 +1,54 @@
+"""What a search can know of Oware's moves without playing them.
+
+These only ever rule moves out. Whatever might capture or end the game is played by the rules.
+"""
+
+import numpy as np
+
+from oware_env._support.jit import inline
+from oware_env.kernels import bits
+from oware_env.kernels.bits import MOST_SEEDS, NO_MOVES, OWARE, PITS, Position
+from oware_env.kernels.rules import quiet_moves_left
+from oware_env.kernels.sowing import OTHER_ROW, sow
+
+_ANY_PIT = bits.with_move(NO_MOVES, PITS)  # A seventh pit, which always counts as thin.
+
+
+def _landings() -> np.ndarray:
+    """For each sowing, the opponent's pit where it ends, as a set, in the byte of its own pit."""
+    table = np.zeros((PITS, MOST_SEEDS + 1), np.int64)
+    for pit, seeds in np.ndindex(table.shape):
+        _, gains, last = map(int, sow(bits.add_seeds(0, pit, seeds), 0, pit, OWARE))
+        if seeds and (target := last - OTHER_ROW) >= 0:
+            lapped = bits.seeds_in(gains, target) > 1  # It may then have held no seed before.
+            landing = _ANY_PIT if lapped else bits.with_move(NO_MOVES, target)
+            table[pit, seeds] = bits.add_seeds(0, pit, landing)
+    return table
+
+
+_LANDINGS = _landings()
+
+
+@inline
+def _has_two_pits(side: int) -> bool:
+    return bits.take_first(bits.occupied_pits(side))[1] != NO_MOVES
+
+
+@inline
+def calm_moves(position: Position, rules: int, plies: int) -> int:
+    """Legal moves of a live position that capture nothing, and after which the game goes on.
+
+    With `plies` of 2, no reply to one can add to the mover's store either.
+    """
+    if bits.kind_of(rules) != OWARE:
+        return NO_MOVES
+    own, other = bits.own_side(position), bits.other_side(position)
+    # A side with two pits in play keeps a seed whatever it sows, so nobody is left to be fed.
+    fed = _has_two_pits(other) if plies == 2 else bits.row(other) != 0
+    if not (fed & _has_two_pits(own) & (quiet_moves_left(position, rules, plies + 1) > plies)):
+        return NO_MOVES
+    landings = 0
+    for pit in range(PITS):
+        landings += _LANDINGS[pit, np.uint8(bits.seeds_in(own, pit))]
+    threats = bits.in_both(landings, bits.in_each_pit(bits.thin_pits(other) + _ANY_PIT))
+    return bits.in_both(bits.occupied_pits(own), bits.empty_pits(threats))

@@ -1,0 +1,54 @@
+"""`oware dataset`"""
+
+from typing import Annotated
+
+import typer
+
+from oware_cli.options import EncodingOption, GameOption, SeedOption
+
+
+def command(
+    name: Annotated[
+        str, typer.Argument(metavar="ID", help="Minari's ID, such as oware/expert-v0.")
+    ],
+    game: GameOption = "oware",
+    agent: Annotated[
+        str, typer.Option("--agent", metavar="AGENT", help="Whose moves are recorded.")
+    ] = "minimax:4",
+    opponent: Annotated[str, typer.Option(metavar="AGENT", help="Whom it plays.")] = "minimax:2",
+    games: Annotated[int, typer.Option(metavar="N", help="How many episodes.")] = 1000,
+    opening_moves: Annotated[
+        int, typer.Option(metavar="N", help="Random moves that start each.")
+    ] = 4,
+    encoding: EncodingOption = "onehot",
+    mask_in_observation: Annotated[
+        bool, typer.Option("--mask-in-observation", help="Store a Dict that holds the mask.")
+    ] = False,
+    exact_values: Annotated[
+        bool, typer.Option(help="Store each move's true result where it is known.")
+    ] = True,
+    seed: SeedOption = 0,
+) -> None:
+    """Save games between two agents as a Minari data set, for offline RL.
+
+    It goes where Minari keeps its data sets, which MINARI_DATASETS_PATH moves.
+    """
+    from oware_agents.datasets import make_dataset
+
+    dataset = make_dataset(
+        name,
+        game,
+        agent,
+        opponent,
+        games=games,
+        seed=seed,
+        exact_values=exact_values,
+        progress=True,
+        opening_moves=opening_moves,
+        encoding=encoding,
+        mask_in_observation=mask_in_observation,
+    )
+    size = f"{dataset.total_episodes:,} episodes, {dataset.total_steps:,} steps"
+    print(
+        f"Wrote {size} to {dataset.storage.data_path}. Open it with minari.load_dataset({name!r})."
+    )
