@@ -10,7 +10,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from oware_env._agents.view import View
 from oware_env.kernels.bits import MOST_SEEDS, PITS
@@ -18,6 +17,7 @@ from oware_env.kernels.observe import COUNTS_SIZE, ENCODINGS, OTHER_STORE, SLOTS
 
 Parts = dict[str | None, Any]  # The entries of a Dict observation, or a plain one under None.
 
+LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 _TOLERANCE = 1e-5
 _TOTALS = range(2 * PITS, MOST_SEEDS + 1, 2 * PITS)
 _SEED_COUNTS = slice(-COUNTS_SIZE, OTHER_STORE + 1 - COUNTS_SIZE)
@@ -52,7 +52,7 @@ class Feed:
         shapes: Parts = {key: part.shape or (0,) for key, part in _parts(space).items()}
         fed, original = (getattr(model, f"_last_{kind}", None) for kind in ("obs", "original_obs"))
         layouts = [(encoding, n) for encoding in ENCODINGS if (n := _frames_in(shapes, encoding))]
-        if not layouts or model.action_space != spaces.Discrete(PITS):
+        if not layouts or getattr(model.action_space, "n", None) != PITS:
             sizes = " or ".join(f"({encoding.size},)" for encoding in ENCODINGS.values())
             raise ValueError(
                 f"the model {name} maps {space.shape or space} to {model.action_space}, but these "
@@ -100,7 +100,13 @@ class Feed:
         return False
 
     def arrays(self) -> list[Any]:
-        return [a for part in self.statistics.values() for a in (part.running.mean, part.deviation)]
+        parts = self.statistics.values()
+        return [a for part in parts for a in (part.running.mean, part.deviation, part.clip)]
+
+    def unexplained(self) -> bool:
+        """Whether it last saw normalised observations that these statistics do not give."""
+        normalised = self._fed is not None and not all(map(_is_mask, self.statistics))
+        return normalised and not self.explains_last_observations()
 
     def _normalised(self, parts: Parts, stacked: bool) -> Parts:
         for key, part in self.statistics.items():
@@ -112,8 +118,12 @@ class Feed:
 
 def refuse_unknown_wrappers(model: Any, feed: Feed, name: str) -> None:
     """A live model's environment can show changes that its last observations would not."""
-    env, frames = getattr(model, "env", None), 1
+    env, frames, normalised = getattr(model, "env", None), 1, True
     while hasattr(env, "venv"):
+        normalised = normalised and "norm_obs" not in vars(env)
+        # Statistics may just have moved on, so only a user's wrapper around them is blamed.
+        if normalised and not type(env).__module__.startswith(LIBRARIES) and feed.unexplained():
+            raise _changed(env, "what the model {} sees", name)
         stack = vars(env).get("stacked_obs")
         frames, env = frames * getattr(stack, "n_stack", 1), env.venv  # type: ignore[union-attr]
     if env is not None and frames != feed.frames:
@@ -126,10 +136,23 @@ def refuse_unknown_wrappers(model: Any, feed: Feed, name: str) -> None:
         if isinstance(wrapper, gymnasium.ObservationWrapper) and inner.shape and outer.shape:
             probe = np.linspace(0, 1, math.prod(inner.shape), dtype=np.float32).reshape(inner.shape)
             if not np.array_equal(np.ravel(wrapper.observation(probe.copy())), probe.ravel()):
-                raise ValueError(
-                    f"{type(wrapper).__name__} changes what the model {name} sees: {_OTHERWISE}"
-                )
+                raise _changed(wrapper, "what the model {} sees", name)
+        if isinstance(wrapper, gymnasium.ActionWrapper) and _renumbers(wrapper):
+            raise _changed(wrapper, "the actions of the model {}", name)
         wrapper = wrapper.env
+
+
+def _renumbers(wrapper: Any) -> bool:
+    """One that only mends illegal actions leaves the legal ones alone."""
+    try:
+        legal = np.flatnonzero(wrapper.unwrapped.action_masks())
+    except (AttributeError, RuntimeError, gymnasium.error.ResetNeeded):
+        legal = np.arange(PITS)
+    return any(wrapper.action(action) != action for action in legal)
+
+
+def _changed(wrapper: Any, what: str, name: str) -> ValueError:
+    return ValueError(f"{type(wrapper).__name__} changes {what.format(name)}: {_OTHERWISE}")
 
 
 def _parts(whole: Any) -> Parts:
@@ -149,8 +172,8 @@ def _frames_in(shapes: Parts, encoding: str) -> int:
     counts = {
         shape[0] / _size(key, encoding) if len(shape) == 1 else 0.0 for key, shape in shapes.items()
     }
-    frames = counts.pop()
-    return int(frames) if not counts and frames.is_integer() else 0
+    frames, boards = counts.pop(), sum(not _is_mask(key) for key in shapes)
+    return int(frames) if boards == 1 and not counts and frames.is_integer() else 0
 
 
 def _statistics(model: Any, fed: Any, original: Any, name: str) -> dict[str | None, Statistics]:
@@ -185,9 +208,16 @@ def _are_ours(observations: Any, encoding: str) -> bool:
         repeats = (frames[:, 1:] == frames[:, :-1]).all(2) & frames[:, 1:].any(2)
         if repeats.any() and not _is_mask(key):
             return False
-        if not (_close(newest, newest > 0.5).all() if _is_mask(key) else _are_frames(newest)):
+        if not (_are_masks(newest, observations) if _is_mask(key) else _are_frames(newest)):
             return False
     return True
+
+
+def _are_masks(masks: Any, observations: Any) -> bool:
+    """Each allows a move, and none from an empty pit, as a mask of the illegal ones would."""
+    board = next(part for key, part in observations.items() if not _is_mask(key))
+    legal, empty = masks > 0.5, np.asarray(board)[:, -COUNTS_SIZE:][:, :PITS] == 0
+    return bool(_close(masks, legal).all() and legal.any(1).all() and not (legal & empty).any())
 
 
 def _are_frames(frames: Any) -> bool:

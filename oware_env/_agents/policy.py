@@ -80,10 +80,13 @@ class Policy(Agent):
         return actions
 
     def fingerprint(self) -> str | None:
+        if (type(self).scores, type(self).choose) != (Policy.scores, Policy.choose):
+            return None  # The weights do not say what a subclass does with them.
+        manner = self.temperature, self.masked
         if isinstance(self.network, Model):
-            return weights_digest(self.network.module, *self.network.feed.arrays())
+            return weights_digest(self.network.module, manner, *self.network.feed.arrays())
         owner = getattr(self.network, "__self__", self.network)
-        return weights_digest(owner) if hasattr(owner, "named_parameters") else None
+        return weights_digest(owner, manner) if hasattr(owner, "named_parameters") else None
 
     def _checked_scores(self, view: View) -> Scores:
         try:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._agents.feed import Feed, refuse_unknown_wrappers
+from oware_env._agents.feed import LIBRARIES, Feed, refuse_unknown_wrappers
 from oware_env._agents.functions import inference
 from oware_env._agents.view import View
 
-_LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 _FEWEST_GAMES_KEPT = 8192
 _BATCHES_KEPT = 4
 
@@ -19,7 +18,7 @@ def is_model(player: Any) -> bool:
     policy = getattr(player, "policy", player)
     methods = (player, "predict"), (policy, "predict"), (policy, "_predict")
     predictors = (getattr(owner, method, None) for owner, method in methods)
-    return all(str(getattr(each, "__module__", "")).startswith(_LIBRARIES) for each in predictors)
+    return all(str(getattr(each, "__module__", "")).startswith(LIBRARIES) for each in predictors)
 
 
 class Memory:

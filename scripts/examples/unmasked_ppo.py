@@ -1,6 +1,7 @@
 """Plain PPO, which knows nothing of masks: python unmasked_ppo.py [STEPS]
 
-An illegal move forfeits the game, so the policy has to learn the rules as well.
+An illegal move forfeits the game, so the policy has to learn the rules as well. The arena masks
+its moves, and the Unmasked column says how often that was needed.
 """
 
 import sys

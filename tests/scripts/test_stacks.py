@@ -51,7 +51,7 @@ def test_rl_zoo3_trains_by_id_and_its_run_folder_is_rated_as_it_was_trained(owar
     (folder,), name = (tmp_path / "logs" / "ppo").iterdir(), env_id.replace("/", "-")
 
     env = VecNormalize.load(folder / name / "vecnormalize.pkl", make_vec_env(env_id))
-    expected = rate(PPO.load(folder / name, VecFrameStack(env, 2)), "kalah", games=100)
+    expected = rate(PPO.load(folder / f"{name}.zip", VecFrameStack(env, 2)), "kalah", games=100)
     for agent in folder, f"ppo:{folder}":
         rated = json.loads(oware("rate", agent, "--game", "kalah", "--games", 100, "--json").out)
         assert [r["pairs"] for r in rated["results"]] == [list(r.pairs) for r in expected.results]

@@ -84,7 +84,8 @@ def _saved_model(path: Path) -> SimpleNamespace:
             warnings.filterwarnings("ignore", "Could not deserialize object (?!policy)")
             data, parameters, _ = saving.load_from_zip_file(file, device="cpu")
             spaces = data["observation_space"], data["action_space"]
-            policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
+            schedule = [] if "n_delta" in data else [lambda _: 0.0]  # ARS's policies take none.
+            policy = data["policy_class"](*spaces, *schedule, **data["policy_kwargs"])
             policy.load_state_dict(parameters["policy"])
     except Exception as error:  # Unpickling can raise anything.
         raise ValueError(

@@ -33,7 +33,7 @@ def command(
 
     source = model_file(run)
     network = read_network(run, None if game is None else make_game(game))
-    out = (out or _beside(run.expanduser())).expanduser()
+    out = (out or _beside(source if ".zip+" in str(run) else run.expanduser())).expanduser()
     if out.is_file() and out.samefile(source):
         raise ValueError(f"{out} is the model itself: choose another file with --out")
     if out.suffix == ".zip":

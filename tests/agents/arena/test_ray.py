@@ -77,7 +77,7 @@ def untimed(ran):
 
 
 def test_a_killed_worker_changes_nothing_and_the_store_resumes_without_ray(address, run, tmp_path):
-    typed = "evaluate mine:mortal --opponents random minimax:3 --games 200"
+    typed = "evaluate mine:mortal --opponents random minimax:3 --games 200 --agent-version 1"
     local = untimed(run(typed))
     (tmp_path / "fuse").touch()
     assert untimed(run(f"{typed} --store run.db --ray {address}")) == local

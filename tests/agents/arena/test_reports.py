@@ -64,3 +64,11 @@ def test_an_unbounded_rating_can_be_reported(tmp_path):
     page = Page(rate(lambda *_: None, "awari", games=6).write_report(tmp_path))
     assert "having lost every game" in page.text
     assert len(page.links) == 2
+
+
+def test_the_unmasked_column_leaves_room_for_the_names_of_a_tournament():
+    text = str(tournament(["ppo", "unmasked:ppo", "random"], "oware", games=40))
+    (header,) = (line for line in text.splitlines() if "Distinct" in line)
+    assert header.split()[0] == "Match"
+    assert "Unmasked" in header
+    assert "Forfeit" in text

@@ -220,6 +220,44 @@ def test_games_that_were_not_played_again_are_owned_up_to_unless_vouched_for(tmp
         run(picker(-1), "c", version="1", name="pick")
 
 
+def test_declaring_itself_compiled_does_not_vouch_for_a_users_agent(tmp_path):
+    class Quick(Agent):
+        compiled = True
+
+        def choose(self, view):
+            return view.masks.argmax(1)
+
+    agents = Quick(Awari(), "quick"), "elo:300"
+    for _ in range(2):
+        found = [
+            evaluate(agent, "awari", "random", games=400, store=tmp_path / f"{n}.db").results[0]
+            for n, agent in enumerate(agents)
+        ]
+    assert [result.unchecked_games > 0 for result in found] == [True, False]
+
+
+def test_a_policy_is_known_by_its_temperature_and_a_subclass_not_by_weights_alone(tmp_path):
+    import torch
+
+    class Own(Policy):
+        def scores(self, view):
+            return -super().scores(view)
+
+    network, store = torch.nn.Linear(208, 6), tmp_path / "run.db"
+    evaluate(Policy(network, "awari"), "awari", "random", games=4, store=store)
+    for other in Policy(network, "awari", temperature=1e-9), Own(network, "awari"):
+        with pytest.raises(ValueError, match=r"other settings.*code of Linear"):
+            evaluate(other, "awari", "random", games=4, store=store)
+
+
+def test_a_store_that_kept_no_fingerprints_owns_up_to_a_networks_unchecked_games(tmp_path):
+    store = tmp_path / "run.db"
+    evaluate("ppo", "awari", "random", games=400, store=store)
+    with closing(sqlite3.connect(store)) as db, db:
+        db.execute("UPDATE run SET settings = json_remove(settings, '$.players')")
+    assert "cannot tell" in evaluate("ppo", "awari", "random", games=400, store=store).warnings[0]
+
+
 def test_an_agent_with_chance_of_its_own_resumes_only_when_vouched_for(tmp_path):
     def moody(observation, mask, generator=np.random.default_rng(0)):  # noqa: B008
         return generator.choice(np.flatnonzero(mask))

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces, wrappers
-from sb3_contrib import QRDQN, TRPO, MaskablePPO, RecurrentPPO
+from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import CheckpointCallback
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
 from oware_agents import Policy, make_agent
 from oware_agents.arena import evaluate, write_games
@@ -203,7 +203,8 @@ def test_the_callback_rates_a_normalised_model_without_disturbing_it():
 
 def test_an_export_keeps_the_statistics_and_refuses_memory(oware, recurrent, tmp_path):
     model = trained(MaskablePPO, environment(["normalise"]))
-    assert oware("export", save(model, tmp_path)[4:], "--game", "kalah").status == 0
+    named = f"{save(model, tmp_path)[4:]}+{tmp_path / 'vecnormalize.pkl'}"
+    assert oware("export", named, "--game", "kalah").status == 0
     games, _ = arena_games(str(tmp_path / "mine.safetensors"), tmp_path)
     assert_played_as_trained(model, games, ["normalise"])
     refused = oware("export", save(recurrent, tmp_path)[4:], "--game", "kalah", "--force")
@@ -249,7 +250,63 @@ def stacked_by_gymnasium(env):
     return wrappers.FlattenObservation(wrappers.FrameStackObservation(env, 30))
 
 
-@pytest.mark.parametrize("inner", [scaled, wrappers.NormalizeObservation, stacked_by_gymnasium])
+def beside(key, space, value):
+    """Wraps an environment in a Dict whose other entry is `value(env)`."""
+
+    def wrap(env):
+        both = spaces.Dict({"observation": env.observation_space, key: space})
+        return wrappers.TransformObservation(
+            env, lambda seen: {"observation": seen, key: value(env.unwrapped)}, both
+        )
+
+    return wrap
+
+
+inverted = beside("mask", spaces.MultiBinary(6), lambda env: 1 - env.action_masks().astype("i1"))
+two_boards = beside("start", spaces.Box(0, 1, (208,)), lambda _: GAME.observe(GAME.initial_state()))
+
+
+@pytest.mark.parametrize("space", [spaces.MultiBinary(6), spaces.Box(0, 1, (6,), np.int8)])
+def test_a_mask_of_integers_is_fed_as_one_of_floats_is(space, tmp_path):
+    inner = beside("action_mask", space, lambda env: env.action_masks().astype("i1"))
+    model = trained(MaskablePPO, environment([], inner=inner))
+    assert_played_as_trained(model, arena_games(save(model, tmp_path), tmp_path)[0], ["dict"])
+
+
+def test_a_wrapper_that_renumbers_the_actions_is_refused():
+    def turned(action):
+        return lambda env: wrappers.TransformAction(env, action, env.action_space)
+
+    make_agent(trained(PPO, environment([], inner=turned(int))), GAME)
+    model = trained(PPO, environment([], inner=turned(lambda action: 5 - action)))
+    with pytest.raises(ValueError, match="TransformAction changes the actions"):
+        make_agent(model, GAME)
+
+
+def test_a_wrapper_that_changes_normalised_observations_is_refused():
+    class Times(VecEnvWrapper):
+        def reset(self):
+            return factor * self.venv.reset()
+
+        def step_wait(self):
+            seen, *rest = self.venv.step_wait()
+            return factor * seen, *rest
+
+    factor = 1
+    make_agent(trained(PPO, Times(environment(["normalise"]))), GAME)
+    factor = -1
+    with pytest.raises(ValueError, match="Times changes what the model"):
+        make_agent(trained(PPO, Times(environment(["normalise"]))), GAME)
+
+
+def test_ars_plays_the_same_as_an_object_and_as_a_zip(tmp_path):
+    model = ARS("MlpPolicy", environment([]), n_delta=2, zero_policy=False, seed=0).learn(8)
+    assert arena_games(model, tmp_path) == arena_games(save(model, tmp_path), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "inner", [scaled, wrappers.NormalizeObservation, stacked_by_gymnasium, inverted, two_boards]
+)
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
 def test_a_model_that_was_fed_in_an_unknown_way_is_refused(algorithm, inner, tmp_path):
     model = trained(algorithm, environment([], inner=inner))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from oware_agents import make_agent
+from oware_agents import Agent, make_agent
 from oware_agents.exact import Hint
 from oware_cli.server.app import build_app
 from oware_cli.server.messages import MOST_BYTES, MOST_MOVES
@@ -249,3 +249,28 @@ def in_new_loop(coroutine):
     """On another thread, because Playwright may have left a loop running on this one."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, coroutine).result()
+
+
+def test_the_game_is_replayed_for_an_agent_that_remembers(server, puppet, monkeypatch):
+    class Diarist(Agent):
+        remembers = True
+
+        def choose(self, view):
+            (game,), (first,) = view.games, view.first
+            diaries[game] = [*([] if first else diaries[game]), view.states[0]]
+            latest[:] = diaries[game]
+            return view.masks.argmax(1)
+
+    diaries, latest, game = {}, [], Kalah()
+    monkeypatch.setattr(puppet, "diarist", Diarist(game, "diarist"), raising=False)
+    own = type(server)(Roster([game], ["puppet:diarist"]), server.seconds)
+    own.start()
+    try:
+        # South's 2 earns an extra move. Then come a move taken back, and the other seat.
+        for moves in [2, 5, 1, 0], [2, 5, 1], [2, 5, 1, 0], [2, 5], [0]:
+            states = Record(game, moves).states()
+            reply = ask(own, "reply", game="kalah", moves=moves, opponent="puppet:diarist")
+            assert reply.json()["action"] == game.legal_moves(states[-1])[0]
+            assert latest == [state for state in states if state.turn == states[-1].turn]
+    finally:
+        own.stop()

@@ -11,6 +11,7 @@ import numpy as np
 
 from oware_agents.arena._play import generators
 from oware_agents.arena._play.match import Batch, Match, opened
+from oware_agents.arena._play.players import Player, layers
 from oware_env import View
 from oware_env.kernels.arrays import ILLEGAL, Numbers
 from oware_env.kernels.bits import PITS
@@ -28,13 +29,8 @@ class Audit:
     def __init__(self, match: Match, store: object, vouched: bool, names_known: bool) -> None:
         self._match, self._store, self._vouched = match, store, vouched
         self._asked = [side for side in (0, 1) if not match.players[side].agent.clocked]
-        # A compiled agent is known by its name and weights, if the store has them or shows them.
-        self._strangers = [
-            player.agent
-            for player in match.players
-            if not (player.agent.compiled or player.agent.fingerprint())
-            or (player.agent.clocked and not names_known and player.name != player.agent.name)
-        ]
+        self._strangers = [p.agent for p in match.players if not _is_known(p, names_known)]
+        self._names_known = names_known
         self._pairs, self._seconds = 0, 0.0
 
     def unchecked_games(self, batch: Batch) -> int:
@@ -57,11 +53,14 @@ class Audit:
         found, _ = (self._difference(batch, len(batch.pairs), heard) for heard in answers)
         if found is None:
             return
-        name = self._match.players[found[0]].name
+        player = self._match.players[found[0]]
+        name = player.name
         if answers[0] == answers[1]:
+            old_network = bool(player.agent.fingerprint()) and not self._names_known
+            why = " Release 0.1 played some Stable-Baselines3 models unmasked or unnormalised."
             raise ValueError(
                 f"{self._store} holds another agent's games: the weights or code of {name} have "
-                f"changed, as {found[1]}. Choose another store"
+                f"changed, as {found[1]}.{why * old_network} Choose another store"
             )
         if not self._vouched:
             raise ValueError(
@@ -98,6 +97,15 @@ class Audit:
         with generators.preserved():
             boards.play(ask)
         return found[0] if found else None
+
+
+def _is_known(player: Player, names_known: bool) -> bool:
+    """Whether the store's settings say in full who this is. The oldest stores hold only labels."""
+    agent = player.agent
+    if agent.fingerprint():
+        return names_known
+    ours = all(type(part).__module__.startswith("oware_agents.") for part in layers(agent))
+    return ours and agent.compiled and (names_known or player.name == agent.name)
 
 
 def _shown(action: int) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oware_agents.arena._reports.tables import Table, detail_table, record, score_table, span
+from oware_agents.arena._reports.tables import Table, detail_tables, record, score_table, span
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
 from oware_agents.arena._results.ladder import Ladder, Rung
 from oware_agents.arena._results.rating import Rating, depth_in
@@ -30,7 +30,7 @@ def page_of(found: object) -> Page:
 def _evaluation(found: Evaluation) -> Page:
     headline = "{agent} at {game}, {games:,} games against each opponent".format_map(found.settings)
     return Page(
-        headline, [_method(found)], [score_table(found.results), detail_table(found.results)]
+        headline, [_method(found)], [score_table(found.results), *detail_tables(found.results)]
     )
 
 
@@ -51,7 +51,7 @@ def _comparison(found: Comparison) -> Page:
     level = f"{100 - 100 * settings['error_rate']:g}% interval"
     header = "Agent", "Wins", "Draws", "Losses", "Score", level, "Lead in Elo"
     row = [result.agent, *record(result, found.interval), span(found.elo_interval, "+,.0f")]
-    tables = [Table("Scores", header, [row]), detail_table(found.results)]
+    tables = [Table("Scores", header, [row]), *detail_tables(found.results)]
     return Page(f"{finding} at {settings['game']} ({result.games:,} games)", remarks, tables)
 
 
@@ -76,7 +76,7 @@ def _rating(found: Rating) -> Page:
         for r, expected in zip(found.results, found.expected_scores, strict=True)
     ]
     headline = f"{found.settings['agent']} at {found.settings['game']}: {found.summary}"
-    return Page(headline, remarks, [Table("Scores", header, rows), detail_table(found.results)])
+    return Page(headline, remarks, [Table("Scores", header, rows), *detail_tables(found.results)])
 
 
 @page_of.register
@@ -101,7 +101,7 @@ def _tournament(found: Tournament) -> Page:
         len(placed), **found.settings
     )
     remarks = [_method(found), "Elo is relative to the mean of the field."]
-    return Page(headline, remarks, [*tables, detail_table(found.results, matches)])
+    return Page(headline, remarks, [*tables, *detail_tables(found.results, matches)])
 
 
 @page_of.register

@@ -80,33 +80,31 @@ def score_table(results: Sequence[MatchResult]) -> Table:
     return Table("Scores", header, rows)
 
 
-def detail_table(results: Sequence[MatchResult], matches: Sequence[str] | None = None) -> Table:
+def detail_tables(
+    results: Sequence[MatchResult], matches: Sequence[str] | None = None
+) -> list[Table]:
     """How the games went. Rows are named by opponent, or by `matches`."""
-    endings = [name for name in _ENDINGS if any(name in result.endings for result in results)]
+    names = {"Match": matches} if matches else {"Opponent": [r.opponent for r in results]}
     masked = any(result.unmasked_illegal is not None for result in results)
-    first = "Opponent" if matches is None else "Match"
-    header = (
-        first,
-        "Margin",
-        "Distinct",
-        "Illegal",
-        *["Unmasked"] * masked,
-        "A move",
-        *map(_ENDINGS.__getitem__, endings),
-    )
-    rows = [
-        [
-            result.opponent if matches is None else matches[index],
-            "-" if result.mean_margin is None else f"{result.mean_margin:+.1f}",
-            f"{result.distinct_games:,}",
-            f"{result.illegal_moves:,}",
-            *[_percent(result.unmasked_illegal)] * masked,
-            duration(result.seconds_per_move),
-            *(_percent(result.endings.get(name, 0) / result.games) for name in endings),
-        ]
-        for index, result in enumerate(results)
+    play = {
+        "Margin": ["-" if r.mean_margin is None else f"{r.mean_margin:+.1f}" for r in results],
+        "Distinct": [f"{r.distinct_games:,}" for r in results],
+        "Illegal": [f"{r.illegal_moves:,}" for r in results],
+        **({"Unmasked": [_percent(r.unmasked_illegal) for r in results]} if masked else {}),
+        "A move": [duration(r.seconds_per_move) for r in results],
+    }
+    endings = {
+        heading: [_percent(r.endings.get(name, 0) / r.games) for r in results]
+        for name, heading in _ENDINGS.items()
+        if any(name in r.endings for r in results)
+    }
+    # With the extra column, 80 characters would leave no room for the names.
+    apart = {"Games": play, "How they ended": endings}
+    parts = apart if masked else {"Games, and how they ended": play | endings}
+    return [
+        Table(title, [*names, *columns], list(zip(*(names | columns).values(), strict=True)))
+        for title, columns in parts.items()
     ]
-    return Table("Games, and how they ended", header, rows)
 
 
 def _seat(seat: SeatResult, brief: bool) -> str:
