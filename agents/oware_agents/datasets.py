@@ -61,7 +61,11 @@ def make_dataset(
         player = make_agent(agent, single.unwrapped.game, seed, **shown)
         if isinstance(agent, str):
             stack.callback(player.close)
-        options["exact_values"] = exact_values and has_exact_values(player.game)
+        solver = (
+            make_agent("perfect", player.game)
+            if exact_values and has_exact_values(player.game)
+            else None
+        )
         dataset = _created(minari, dataset_id, single, player.name)
         bar = stack.enter_context(Progress(f"playing {games:,} games", games, "games", progress))
         seed_all(seed)
@@ -71,7 +75,9 @@ def make_dataset(
             for start in range(0, games, _GAMES_AT_ONCE):
                 count = min(_GAMES_AT_ONCE, games - start)
                 with closing(GameVectorEnv(num_envs=count, **options)) as env:
-                    dataset.update_dataset_from_buffer(_episodes(env, player, first + start))
+                    dataset.update_dataset_from_buffer(
+                        _episodes(env, player, solver, first + start)
+                    )
                 bar.advance(count)
         except BaseException:
             if not dataset.total_episodes:  # Finished games are kept, but not a name with none.
@@ -103,17 +109,23 @@ def _created(minari: Any, dataset_id: str, env: Any, name: str) -> Any:
     return dataset
 
 
-def _episodes(env: GameVectorEnv, player: Agent, seed: int) -> list[Any]:
+def _episodes(env: GameVectorEnv, player: Agent, solver: Any, seed: int) -> list[Any]:
     """The first episode of each game. The single environment repeats it from its seed."""
     from minari.data_collector import EpisodeBuffer
 
     seen, infos = env.reset(seed=seed)
-    looks, steps = [(seen, infos)], []
+    looks, steps = [], []
     lengths = np.zeros(env.num_envs, np.int64)
-    while not lengths.all():
+    while True:
+        if solver:  # Not the environment's option, which would also solve the games that follow.
+            wanted = np.isin(lengths, (0, len(steps))) & infos["action_mask"].any(1)
+            infos["exact_values"] = np.full(infos["action_mask"].shape, np.nan, np.float32)
+            infos["exact_values"][wanted] = solver.exact_values(env.states[wanted])
+        looks.append((seen, infos))
+        if lengths.all():
+            break
         actions = player.act_batch(env)  # type: ignore[arg-type]
         seen, rewards, terminated, truncated, infos = env.step(actions)
-        looks.append((seen, infos))
         steps.append((actions, rewards, terminated, truncated))
         lengths[(terminated | truncated) & (lengths == 0)] = len(steps)
     observations, infos = (_stacked(column) for column in zip(*looks, strict=True))

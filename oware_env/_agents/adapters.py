@@ -10,6 +10,7 @@ from oware_env._agents.feed import Feed
 from oware_env._agents.policy import Policy
 from oware_env._agents.sb3 import is_model
 from oware_env._agents.view import View
+from oware_env._core.encodings import with_mask
 from oware_env._core.game import Game
 from oware_env._support.checks import InputTypeError, shown
 
@@ -43,11 +44,19 @@ class _Function(_Adapter):
                 for seen in zip(
                     part.observe(self.encoding), part.masks.astype(np.int8), strict=True
                 ):
-                    answers.append(self.__wrapped__(*seen))
+                    answers.append(self._answer(*seen))
         except Exception as error:
             self._blame(error, view, len(answers))
             raise
         return answers
+
+    def _answer(self, observation: Any, mask: Any) -> Any:
+        return self.__wrapped__(observation, mask)
+
+
+class _DictFunction(_Function):
+    def _answer(self, observation: Any, mask: Any) -> Any:
+        return self.__wrapped__(with_mask(observation, mask.copy()), mask)
 
 
 class _Object(_Adapter):
@@ -112,7 +121,12 @@ class _Predictor(_Adapter):
 
 
 def adapt(
-    player: Any, game: Game, seed: int | None, encoding: str, name: str | None = None
+    player: Any,
+    game: Game,
+    seed: int | None,
+    name: str | None,
+    encoding: str,
+    mask_in_observation: bool,
 ) -> Agent:
     """`player` as an agent. A function is shown observations in `encoding`."""
     if isinstance(player, type):
@@ -134,7 +148,9 @@ def adapt(
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
         return _Predictor(player, game, name, seed, encoding)
     if callable(player) and _takes_two(getattr(player, "forward", player)):
-        return _Function(player, game, name, seed, encoding)
+        return (_DictFunction if mask_in_observation else _Function)(
+            player, game, name, seed, encoding
+        )
     if hasattr(player, "choose"):
         return _Object(player, game, name, seed, encoding)
     if callable(player):

@@ -13,7 +13,16 @@ import numpy as np
 
 from oware_env._agents.view import View
 from oware_env.kernels.bits import MOST_SEEDS, PITS
-from oware_env.kernels.observe import COUNTS_SIZE, ENCODINGS, OTHER_STORE, SLOTS, TO_MOVE
+from oware_env.kernels.observe import (
+    CHANNELS,
+    COUNTS_SIZE,
+    ENCODINGS,
+    OTHER_STORE,
+    ROW_STORE,
+    SEEDS,
+    SLOTS,
+    TO_MOVE,
+)
 
 Parts = dict[str | None, Any]  # The entries of a Dict observation, or a plain one under None.
 
@@ -53,7 +62,7 @@ class Feed:
         fed, original = (getattr(model, f"_last_{kind}", None) for kind in ("obs", "original_obs"))
         layouts = [(encoding, n) for encoding in ENCODINGS if (n := _frames_in(shapes, encoding))]
         if not layouts or getattr(model.action_space, "n", None) != PITS:
-            sizes = " or ".join(f"({encoding.size},)" for encoding in ENCODINGS.values())
+            sizes = " or ".join(str(encoding.shape) for encoding in ENCODINGS.values())
             raise ValueError(
                 f"the model {name} maps {space.shape or space} to {model.action_space}, but these "
                 f"games have observations of shape {sizes}, alone, stacked or in a Dict with a "
@@ -71,8 +80,10 @@ class Feed:
         self._fed = fed
         self.statistics = {} if plain else _statistics(model, fed, original, name)
         for key, part in self.statistics.items():
-            whole = shapes.get(key, (0,))
-            if part.running.mean.shape not in (whole, (whole[0] // self.frames,)):
+            if key not in shapes or part.running.mean.shape not in (
+                shapes[key],
+                _shape(key, self.encoding),
+            ):
                 raise ValueError(f"the statistics given for {name} are of other observations")
 
     def frame(self, view: View) -> Parts:
@@ -92,10 +103,10 @@ class Feed:
         """Whether these are the very statistics that the model was saved with."""
         for key, part in self.statistics.items():
             if self._fed is not None and not _is_mask(key):
-                newest = _parts(self._fed)[key][:, -len(part.deviation) :]
+                newest = _parts(self._fed)[key][..., -part.deviation.shape[-1] :]
                 # Undone, the pits and stores that were not clipped are whole seeds again.
-                undone = (newest * part.deviation + part.running.mean)[:, _SEED_COUNTS]
-                shares = undone[np.abs(newest[:, _SEED_COUNTS]) < part.clip]
+                undone = _flat(newest * part.deviation + part.running.mean)[:, _SEED_COUNTS]
+                shares = undone[np.abs(_flat(newest)[:, _SEED_COUNTS]) < part.clip]
                 return any(_close(shares, np.rint(shares * n) / n).all() for n in _TOTALS)
         return False
 
@@ -110,8 +121,8 @@ class Feed:
 
     def _normalised(self, parts: Parts, stacked: bool) -> Parts:
         for key, part in self.statistics.items():
-            size = _size(key, self.encoding) * (self.frames if stacked else 1)
-            if len(part.running.mean) == size:
+            size = _shape(key, self.encoding)[-1] * (self.frames if stacked else 1)
+            if part.running.mean.shape[-1] == size:
                 parts = parts | {key: part.applied(parts[key])}
         return parts
 
@@ -163,14 +174,30 @@ def _is_mask(key: str | None) -> bool:
     return "mask" in (key or "").lower()
 
 
-def _size(key: str | None, encoding: str) -> int:
-    return PITS if _is_mask(key) else ENCODINGS[encoding].size
+def _shape(key: str | None, encoding: str) -> tuple[int, ...]:
+    """That of one frame. Frames are stacked along the last axis."""
+    return (PITS,) if _is_mask(key) else ENCODINGS[encoding].shape
+
+
+def _flat(observations: Any) -> Any:
+    """The newest of some planes as `onehot` has it, and the other encodings as they are."""
+    if observations.ndim == 2:
+        return observations
+    cells = observations[..., -CHANNELS:]
+    parts = (
+        cells[..., :SLOTS],
+        cells[..., SEEDS],
+        cells[:, :, 0, ROW_STORE],
+        cells[:, 0, 0, ROW_STORE + 1 :],
+    )
+    return np.hstack([part.reshape(len(cells), -1) for part in parts])
 
 
 def _frames_in(shapes: Parts, encoding: str) -> int:
     """How many frames of this encoding the shapes hold, or 0 if they cannot be of it."""
     counts = {
-        shape[0] / _size(key, encoding) if len(shape) == 1 else 0.0 for key, shape in shapes.items()
+        shape[-1] / one[-1] if shape[:-1] == (one := _shape(key, encoding))[:-1] else 0.0
+        for key, shape in shapes.items()
     }
     frames, boards = counts.pop(), sum(not _is_mask(key) for key in shapes)
     return int(frames) if boards == 1 and not counts and frames.is_integer() else 0
@@ -200,10 +227,11 @@ def _are_ours(observations: Any, encoding: str) -> bool:
     if observations is None:
         return False
     for key, part in _parts(observations).items():
-        size, part = _size(key, encoding), np.asarray(part, np.float64)
+        size, part = _shape(key, encoding)[-1], np.asarray(part, np.float64)
         if part.shape[-1] % size:
             return False
-        newest, frames = part[:, -size:], part.reshape(len(part), -1, size)
+        frames = np.stack([_flat(f) for f in np.split(part, part.shape[-1] // size, -1)], 1)
+        newest = frames[:, -1]
         # VecFrameStack pads with zeros. Other stacks repeat the first frame, as no game does.
         repeats = (frames[:, 1:] == frames[:, :-1]).all(2) & frames[:, 1:].any(2)
         if repeats.any() and not _is_mask(key):
@@ -216,7 +244,7 @@ def _are_ours(observations: Any, encoding: str) -> bool:
 def _are_masks(masks: Any, observations: Any) -> bool:
     """Each allows a move, and none from an empty pit, as a mask of the illegal ones would."""
     board = next(part for key, part in observations.items() if not _is_mask(key))
-    legal, empty = masks > 0.5, np.asarray(board)[:, -COUNTS_SIZE:][:, :PITS] == 0
+    legal, empty = masks > 0.5, _flat(np.asarray(board))[:, -COUNTS_SIZE:][:, :PITS] == 0
     return bool(_close(masks, legal).all() and legal.any(1).all() and not (legal & empty).any())
 
 

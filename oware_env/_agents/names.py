@@ -9,36 +9,42 @@ from oware_env._agents.adapters import adapt
 from oware_env._agents.agent import Agent
 from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game, make_game
-from oware_env._support.checks import InputTypeError, checked_seed, unknown
+from oware_env._support.checks import InputTypeError, checked_seed, flag, unknown
 from oware_env._support.plugins import agent_factories, is_saved_model
 
 
 def make_agent(
-    agent: Any, game: Game | str, seed: int | None = None, *, encoding: str = "onehot"
+    agent: Any,
+    game: Game | str,
+    seed: int | None = None,
+    *,
+    encoding: str = "onehot",
+    mask_in_observation: bool = False,
 ) -> Agent:
     """An agent for `game`, from a name such as "minimax:6" or "my_module:my_function".
 
     An object with `act(state)`, a Stable-Baselines3 model, or a function
-    `(observation, mask) -> action` is accepted too. `encoding` is what a function is shown.
+    `(observation, mask) -> action` is accepted too. `encoding` and `mask_in_observation` say
+    what a function is shown.
     """
     game, seed = make_game(game), checked_seed(seed)
     encoding_named(encoding)
+    in_dict = flag("mask_in_observation", mask_in_observation)
+    form: dict[str, Any] = {"encoding": encoding, "mask_in_observation": in_dict}
     if not isinstance(agent, str):
-        return adapt(agent, game, seed, encoding)
+        return adapt(agent, game, seed, None, **form)
     name = agent.strip()
     family, colon, argument = name.partition(":")
     if entry := agent_factories().get(family) or agent_factories().get(family.lower()):
         factory = entry.load()
-        options = (
-            {"encoding": encoding} if "encoding" in inspect.signature(factory).parameters else {}
-        )
+        options = {key: form[key] for key in form.keys() & inspect.signature(factory).parameters}
         return adapt(
-            factory(argument if colon else None, game, seed, **options), game, seed, encoding, name
+            factory(argument if colon else None, game, seed, **options), game, seed, name, **form
         )
     if is_saved_model(name):
         return make_agent(f"ppo:{name}", game, seed)
     if all(part.isidentifier() for part in (*family.split("."), *argument.split("."))):
-        return adapt(_imported(family, argument), game, seed, encoding, name)
+        return adapt(_imported(family, argument), game, seed, name, **form)
     raise _unknown_agent(name)
 
 

@@ -79,10 +79,10 @@ class Model:
 
     def _stacked(self, key: str | None, frame: Any, view: View) -> Any:
         """As VecFrameStack does it: the newest frame last, and zeros before the game began."""
-        size = frame.shape[1]
-        memory = self._stacks.setdefault(key, Memory(size * (self.feed.frames - 1)))
-        stack = np.hstack([memory.recall(view), frame])
-        memory.keep(view, stack[:, size:])
+        *cells, size = frame.shape[1:]
+        memory = self._stacks.setdefault(key, Memory(*cells, size * (self.feed.frames - 1)))
+        stack = np.concatenate([memory.recall(view), frame], axis=-1)
+        memory.keep(view, stack[..., size:])
         return stack
 
     def _remembering(self, seen: Any, view: View) -> Any:

@@ -116,6 +116,8 @@ class Boards:
                 f"actions must be whole numbers from 0 to {PITS - 1}, "
                 f"not {actions.dtype} values such as {shown(actions[0])}"
             )
+        if actions.dtype == np.uint64:  # The largest would wrap round.
+            self._check_range(actions)
         return np.array(actions, np.int64)
 
     def move(self, actions: Indices, idle: Flags) -> Flags:
@@ -130,8 +132,7 @@ class Boards:
 
     def judge(self, actions: Indices, illegal: Flags) -> None:
         """Raise for actions that a kernel refused, unless they are to be forfeited or replaced."""
-        for game in np.flatnonzero((actions < 0) | (actions >= PITS)).tolist():
-            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
+        self._check_range(actions)
         if self.setup.on_illegal == episodes.RAISE:
             game = int(illegal.argmax())
             raise illegal_move(self.state(game), actions[game], f"environment {game}: ")
@@ -185,6 +186,10 @@ class Boards:
     def require_started(self, what: str) -> None:
         if not self.started:
             raise NotStartedError(f"call reset() before {what}")
+
+    def _check_range(self, actions: NDArray[Any]) -> None:
+        for game in np.flatnonzero((actions < 0) | (actions >= PITS)).tolist():
+            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
 
     def _start_positions(self, position: Any) -> Positions:
         if isinstance(position, States):

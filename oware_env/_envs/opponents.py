@@ -28,7 +28,8 @@ class Opponents:
         mix, weights = weighted(opponent)
         totals = np.cumsum(weights / weights.max())
         self._cumulative = totals / totals[-1]
-        self.agents = [make_agent(player, setup.game, encoding=setup.encoding) for player in mix]
+        form: Any = {"encoding": setup.encoding, "mask_in_observation": setup.mask_in_observation}
+        self.agents = [make_agent(player, setup.game, **form) for player in mix]
         self._named = [isinstance(player, str) for player in mix]
 
     @functools.cached_property

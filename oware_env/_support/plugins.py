@@ -2,7 +2,7 @@
 
 An entry point is a factory `(argument, game, seed) -> agent`. For "minimax:4" the entry point
 is `minimax` and the argument is "4"; without a colon the argument is None. A factory
-that builds on other agents can also take `encoding`, which is what a function must be shown.
+that builds on other agents can also take `encoding` and `mask_in_observation`, to pass on.
 """
 
 import functools

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oware_cli.options import EncodingOption, JsonOption, SeedOption
+from oware_cli.options import EncodingOption, JsonOption, MaskOption, SeedOption
 
 OpeningMoves = Annotated[
     int,
@@ -41,6 +41,10 @@ class Playing:
 
     seed: SeedOption = 0
     encoding: EncodingOption = "onehot"
+    mask_in_observation: MaskOption = False
+    on_illegal: Annotated[
+        str, _option("RULE", "For an illegal move: forfeit, raise or random.")
+    ] = "forfeit"
     as_json: JsonOption = False
     store: Annotated[
         Path | None, _option("FILE", "Keep games here as they finish; the same command resumes.")

@@ -28,3 +28,8 @@ TableSeedsOption = Annotated[
 
 def json_head(kind: str) -> dict[str, Any]:
     return {"format": f"oware-{kind}", "version": 1}
+
+
+MaskOption = Annotated[
+    bool, typer.Option("--mask-in-observation", help="Observations are dicts that hold the mask.")
+]

@@ -160,7 +160,9 @@ def _layer(linear: Any) -> Layer:
 def _scaling(feed: Any) -> Any:
     if (part := feed.statistics.get(None)) is None:
         return None
-    return np.array(np.broadcast_arrays(part.running.mean, part.deviation, part.clip), np.float32)
+    return np.array(
+        np.broadcast_arrays(part.running.mean, part.deviation, part.clip), np.float32
+    ).reshape(3, -1)
 
 
 def _check_agreement(agent: Policy, network: Network) -> None:

@@ -81,12 +81,19 @@ class Noisy(Agent):
         return self.__wrapped__.choose_one(position, noise) if whim == _NO_WHIM else whim  # type: ignore[misc]
 
 
-def noisy(argument: str | None, game: Game, seed: int | None, encoding: str = "onehot") -> Agent:
+def noisy(
+    argument: str | None, game: Game, seed: int | None, encoding: str, mask_in_observation: bool
+) -> Agent:
     text, _, name = (argument or "").partition(":")
     share = typed_real("the share P of noisy:P:AGENT", text, 0, 1)
     if not name.strip():
         raise ValueError("noisy needs an agent after its share, as in noisy:0.2:minimax:2")
-    return Noisy(make_agent(name, game, seed, encoding=encoding), share, f"noisy:{argument}", seed)
+    return Noisy(
+        make_agent(name, game, seed, encoding=encoding, mask_in_observation=mask_in_observation),
+        share,
+        f"noisy:{argument}",
+        seed,
+    )
 
 
 def elo(argument: str | None, game: Game, seed: int | None) -> Agent:

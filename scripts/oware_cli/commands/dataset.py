@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.options import EncodingOption, GameOption, SeedOption
+from oware_cli.options import EncodingOption, GameOption, MaskOption, SeedOption
 
 
 def command(
@@ -21,9 +21,7 @@ def command(
         int, typer.Option(metavar="N", help="Random moves that start each.")
     ] = 4,
     encoding: EncodingOption = "onehot",
-    mask_in_observation: Annotated[
-        bool, typer.Option("--mask-in-observation", help="Store a Dict that holds the mask.")
-    ] = False,
+    mask_in_observation: MaskOption = False,
     exact_values: Annotated[
         bool, typer.Option(help="Store each move's true result where it is known.")
     ] = True,

@@ -48,8 +48,13 @@ def test_a_short_run_learns_and_leaves_a_complete_folder(tmp_path):
     assert (make_agent(f"ppo:{folder}", "awari").act_batch(batch) == expected).all()
 
 
-def test_the_lean_loops_compute_what_sb3_contribs_do():
-    trainer = PpoTrainer(PpoSettings(**SMALL | {"batch_size": 512, "n_epochs": 3}))
+@pytest.mark.parametrize(
+    ("encoding", "hidden"),
+    [("onehot", (20,)), ("onehot", (128, 10)), ("planes", (192,)), ("counts", (64, 64))],
+)
+def test_the_lean_loops_compute_what_sb3_contribs_do(encoding, hidden):
+    network = {"encoding": encoding, "hidden": hidden}
+    trainer = PpoTrainer(PpoSettings(**SMALL | network | {"batch_size": 512, "n_epochs": 3}))
     trainer.advance()
     lean = trainer.model
     lean.gather(trainer._env, trainer._observations)

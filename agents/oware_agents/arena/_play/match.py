@@ -54,6 +54,7 @@ class Batch:
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])
     moves_timed: list[int] = field(default_factory=lambda: [0, 0])
     complaints: list[str | None] = field(default_factory=lambda: [None, None])
+    replaced: list[int] = field(default_factory=lambda: [0, 0])
     corrections: list[list[int]] = field(default_factory=lambda: [[0, 0], [0, 0]])
 
     @property
@@ -71,6 +72,7 @@ def play_batch(match: Match, pairs: range) -> Batch:
         actions, illegal, seconds = player.choose(view)
         batch.corrections[side] = list(map(add, batch.corrections[side], player.corrections))
         batch.seconds[side] += seconds
+        batch.replaced[side] += player.replaced
         batch.moves_timed[side] += len(games)
         complaints[side].update((games[row], reason) for row, reason in illegal.items())
         return actions

@@ -7,6 +7,7 @@ import numpy as np
 
 from oware_agents.arena._play import generators
 from oware_env import Agent, Policy, View
+from oware_env.kernels import next_noise, random_move
 from oware_env.kernels.arrays import Numbers
 
 Answers = tuple[Numbers, dict[int, str], float]  # Actions, why any rows were illegal, and seconds.
@@ -20,16 +21,28 @@ def layers(agent: object) -> Iterator[object]:
 
 
 class Player:
-    def __init__(self, agent: Agent, name: str) -> None:
+    def __init__(self, agent: Agent, name: str, on_illegal: str = "forfeit") -> None:
         self.agent = agent
         self.name = name
         self.corrections = 0, 0
         """A policy's `corrections` in its latest answers."""
-        self._draws_at_random = False
+        self.replaced = 0
+        """How many of its latest answers were illegal, and gave way to a random move."""
+        self._on_illegal, self._draws_at_random = on_illegal, False
         self._policy = next((part for part in layers(agent) if isinstance(part, Policy)), None)
         self._cold = agent.compiled
 
     def choose(self, view: View) -> Answers:
+        actions, illegal, seconds = self._answers(view)
+        if self._on_illegal != "random":
+            return actions, illegal, seconds
+        for row in illegal:
+            noise = next_noise(~int(view.noise[row]))  # Unrelated to what the agent drew from.
+            actions[row] = random_move(view.states[row].packed, noise, self.agent.game.rules)
+        self.replaced = len(illegal)
+        return actions, {}, seconds
+
+    def _answers(self, view: View) -> Answers:
         if self._cold:  # Loading kernels is no part of a move's time.
             self._cold, _ = False, self._timed(view[:1])
         if self.agent.compiled:
@@ -57,7 +70,7 @@ class Player:
     def _timed(self, view: View) -> Answers:
         illegal: dict[int, str] = {}
         before, started = self._corrections(), time.perf_counter()
-        actions = view.ask(self.agent, illegal.__setitem__)
+        actions = view.ask(self.agent, None if self._on_illegal == "raise" else illegal.__setitem__)
         seconds, after = time.perf_counter() - started, self._corrections()
         self.corrections = after[0] - before[0], after[1] - before[1]
         return actions, illegal, seconds

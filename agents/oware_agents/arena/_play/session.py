@@ -19,6 +19,7 @@ from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import checked_threads, using_threads
+from oware_env.kernels.episodes import ON_ILLEGAL
 from oware_env.kernels.observe import ENCODINGS
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 
@@ -38,7 +39,11 @@ class Options(TypedDict, total=False):
     seed: int
     """The same seed gives the same games. The default is 0."""
     encoding: str
-    """What a plain function is shown: "onehot" (the default) or "counts"."""
+    """What a plain function is shown: "onehot" (the default), "counts" or "planes"."""
+    mask_in_observation: bool
+    """Whether a plain function's observation is a dict that holds the mask too."""
+    on_illegal: str
+    """For a wrong move: "forfeit" (the default), "raise", or play a "random" one in its place."""
     store: PathLike | None
     """A file that keeps games as they finish. The same call with the same file resumes."""
     version: str | None
@@ -70,6 +75,8 @@ class Session:
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
         self._seed = whole_number("seed", options.get("seed", 0), 0)
         self._encoding = one_of("encoding", options.get("encoding", "onehot"), ENCODINGS)
+        self._in_dict = flag("mask_in_observation", options.get("mask_in_observation", False))
+        self._on_illegal = one_of("on_illegal", options.get("on_illegal", "forfeit"), ON_ILLEGAL)
         self._threads = checked_threads(options.get("threads"))
         self._bar = Progress("", 0, "games", flag("progress", options.get("progress", False)))
         self._store_path, self._ray = options.get("store"), options.get("ray")
@@ -99,10 +106,12 @@ class Session:
             self._bar.log(f"played {self._bar}")
 
     def player(self, agent: AgentLike, name: str | None = None) -> Player:
-        made = make_agent(agent, self.game, self._seed, encoding=self._encoding)
+        made = make_agent(
+            agent, self.game, self._seed, encoding=self._encoding, mask_in_observation=self._in_dict
+        )
         if isinstance(agent, str):  # An object stays open: it is the caller's.
             self._stack.callback(made.close)
-        self._players.append(Player(made, made.name if name is None else name))
+        self._players.append(Player(made, made.name if name is None else name, self._on_illegal))
         return self._players[-1]
 
     def match(self, agent: Player, opponent: Player, label: str) -> Match:
@@ -113,6 +122,9 @@ class Session:
         settings = {"command": command, "game": str(self.game), **settings}
         settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
         settings |= {"encoding": self._encoding, "protocol": PROTOCOL}
+        # Left out at their defaults, as they are in older stores.
+        settings |= {"mask_in_observation": True} if self._in_dict else {}
+        settings |= {} if self._on_illegal == "forfeit" else {"on_illegal": self._on_illegal}
         settings |= {} if self._version is None else {"agent_version": self._version}
         # Lists, since an agent and its opponent may share a name.
         agents = [[p.name, p.agent.name, p.agent.fingerprint()] for p in self._players]

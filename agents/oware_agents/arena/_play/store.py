@@ -23,7 +23,7 @@ _TABLES = (
         label TEXT NOT NULL, first_pair INTEGER NOT NULL, games BLOB NOT NULL,
         moves BLOB NOT NULL, details TEXT NOT NULL, PRIMARY KEY (label, first_pair))""",
 )
-_DETAILS = ("seconds", "moves_timed", "complaints", "corrections")
+_DETAILS = ("seconds", "moves_timed", "complaints", "corrections", "replaced")
 
 
 class Store:

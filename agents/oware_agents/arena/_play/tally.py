@@ -52,6 +52,7 @@ class Tally:
         self._margin = self._length = self._distinct = 0
         self._seconds, self._moves_timed = np.zeros(2), np.zeros(2, np.int64)
         self._corrections = np.zeros((2, 2), np.int64)
+        self._replaced = np.zeros(2, np.int64)
         self.unchecked_games = 0
         self._complaints: dict[int, tuple[int, str]] = {}
 
@@ -70,6 +71,7 @@ class Tally:
         self._length += int(games["length"].sum())
         self._distinct += self._fingerprints.count_new(id(self), games)
         self._seconds += batch.seconds
+        self._replaced += batch.replaced
         self._corrections += batch.corrections
         self._moves_timed += batch.moves_timed
         for side, complaint in enumerate(batch.complaints):
@@ -113,6 +115,8 @@ class Tally:
             unmasked_illegal=shares[0],
             opponent_unmasked_illegal=shares[1],
             unchecked_games=self.unchecked_games,
+            replaced_moves=int(self._replaced[0]),
+            opponent_replaced_moves=int(self._replaced[1]),
         )
 
 

@@ -80,6 +80,9 @@ def _warnings(result: MatchResult) -> Iterator[str]:
                 f"{name} forfeited {count:,} of {result.games:,} games against {other} by "
                 f"playing illegally. The first time: {first}"
             )
+    for name, count in (agent, result.replaced_moves), (opponent, result.opponent_replaced_moves):
+        if count:
+            yield f"{count:,} illegal moves of {name} were replaced by random ones."
     if result.unchecked_games:
         yield (
             f"{result.unchecked_games:,} games of {agent} against {opponent} come from the store "

@@ -52,3 +52,6 @@ class MatchResult:
     opponent_unmasked_illegal: float | None = field(default=None, compare=False)
     unchecked_games: int = field(default=0, compare=False)
     """Games from a store that nothing shows to be these players' own."""
+    replaced_moves: int = 0
+    """Illegal moves that gave way to random ones, under `on_illegal="random"`."""
+    opponent_replaced_moves: int = 0

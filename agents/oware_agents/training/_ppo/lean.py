@@ -12,20 +12,25 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
 
+from oware_agents.training._ppo.sparse import fits, sparse_layer
+from oware_agents.training._relu import ReLU
+
 _MASKED = -1e8
 
 
 class LeanPPO(MaskablePPO):
-    """For policies whose layers are all in the features extractor."""
+    """For policies whose layers are all in a `Trunk`."""
 
     def gather(self, env: Any, observations: np.ndarray) -> tuple[np.ndarray, float]:
         """Fill the rollout buffer. Returns the last observations and the mean return of a game."""
         buffer, masks = self.rollout_buffer, env.action_masks()
         ended, games = np.zeros(env.num_envs, np.bool_), 0
+        everyone = torch.arange(env.num_envs, device=self.device)
         for step in range(self.n_steps):
             buffer.observations[step], buffer.action_masks[step] = observations, masks
             with torch.no_grad():
-                log_probs, values = self._forward(self._tensor(observations), self._tensor(masks))
+                features = self._features(self._tensor(observations), everyone)
+                log_probs, values = self._heads(features, self._tensor(masks))
                 actions = _sample(log_probs)
                 buffer.log_probs[step] = log_probs.gather(0, actions[None])[0].cpu().numpy()
             chosen = actions.cpu().numpy()
@@ -43,15 +48,24 @@ class LeanPPO(MaskablePPO):
     def improve(self, learning_rate: float) -> dict[str, float]:
         """PPO's update on the rollout. Returns the last minibatch's losses."""
         buffer, optimizer = self.rollout_buffer, self.policy.optimizer
-        arrays = [buffer.observations, buffer.action_masks, buffer.actions]
-        arrays += [buffer.log_probs, buffer.advantages, buffer.returns]
+        observations = self._tensor(buffer.observations).flatten(0, 1)
+        arrays = [
+            buffer.action_masks,
+            buffer.actions,
+            buffer.log_probs,
+            buffer.advantages,
+            buffer.returns,
+        ]
         columns = [self._tensor(array).flatten(0, 1) for array in arrays]
         parameters = list(self.policy.parameters())
         for group in optimizer.param_groups:
             group["lr"] = learning_rate
         for _ in range(self.n_epochs):
             for rows in torch.randperm(len(columns[0])).to(self.device).split(self.batch_size):
-                policy, entropy, value = self._losses(*(c.index_select(0, rows) for c in columns))
+                features = self._features(observations, rows)
+                policy, entropy, value = self._losses(
+                    features, *(c.index_select(0, rows) for c in columns)
+                )
                 optimizer.zero_grad()
                 (policy - self.ent_coef * entropy + self.vf_coef * value).backward()
                 torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
@@ -60,14 +74,14 @@ class LeanPPO(MaskablePPO):
 
     def _losses(
         self,
-        observations: Tensor,
+        features: Tensor,
         masks: Tensor,
         actions: Tensor,
         old_log_probs: Tensor,
         advantages: Tensor,
         returns: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        log_probs, values = self._forward(observations, masks)
+        log_probs, values = self._heads(features, masks)
         if len(advantages) > 1:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         ratio = (log_probs.gather(0, actions.long().T)[0] - old_log_probs).exp()
@@ -76,9 +90,19 @@ class LeanPPO(MaskablePPO):
         entropy = -(log_probs.exp() * log_probs).sum() / len(advantages)
         return -gain.mean(), entropy, torch.nn.functional.mse_loss(values, returns)
 
-    def _forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    def _features(self, observations: Tensor, rows: Tensor) -> Tensor:
+        """What the `Trunk` gives for some rows of the observations."""
+        layers = list(self.policy.features_extractor.layers[::2])  # type: ignore[index, arg-type]
+        if fits(layers[0]):
+            units = sparse_layer(layers.pop(0), observations.flatten(1), rows)
+        else:
+            units = observations.flatten(1).index_select(0, rows)
+        for layer in layers:
+            units = ReLU.apply(layer(units))
+        return units
+
+    def _heads(self, features: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """Log-probabilities with a row for each action, which torch vectorises well, and values."""
-        features = self.policy.features_extractor(observations)
         heads = self.policy.action_net, self.policy.value_net
         weight, bias = torch.cat([h.weight for h in heads]), torch.cat([h.bias for h in heads])  # type: ignore[misc]
         outputs = torch.nn.functional.linear(features, weight, bias).T.contiguous()

@@ -18,7 +18,7 @@ class PpoSettings(Settings):
     pool_size: int = setting(8, "How many of the latest snapshots are kept.", low=1)
     snapshot_steps: int = setting(500_000, "Steps between snapshots.", low=1)
 
-    encoding: str = setting("onehot", "The observation: onehot or counts.")
+    encoding: str = setting("onehot", "The observation: onehot, counts or planes.")
     capture_reward: float = setting(0.2, "Reward for each seed gained in the store difference.")
     opening_moves: int = setting(4, "Random moves at the start of each game.", high=100)
 

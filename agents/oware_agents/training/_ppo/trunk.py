@@ -4,6 +4,7 @@ Saved models name this class by its path, so it must keep its place and its argu
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 
 import torch
@@ -16,8 +17,8 @@ class Trunk(BaseFeaturesExtractor):
     def __init__(self, observation_space: spaces.Box, hidden: Sequence[int]) -> None:
         super().__init__(observation_space, hidden[-1])
         self.layers = nn.Sequential()
-        for inputs, outputs in itertools.pairwise([*observation_space.shape, *hidden]):
+        for inputs, outputs in itertools.pairwise([math.prod(observation_space.shape), *hidden]):
             self.layers.extend([nn.Linear(inputs, outputs), nn.ReLU(inplace=True)])
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return self.layers(observations)
+        return self.layers(observations.flatten(1))
