@@ -1,6 +1,7 @@
 """The native batch as a Stable-Baselines3 VecEnv, with masks for MaskablePPO."""
 
 import importlib
+import inspect
 import re
 import time
 import traceback
@@ -165,7 +166,7 @@ class _BatchVecEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # `info["episode"]` is Monitor's work, and evaluate_policy asks whether it is being done.
         # VecMonitor asks too, only to warn that it will replace a Monitor's figures with the same.
-        asking = (frame.f_code for frame, _ in traceback.walk_stack(None))
+        asking = (frame.f_code for frame, _ in traceback.walk_stack(inspect.currentframe()))
         monitored = (
             wrapper_class.__name__ == "Monitor" and VecMonitor.__init__.__code__ not in asking
         )

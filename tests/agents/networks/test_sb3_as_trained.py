@@ -127,6 +127,8 @@ CASES = [
     (PPO, "normalise stack", "onehot"),
     (DQN, "stack normalise", "counts"),
     (A2C, "stack", "counts"),
+    (MaskablePPO, "normalise", "planes"),
+    (PPO, "dict normalise stack", "planes"),
     (MaskablePPO, "rewards", "counts"),
     (RecurrentPPO, "dict normalise stack", "counts"),
 ]
