@@ -6,9 +6,10 @@ past tense, so that "You" reads as well as "Ruthless".
 
 from collections.abc import Sequence
 
-from oware_cli.tracing import trace
-from oware_env import State, Termination
+from oware_cli.tracing import Trace, trace
+from oware_env import Oware, State, Termination
 from oware_env.kernels.bits import PITS
+from oware_env.notation import move_letter
 
 _KEPT = "so each side kept its own row"
 
@@ -23,7 +24,8 @@ def events(state: State, action: int, names: Sequence[str]) -> list[str]:
     move, mover = trace(state, action), names[state.turn]
     sentences = []
     if move.captured:
-        sentences.append(f"{mover} captured {seeds(sum(move.captured.values()))}.")
+        why = "" if isinstance(state.game, Oware) else _why_it_captured(move)
+        sentences.append(f"{mover} captured {seeds(sum(move.captured.values()))}{why}.")
     if move.spared:
         sentences.append(
             "Grand slam: that move would take every seed in the other row, so it takes none."
@@ -50,6 +52,14 @@ def situation(state: State, names: Sequence[str]) -> list[str]:
 
 def seeds(count: int) -> str:
     return f"{count} seed" if count == 1 else f"{count} seeds"
+
+
+def _why_it_captured(move: Trace) -> str:
+    """In Awari and Kalah, where the last seed's own pit is always among those taken."""
+    last = move.path[-1]
+    opposite = sum(move.captured.values()) - move.captured[last]
+    facing = f", opposite {seeds(opposite)}" if opposite else ""
+    return f": the last seed fell in the empty pit {move_letter(*divmod(last, PITS))}{facing}"
 
 
 def _why_it_ended(state: State, reason: Termination, names: Sequence[str]) -> str:

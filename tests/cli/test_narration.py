@@ -64,7 +64,13 @@ KEPT = "so each side kept its own row."
             "kalah:capture_empty=true",
             "1-0-3-0-0-0-4-0-0-0-0-0-20-20-S",
             0,
-            ["You captured 1 seed."],
+            ["You captured 1 seed: the last seed fell in the empty pit B."],
+        ),
+        (
+            "awari",
+            "2-0-0-4-0-0-0-1-0-0-0-3-13-13-N",
+            1,
+            ["Easy captured 5 seeds: the last seed fell in the empty pit c, opposite 4 seeds."],
         ),
         (
             "kalah",

@@ -18,6 +18,7 @@ from starlette.staticfiles import StaticFiles
 
 from oware_agents.exact import build_table, hint, table_would_help
 from oware_cli.server import files, replies
+from oware_cli.server.failures import AgentError
 from oware_cli.server.guard import Guard, read_body
 from oware_cli.server.messages import (
     MOST_BYTES,
@@ -26,7 +27,7 @@ from oware_cli.server.messages import (
     ReplyRequest,
     ViewRequest,
 )
-from oware_cli.server.roster import Roster
+from oware_cli.server.roster import Opponent, Roster
 from oware_cli.server.thinking import NotYetError, Thinker, rehearse
 from oware_cli.server.views import Json, game_view, hint_view, title
 from oware_env import Game
@@ -55,7 +56,7 @@ def build_app(
         routes=[Mount("/api", routes=routes), Mount("/", page)],
         middleware=[Middleware(Guard, hosts, any_address)],
         exception_handlers=dict.fromkeys(
-            (HTTPException, ValueError, NotYetError, replies.AgentError, Exception), _explain
+            (HTTPException, ValueError, NotYetError, AgentError, Exception), _explain
         ),
     )
 
@@ -67,15 +68,16 @@ class _Api:
 
     async def games(self, _request: Request) -> Json:
         games = [
-            {"game": str(game), "title": title(game), "opponents": self._opponents(game)}
+            {"game": str(game), "title": title(game), **self._menu(game)}
             for game in self.roster.games
         ]
         return {"games": games, "most_bytes": MOST_BYTES}
 
     async def view(self, request: Request) -> Json:
         asked = await _read(request, ViewRequest)
-        view = await run_in_threadpool(lambda: game_view(asked.record(), asked.names))
-        return view | {"opponents": self._opponents(asked.rules())}
+        view = await run_in_threadpool(lambda: game_view(asked.record(), asked.names, asked.movers))
+        game = asked.rules()
+        return view | self._menu(game) | {"next_game": str(self.roster.nearest(game))}
 
     async def reply(self, request: Request) -> Json:
         asked = await _read(request, ReplyRequest)
@@ -107,11 +109,14 @@ class _Api:
         body = await read_body(request, "application/octet-stream")
         return await run_in_threadpool(files.read, body)
 
-    def _opponents(self, game: Game) -> list[Json]:
-        return [
-            {"name": opponent.name, "label": opponent.label, "group": opponent.group}
-            for opponent in self.roster.opponents(game)
-        ]
+    def _menu(self, game: Game) -> Json:
+        def entry(opponent: Opponent) -> Json:
+            return {"name": opponent.name, "label": opponent.label, "group": opponent.group}
+
+        return {
+            "opponents": [entry(opponent) for opponent in self.roster.opponents(game)],
+            "absent": [entry(o) | {"reason": reason} for o, reason in self.roster.absent(game)],
+        }
 
 
 def _route(method: str, path: str, handler: Callable[[Request], Awaitable[Json]]) -> Route:
@@ -138,6 +143,6 @@ async def _explain(_request: Request, error: Exception) -> JSONResponse:
             return JSONResponse({"error": error.detail}, error.status_code, error.headers)
         case ValueError():
             return JSONResponse({"error": str(error)}, 422)
-        case replies.AgentError():
+        case AgentError():
             return JSONResponse({"error": str(error)}, 502)
     return JSONResponse({"error": f"The server failed: {error!r}"}, 500)

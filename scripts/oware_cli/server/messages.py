@@ -43,6 +43,7 @@ class GameSoFar(BaseModel):
 
 class ViewRequest(GameSoFar):
     names: tuple[Short, Short] = ("South", "North")
+    movers: Annotated[list[Short], Field(max_length=MOST_MOVES, fail_fast=True)] = []
 
 
 class ReplyRequest(GameSoFar):

@@ -1,13 +1,13 @@
 """Who can be played. It is settled at start-up, and a request can only pick from it."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from oware_agents._players import MAX_DEPTH
 from oware_agents._solver import solves_whole_games
-from oware_env import Agent, Game, make_agent
+from oware_cli.server.thinking import Turns
+from oware_env import Agent, Game, Oware, make_agent, make_game
 from oware_env._support.checks import shown
 
 _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
@@ -17,20 +17,21 @@ _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
 class Opponent:
     """An entry on the page's menu. Those without a group are the headline levels.
 
-    A `disposable` one plays under any rule options, and is made afresh for each move. The others
-    are made once (a user's is `made` at start-up, ours on first use) and play one move at a time.
+    One without a `game` plays under any rule options, and is made afresh for each move. The others
+    are made once for their `game` (a user's is `made` at start-up, ours on first use) and play one
+    move at a time.
     """
 
     name: str
     label: str
     group: str | None
-    disposable: bool = False
+    game: Game | None = None
     made: Agent | None = None
-    turn_to_think: threading.Lock = field(default_factory=threading.Lock)
+    turns: Turns = field(default_factory=Turns)
 
 
 _FOR_ANY_RULES = [
-    Opponent(name, label, group, disposable=True)
+    Opponent(name, label, group)
     for name, label, group in [
         ("easy", "Easy", None),
         ("ruthless", "Ruthless", None),
@@ -44,8 +45,7 @@ _FOR_ANY_RULES = [
 ]
 _LEARNERS = {"ppo": "PPO", "zero": "Zero", "zero:100ms": "Zero, 0.1 s"}
 _DEPTHS = [
-    Opponent(f"minimax:{depth}", f"Minimax {depth}", _MINIMAX, disposable=True)
-    for depth in range(1, MAX_DEPTH + 1)
+    Opponent(f"minimax:{depth}", f"Minimax {depth}", _MINIMAX) for depth in range(1, MAX_DEPTH + 1)
 ]
 
 
@@ -65,12 +65,38 @@ class Roster:
             self.close()
             raise
 
+    def nearest(self, game: Game) -> Game:
+        """The game on offer that is most like `game`, or itself if none has its name."""
+        family = (offered for offered in self.games if offered.name == game.name)
+        return game if game in self.games else next(family, game)
+
     def opponents(self, game: Game) -> list[Opponent]:
         """For any game: a record may bring rule options that were not offered."""
-        own, built_in = self._own.get(game, []), self._built_in.get(game, [])
+        home = self.nearest(game)
+        # The quiet limit changes neither the board nor the moves, and most files do not state it.
+        home = home if isinstance(game, Oware) else game
+        own, built_in = self._own.get(home, []), self._built_in.get(home, [])
         taken = {opponent.name for opponent in own}
         rest = [*_FOR_ANY_RULES, *built_in, *_DEPTHS]
         return [*own, *(opponent for opponent in rest if opponent.name not in taken)]
+
+    def absent(self, game: Game) -> list[tuple[Opponent, str]]:
+        """Those that a person might look for and cannot play in this game, each with the reason."""
+        unserved = f"the server was not started with --game {game}"
+        unsolved = unserved if solves_whole_games(game) else "this game is too big to solve"
+        untrained = unserved if game == make_game(game.name) else "it was trained for other rules"
+        own = {opponent.name: opponent for made in self._own.values() for opponent in made}
+        wanted = [
+            *((o, f"it was made for {o.game}") for o in own.values()),
+            (Opponent("perfect", "Perfect", _SEARCH), unsolved),
+            *(
+                (Opponent(name, label, _LEARNED), untrained)
+                for name, label in _LEARNERS.items()
+                if name not in own
+            ),
+        ]
+        present = {opponent.name for opponent in self.opponents(game)}
+        return [(opponent, reason) for opponent, reason in wanted if opponent.name not in present]
 
     def opponent(self, game: Game, name: str) -> Opponent:
         offered = {opponent.name: opponent for opponent in self.opponents(game)}
@@ -92,7 +118,7 @@ class Roster:
         for game, opponents in self._own.items():
             try:
                 made = make_agent(name, game, encoding=encoding)
-                opponents.append(Opponent(name, name, _OWN, made=made))
+                opponents.append(Opponent(name, name, _OWN, game, made))
             except ValueError as error:
                 failures.append(error)
         if len(failures) == len(self.games):
@@ -102,8 +128,8 @@ class Roster:
 def _built_in(game: Game) -> Iterator[Opponent]:
     # Not made here, because that would build its table for people who never choose it.
     if solves_whole_games(game):
-        yield Opponent("perfect", "Perfect", _SEARCH)
+        yield Opponent("perfect", "Perfect", _SEARCH, game)
     for name, label in _LEARNERS.items():
         with suppress(ValueError, OSError):  # It has no weights for these rules.
             make_agent(name.partition(":")[0], game)
-            yield Opponent(name, label, _LEARNED)
+            yield Opponent(name, label, _LEARNED, game)

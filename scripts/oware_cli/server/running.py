@@ -1,4 +1,4 @@
-"""Listening on a socket until Ctrl-C."""
+"""Listening on a socket until Ctrl-C or a signal to end."""
 
 import ipaddress
 import os
@@ -6,7 +6,7 @@ import socket
 import sys
 import webbrowser
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from threading import Thread
 
 import uvicorn
@@ -43,8 +43,12 @@ def serve(
         if open_page:
             Thread(target=webbrowser.open, args=[url], daemon=True).start()
         config = uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=0)
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        server = uvicorn.Server(config)
+        try:
+            server.run([listener])
+        except (KeyboardInterrupt, SystemExit):  # The second is how SIGTERM and SIGHUP arrive.
+            if not server.started:
+                raise
     if thinker.preparing:
         # Python would wait for a table to be finished. Tables are safe against a kill.
         sys.stderr.flush()

@@ -5,14 +5,15 @@ request nor the end of the process.
 """
 
 import asyncio
+import math
 import threading
 import time
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from oware_env._support.threads import time_limit
+from oware_env._support.threads import enforce_time_limit, time_limit
 
 T = TypeVar("T")
 
@@ -24,6 +25,32 @@ _REHEARSAL = 0.25
 
 class NotYetError(Exception):
     """The same request will be answered later. The message says what the wait is for."""
+
+
+class StuckError(Exception):
+    """An agent is still busy with a move whose time ran out."""
+
+
+class Turns:
+    """Lets an agent think about one move at a time."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._overdue_at = math.inf
+
+    @contextmanager
+    def taken(self, seconds: float) -> Iterator[None]:
+        """Wait for the turn, within the caller's time limit, to keep it for about `seconds`."""
+        while not self._lock.acquire(timeout=0.02):
+            if time.monotonic() > self._overdue_at:
+                raise StuckError
+            enforce_time_limit()
+        self._overdue_at = time.monotonic() + seconds + _GRACE
+        try:
+            yield
+        finally:
+            self._overdue_at = math.inf
+            self._lock.release()
 
 
 class Thinker:
@@ -94,7 +121,7 @@ def _started(work: Callable[[], T]) -> Future[T]:
         except Exception as error:
             job.set_exception(error)
         except BaseException as error:  # Such as sys.exit() in a user's agent.
-            job.set_exception(RuntimeError(repr(error)))
+            job.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
 
     threading.Thread(target=run, name="oware-thinking", daemon=True).start()
     return job

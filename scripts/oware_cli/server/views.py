@@ -19,7 +19,8 @@ def title(game: Game) -> str:
     return f"{name.title()} ({options.replace(',', ', ')})" if options else name.title()
 
 
-def game_view(record: Record, names: Sequence[str]) -> Json:
+def game_view(record: Record, names: Sequence[str], movers: Sequence[str] = ()) -> Json:
+    """`names` hold the two sides now. `movers` played the moves, as far as they are known."""
     game, state, states, moves = record.game, record.final, record.states(), record.moves
     legal, outcome = game.legal_moves(state), game.outcome(state)
     return {
@@ -36,22 +37,27 @@ def game_view(record: Record, names: Sequence[str]) -> Json:
         "legal": [{"action": action, "lands": trace(state, action).path[-1]} for action in legal],
         "illegal": {a: _refusal(state, a) for a in range(PITS) if a not in legal},
         "situation": situation(state, names),
-        "moves": [_move(*move, names) for move in zip(states, moves, states[1:], strict=False)],
+        "moves": _moves(states, moves, names, movers),
         "last": _animation(states[-2], moves[-1]) if moves else None,
     }
 
 
 def hint_view(state: State, hint: Hint) -> Json:
     top = max(hint.values.values())
-    values = [
-        {"action": action, "text": _value_text(value, hint), "best": bool(value == top)}
-        for action, value in sorted(hint.values.items())
-    ]
-    letters = {action: move_letter(state.turn, action) for action in sorted(hint.values)}
-    best = " or ".join(letter for a, letter in letters.items() if hint.values[a] == top)
-    listed = ", ".join(f"{letters[a]} {_value_text(hint.values[a], hint)}" for a in letters)
+    lost = round(top, 2) == -1
+    best = [] if lost else [a for a, value in sorted(hint.values.items()) if value == top]
+    texts = {action: _value_text(value, hint) for action, value in sorted(hint.values.items())}
+    letters = {action: move_letter(state.turn, action) for action in texts}
+    if lost:
+        advice = "Every move loses" if hint.exact else "Every move seems to lose"
+    elif len(best) == len(texts) > 1:
+        advice = "Every move is as good as another"
+    else:
+        advice = f"Try {' or '.join(letters[action] for action in best)}"
     basis = "Exact, with perfect play" if hint.exact else "Estimates of the expected result"
-    return {"values": values, "exact": hint.exact, "summary": f"Try {best}. {basis}: {listed}."}
+    listed = ", ".join(f"{letters[action]} {text}" for action, text in texts.items())
+    values = [{"action": a, "text": text, "best": a in best} for a, text in texts.items()]
+    return {"values": values, "exact": hint.exact, "summary": f"{advice}. {basis}: {listed}."}
 
 
 def _value_text(value: float, hint: Hint) -> str:
@@ -68,13 +74,24 @@ def _refusal(state: State, action: int) -> str:
     raise AssertionError(f"{letter} is legal in {state}")
 
 
-def _move(state: State, action: int, after: State, names: Sequence[str]) -> Json:
-    return {
-        "player": state.turn,
-        "letter": move_letter(state.turn, action),
-        "events": events(state, action, names),
-        "situation": situation(after, names),
-    }
+def _moves(
+    states: list[State], moves: Sequence[int], names: Sequence[str], movers: Sequence[str]
+) -> list[Json]:
+    told, names = [], list(names)
+    # Backwards, because what follows a move is about whoever played next.
+    for index, action in reversed(list(enumerate(moves))):
+        state, following = states[index], situation(states[index + 1], names)
+        if index < len(movers):
+            names[state.turn] = movers[index]
+        told.append(
+            {
+                "player": state.turn,
+                "letter": move_letter(state.turn, action),
+                "events": events(state, action, names),
+                "situation": following,
+            }
+        )
+    return told[::-1]
 
 
 def _animation(state: State, action: int) -> Json:

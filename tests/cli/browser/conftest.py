@@ -101,22 +101,26 @@ def hasty_server(roster):
     running.stop()
 
 
-def _without_a_browser(reason):
-    if os.environ.get("OWARE_REQUIRE_BROWSER") == "1":
-        pytest.fail(f"OWARE_REQUIRE_BROWSER is set, but {reason}")
-    pytest.skip(reason)
+@pytest.fixture(scope="session")
+def without_a_browser():
+    def give_up(reason):
+        if os.environ.get("OWARE_REQUIRE_BROWSER") == "1":
+            pytest.fail(f"OWARE_REQUIRE_BROWSER is set, but {reason}")
+        pytest.skip(reason)
+
+    return give_up
 
 
 # Not for the session: Playwright's event loop would outlive these tests and upset later ones.
 @pytest.fixture(scope="module")
-def chromium():
+def chromium(without_a_browser):
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
     if path is None:
-        _without_a_browser("chromium is not on PATH")
+        without_a_browser("chromium is not on PATH")
     try:
         from playwright.sync_api import expect, sync_playwright
     except ImportError:
-        _without_a_browser("playwright is not installed")
+        without_a_browser("playwright is not installed")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=NO_BACKGROUND_NETWORKING)
@@ -132,7 +136,7 @@ def desktop(chromium):
 
 @pytest.fixture
 def visit(chromium, desktop, server):
-    """Open the page with `saved` in storage: text as it is, or changes to a new Oware game."""
+    """Open the page with `saved` in storage: text as it is, or changes to a new version 1 game."""
     problems = []
     watchers = {
         "pageerror": lambda error: problems.append(error),
@@ -153,9 +157,10 @@ def visit(chromium, desktop, server):
         page.evaluate("localStorage.clear()")
         if saved is not None:
             page.evaluate("([key, text]) => localStorage[key] = text", [KEY, saved])
-        for event, watcher in watchers.items():
-            page.on(event, watcher)
-        opened.append(page)
+        if page not in opened:
+            for event, watcher in watchers.items():
+                page.on(event, watcher)
+            opened.append(page)
         page.goto(server.url)
         return page
 

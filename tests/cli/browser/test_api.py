@@ -1,6 +1,7 @@
 """The JSON API, over real HTTP."""
 
 import asyncio
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -117,6 +118,43 @@ def test_an_agent_that_hangs_gets_a_stand_in_and_holds_up_nobody(hasty_server, s
         assert stuck.result().json() == {"action": 0, "comment": None}
 
 
+def test_an_agent_that_is_still_hanging_is_declared_stuck_until_it_answers(hasty_server, puppet):
+    asked = {"game": "kalah", "opponent": "puppet:play"}
+    puppet.released.clear()
+    answers = (ask(hasty_server, "reply", **asked).json() for _ in range(20))
+    assert "ran out of time" in next(answers)["comment"]
+    assert "puppet:play is stuck" in next(a["error"] for a in answers if "error" in a)
+    puppet.released.set()
+    assert {"action": 0, "comment": None} in answers
+
+
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [
+        (KeyError(3), "KeyError: 3"),
+        (TimeoutError("no database"), "TimeoutError: no database"),
+        (SystemExit(2), r"SystemExit\(2\)"),
+    ],
+)
+def test_an_agents_error_is_told_with_its_type_and_place_and_logged(
+    server, puppet, caplog, error, words
+):
+    puppet.error = error
+    answer = ask(server, "reply", game="oware", opponent="puppet:play")
+    assert answer.status_code == 502
+    assert re.search(rf"{words} \(conftest.py, line \d+, in play\)$", answer.json()["error"])
+    assert "raise module.error" in caplog.text
+
+
+@pytest.mark.parametrize("limit", ["none", "3", "250"])
+def test_an_agent_made_for_oware_plays_under_any_quiet_limit(server, limit):
+    start = "4-4-4-4-4-4-4-4-4-4-4-4-0-0-S" + {"none": "", "3": "-2", "250": "-249"}[limit]
+    reply = ask(
+        server, "reply", game=f"oware:quiet_limit={limit}", start=start, opponent="puppet:play"
+    )
+    assert reply.json() == {"action": 0, "comment": None}
+
+
 def test_a_slow_preparation_runs_once_and_says_not_yet_meanwhile(monkeypatch):
     monkeypatch.setattr("oware_cli.server.thinking._PATIENCE", 0.02)
     thinker, finish, runs = Thinker(1), threading.Event(), []
@@ -180,6 +218,24 @@ def test_a_hint_says_whether_it_is_exact():
     assert guess["summary"] == (
         "Try A or C. Estimates of the expected result: A +0.20, B 0.00, C +0.20."
     )
+
+
+@pytest.mark.parametrize(
+    ("exact", "advice"), [(True, "Every move loses."), (False, "Every move seems to lose.")]
+)
+def test_a_hint_in_a_lost_position_calls_no_move_best(exact, advice):
+    lost = hint_view(Oware().initial_state(), Hint({0: -1, 1: -1}, exact))
+    assert lost["summary"].startswith(advice)
+    assert not any(value["best"] for value in lost["values"])
+
+
+def test_a_view_credits_each_move_to_its_own_player(server):
+    game = {"game": "kalah", "moves": [2, 5, 1], "names": ["Now", "Next"]}
+    view = ask(server, "view", **game, movers=["Ama", "Esi", "Kofi"]).json()
+    assert [event.split()[0] for move in view["moves"] for event in move["events"]] == [
+        "Ama",
+        "Kofi",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,61 +1,24 @@
 """The page, as a person meets it in Chromium."""
 
-import json
+import itertools
 import re
-from pathlib import Path
 
 import pytest
+from cli.browser.page_steps import (
+    assert_shows_the_saved_game,
+    await_turn,
+    button,
+    download,
+    expect,
+    notices,
+    pit,
+    saved,
+    upload,
+)
 
 from oware_env import Oware, make_game, records
 
-try:
-    from playwright.sync_api import expect
-except ImportError:  # The `chromium` fixture reports it.
-    expect = None
-
-KEY = "oware-env.game"
-SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "browser-game-v1.json"
 ENDED = re.compile("won|draw")
-
-
-def saved(page):
-    return json.loads(page.evaluate("key => localStorage[key]", KEY))
-
-
-def pit(page, letter):
-    return page.get_by_role("button", name=f"Your pit {letter},")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def await_turn(page, moves):
-    expect(page.locator("#moves li")).to_have_count(moves)
-    expect(page.locator("#status")).to_have_text("Your move.")
-
-
-def upload(page, text):
-    with page.expect_file_chooser() as chooser:
-        button(page, "Upload").click()
-    chooser.value.set_files({"name": "a.ogn", "mimeType": "text/plain", "buffer": text.encode()})
-
-
-def assert_shows_the_saved_game(page):
-    game = saved(page)
-    rules = make_game(game["game"])
-    state = records.Record(
-        rules, game["moves"], game["start"] and rules.position(game["start"])
-    ).final
-    sides = [[*state.board[:6], state.stores[0]], [*state.board[6:], state.stores[1]]]
-    expected = sides[game["seat"]] + sides[1 - game["seat"]]
-    drawn = page.locator(".hole").evaluate_all(
-        """holes => holes.map(hole => [
-            hole.querySelectorAll('.seed').length, Number(hole.querySelector('.count').textContent)
-        ])"""
-    )
-    assert drawn == [[seeds, seeds] for seeds in expected]
-    return state
 
 
 @pytest.mark.parametrize(
@@ -79,9 +42,7 @@ def test_a_whole_game_ends_with_the_right_verdict_and_record(visit, game, level,
     assert status.inner_text() == f"{verdict}, {max(state.stores)} to {min(state.stores)}."
     assert state.game == make_game(game)
 
-    with page.expect_download() as download:
-        button(page, "Download").click()
-    [record] = records.read(download.value.path())
+    [record] = records.loads(download(page))
     assert record.final == state
     assert record.tags["South" if you else "North"] == level.lower()
 
@@ -132,36 +93,9 @@ def test_a_restart_while_the_computer_thinks_loses_nothing(visit, server, puppet
     assert saved(page)["moves"] == [4, 0]
 
 
-def test_damaged_storage_starts_a_new_game_with_a_notice(visit):
-    page = visit({})
-    await_turn(page, 0)
-    good = saved(page)
-    changes = [{"moves": [0, 0, 0]}, {"game": "chess"}, {"seat": 2}, {"comments": {"9": "x"}}]
-    for damaged in ["{not json", "null", *(json.dumps(good | change) for change in changes)]:
-        page.evaluate("([key, text]) => localStorage[key] = text", [KEY, damaged])
-        page.reload()
-        expect(page.locator("#notice")).to_contain_text("The saved game was damaged")
-        await_turn(page, 0)
-        assert saved(page)["moves"] == []
-
-
-def test_a_game_saved_by_a_newer_version_is_refused_and_left_alone(visit):
-    page = visit({"version": 2, "moves": "FfBe"})
-    expect(page.locator("#notice")).to_contain_text("newer version")
-    await_turn(page, 0)
-    assert saved(page)["moves"] == "FfBe"
-
-
-def test_a_game_saved_in_format_1_opens(visit):
-    page = visit(SAMPLE.read_text())
-    await_turn(page, 4)
-    expect(page.locator("#moves li").last).to_have_text("Kofi played e. a comment")
-    assert_shows_the_saved_game(page)
-
-
 def test_an_opponent_that_is_no_longer_offered_is_replaced_and_the_game_kept(visit):
     page = visit({"opponent": "ppo:gone", "moves": [3]})
-    expect(page.locator("#notice")).to_contain_text("does not offer ppo:gone")
+    expect(notices(page)).to_contain_text("does not offer ppo:gone")
     await_turn(page, 2)
     assert saved(page)["opponent"] == "ruthless"
 
@@ -169,16 +103,56 @@ def test_an_opponent_that_is_no_longer_offered_is_replaced_and_the_game_kept(vis
 def test_a_failing_agent_can_be_retried_or_replaced(visit, puppet):
     puppet.error = RuntimeError("<b>no</b> weights")
     page = visit({"opponent": "puppet:play", "seat": 1})
-    expect(page.locator("#notice")).to_contain_text("could not move: <b>no</b> weights")
+    expect(notices(page)).to_contain_text("could not move: RuntimeError: <b>no</b> weights")
     puppet.error = None
     button(page, "Try again").click()
     await_turn(page, 1)
     puppet.error = RuntimeError("again")
     pit(page, "a").click()
-    expect(page.locator("#notice")).to_contain_text("could not move: again")
+    expect(notices(page)).to_contain_text("could not move: RuntimeError: again")
     page.get_by_label("Other opponents").select_option("minimax:3")
     button(page, "Apply to this game").click()
     await_turn(page, 3)
+
+
+def test_ruthless_can_take_over_from_a_failing_agent(visit, puppet):
+    puppet.error = KeyError(3)
+    page = visit({"opponent": "puppet:play", "moves": [0]})
+    button(page, "Let Ruthless take over").click()
+    await_turn(page, 2)
+    expect(page.locator("#moves bdi")).to_have_text(["You", "Ruthless"])
+    expect(notices(page)).to_be_empty()
+
+
+def test_undo_after_quick_redos_takes_back_just_one_move(visit):
+    page = visit({"moves": [0, 0, 1, 1, 2, 2, 3, 3]})
+    await_turn(page, 8)
+    for _ in range(4):
+        page.keyboard.press("u")
+    await_turn(page, 0)
+    # In one task, so that no answer from the server comes in between.
+    page.evaluate("[redo, redo, redo, undo].forEach((button) => button.click())")
+    assert saved(page)["moves"] == [0, 0, 1, 1]
+    await_turn(page, 4)
+
+
+def test_each_move_of_a_run_is_told_in_order(visit):
+    start = "1-1-1-1-1-1-2-0-0-3-2-1-17-17-S"
+    page = visit({"game": "kalah", "start": start, "moves": [0, 5, 4, 5, 3, 5, 4]})
+    await_turn(page, 7)
+    story = page.locator("#story").inner_text()
+    assert re.findall(r"Easy played (\w)", story) == list("fefdfe")
+    assert story.count("extra move") == 5
+
+
+def test_perfect_says_why_it_cannot_play_oware(visit):
+    page = visit({"game": "awari"})
+    await_turn(page, 0)
+    others = page.get_by_label("Other opponents")
+    others.select_option("perfect")
+    page.get_by_role("radio", name="Oware").check()
+    expect(page.get_by_text("Perfect cannot play: this game is too big to solve.")).to_be_visible()
+    expect(others.locator("option[value=perfect]:disabled")).to_contain_text("too big to solve")
 
 
 def test_undo_takes_back_the_persons_move_even_while_the_computer_thinks(visit, puppet):
@@ -263,18 +237,8 @@ def test_a_bad_file_is_refused_with_the_reason_and_the_game_is_kept(visit):
     await_turn(page, 2)
     for text, reason in [("1. A a 2. A", "that pit is empty"), (" " * 2_000_000, "too large")]:
         upload(page, text)
-        expect(page.locator("#notice")).to_contain_text(reason)
+        expect(notices(page)).to_contain_text(reason)
     assert saved(page)["moves"] == [5, 5]
-
-
-def test_a_second_tab_follows_the_first(visit, server):
-    first = visit({})
-    second = first.context.new_page()
-    second.goto(server.url)
-    await_turn(second, 0)
-    pit(second, "B").click()
-    await_turn(first, 2)
-    assert_shows_the_saved_game(first)
 
 
 @pytest.mark.parametrize(("motion", "animated"), [("no-preference", True), ("reduce", False)])
@@ -304,5 +268,13 @@ def test_a_small_phone_shows_the_whole_board_with_pits_big_enough_to_tap(visit):
     board, bowl = page.locator("#board").bounding_box(), pit(page, "F").bounding_box()
     assert board["y"] + board["height"] < 568
     assert min(bowl["width"], bowl["height"]) >= 40
+    button(page, "Hint").tap()
+    expect(page.locator(".value:visible")).to_have_count(6)
+    sizes = page.locator(".row .letter, .value:visible").evaluate_all(
+        "nodes => nodes.map(node => parseFloat(getComputedStyle(node).fontSize))"
+    )
+    assert min(sizes) >= 13
+    values = [value.bounding_box() for value in page.locator(".value:visible").all()]
+    assert all(a["x"] + a["width"] <= b["x"] for a, b in itertools.pairwise(values))
     pit(page, "F").tap()
     await_turn(page, 2)

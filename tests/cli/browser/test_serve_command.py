@@ -31,6 +31,34 @@ def test_serve_listens_on_loopback_with_ones_own_agent_until_ctrl_c(tmp_path):
             process.kill()
 
 
+ENDLESS_BUILD = """
+import threading
+from oware_cli.server import replies
+from oware_env._support.threads import stoppable
+
+replies.warm_up = lambda *_: stoppable(lambda _halt: threading.Event().wait(), 1e9)
+
+def play(observation, mask): ...
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGTERM")
+def test_sigterm_does_not_wait_for_a_table_to_be_built(tmp_path):
+    (tmp_path / "mine.py").write_text(ENDLESS_BUILD)
+    command = [sys.executable, "-m", "oware_cli", "serve", "--port", "0", "--agent", "mine:play"]
+    pipes = {"stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--game", "kalah:seeds=3"], cwd=tmp_path, **pipes) as process:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            asked = {"game": "kalah:seeds=3", "opponent": "mine:play"}
+            reply = httpx.post(f"{url}api/reply", json=asked, timeout=300, trust_env=False)
+            assert reply.status_code == 202
+            process.terminate()
+            assert process.wait(120) == 0
+        finally:
+            process.kill()
+
+
 def test_a_port_in_use_is_one_line(oware):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = oware("serve", "--port", taken.getsockname()[1])

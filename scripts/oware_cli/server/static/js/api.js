@@ -42,7 +42,8 @@ function about({ game, start, moves, end_on_repetition }, more) {
 
 export const games = () => call("games");
 
-export const view = (game, names, options) => call("view", { body: about(game, { names }), ...options });
+export const view = (game, { sides, movers }, options) =>
+  call("view", { body: about(game, { names: sides, movers }), ...options });
 
 export const reply = (game, options) =>
   call("reply", { body: about(game, { opponent: game.opponent }), ...options });

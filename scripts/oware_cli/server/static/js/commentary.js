@@ -1,6 +1,7 @@
 // Everything that the page says in words, to the eye and to a screen reader.
 
 import { byId, counted, element } from "./dom.js";
+import { statedResult } from "./game.js";
 
 const REMEMBERED_ANNOUNCEMENTS = 12;
 
@@ -20,14 +21,6 @@ export function tell(text) {
   byId("story").textContent = text;
 }
 
-export function notify(text, onRetry = null) {
-  byId("notice-text").textContent = text;
-  byId("retry").hidden = !onRetry;
-  byId("retry").onclick = onRetry;
-  byId("notice").hidden = !text;
-  if (text) byId("notice").scrollIntoView({ block: "nearest" });
-}
-
 export function readBoard({ board, stores }, seat) {
   const rows = [board.slice(0, board.length / 2), board.slice(board.length / 2)];
   const side = (player) => `${rows[player].join(", ")}; store ${stores[player]}.`;
@@ -35,10 +28,12 @@ export function readBoard({ board, stores }, seat) {
 }
 
 /** Bring the title, the scores, the story and the list of moves up to date with `view`. */
-export function describe(view, game, names, status) {
+export function describe(view, game, names) {
+  const [status, ...aside] = standing(view, game, names);
   const moves = view.moves.map((move, index) => ({
     ...move,
-    played: `${names[move.player]} played ${move.letter}.`,
+    name: names.movers[index],
+    played: `${names.movers[index]} played ${move.letter}.`,
     said: [...move.events, ...move.situation, game.comments[index] ?? []].flat(),
   }));
   document.title = byId("title").textContent = view.title;
@@ -49,35 +44,47 @@ export function describe(view, game, names, status) {
   }
   showPlayer(byId("player-near"), game.seat, view, names);
   showPlayer(byId("player-far"), 1 - game.seat, view, names);
-  showMoves(moves, names);
+  showMoves(moves);
   showStatus(status);
-  byId("story").textContent = story(moves, view, game.seat).filter((s) => s !== status).join(" ");
+  byId("story").textContent = [...story(moves, view, game.seat), ...aside].filter((s) => s !== status).join(" ");
   const last = moves.at(-1);
   const sown = last && `${last.played.slice(0, -1)}, sowing ${counted(view.last.path.length, "seed")}.`;
-  speak(...new Set([...(last ? [sown, ...last.said] : view.situation), status]));
+  speak(...new Set([...(last ? [sown, ...last.said] : view.situation), status, ...aside]));
 }
 
-/** The latest move, and what was notable since the person's last one, which a quick reply hides. */
+/** The status line, and anything to add to it. */
+function standing(view, game, names) {
+  if (view.over) return [view.situation.at(-1)];
+  if (view.turn !== game.seat) return [`${names.opponent} is thinking…`];
+  const result = statedResult(game);
+  if (!result) return ["Your move."];
+  const [south, north] = result.split("-").map((score) => parseInt(score));
+  const verdict = south === north ? "A draw" : `${names.sides[south > north ? 0 : 1]} won`;
+  return [`${verdict}: the record's result is ${result}.`, "It stops before the end, so you can play on."];
+}
+
+/** What was notable about the person's last move, which a quick reply hides, and each move since. */
 function story(moves, view, seat) {
   if (!moves.length) return view.situation.length ? view.situation : ["The near row is yours."];
   const last = moves.at(-1);
-  const since = view.over ? -1 : moves.findLastIndex((move) => move.player === seat);
-  const earlier = moves.slice(since, -1).flatMap((move) => move.events);
-  return [...new Set(earlier), last.played, ...last.said];
+  const own = moves.findLastIndex((move) => move.player === seat);
+  const replies = moves.slice(own + 1, -1).flatMap((move) => [move.played, ...move.said]);
+  const before = own < 0 || moves[own] === last ? [] : moves[own].events;
+  return [...before, ...replies, last.played, ...last.said];
 }
 
 function showPlayer(node, player, view, names) {
-  node.querySelector("bdi").textContent = names[player];
+  node.querySelector("bdi").textContent = names.sides[player];
   node.querySelector("b").textContent = view.stores[player];
   node.classList.toggle("active", (view.over ? view.winner : view.turn) === player);
 }
 
-function showMoves(moves, names) {
-  const item = ({ player, letter, said }) =>
+function showMoves(moves) {
+  const item = ({ name, letter, said }) =>
     element(
       "li",
       "",
-      element("bdi", "", names[player]),
+      element("bdi", "", name),
       " played ",
       element("b", "", letter),
       ". ",

@@ -9,6 +9,8 @@ export function element(tag, className = "", ...children) {
   return made;
 }
 
+export const button = (label, onclick) => Object.assign(element("button", "", label), { type: "button", onclick });
+
 /** Unlike `disabled`, this leaves the keyboard's focus where it is. */
 export const setEnabled = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
 

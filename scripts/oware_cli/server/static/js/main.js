@@ -2,21 +2,23 @@
 
 import * as api from "./api.js";
 import { Board } from "./board.js";
-import { notify, readBoard } from "./commentary.js";
+import { readBoard } from "./commentary.js";
 import { byId } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { Match } from "./match.js";
+import { notify } from "./notices.js";
+import { showRecent } from "./recent.js";
 import * as records from "./records.js";
 import { Setup } from "./setup.js";
 import { KEY } from "./storage.js";
 
 const { games, most_bytes: mostBytes } = await api.games();
 const board = new Board(byId("board"), (action) => match.choose(action));
-const setup = new Setup(games, play, (choices) => play({ ...match.game, ...choices, tags: {} }));
+const setup = new Setup(games, play, (choices) => match.apply(choices));
 const match = new Match(board, setup, games);
 
-function play(game, notice) {
-  match.start(game, notice);
+function play(game) {
+  match.start(game);
   scrollTo(0, 0);
   board.near[0].node.focus({ preventScroll: true });
 }
@@ -27,10 +29,8 @@ async function upload() {
   try {
     const { record, warnings } = await records.open(file, mostBytes);
     if (!record) return;
-    // The person takes the side to move, so that the computer does not play on unasked.
-    const { turn, ...game } = record;
-    const notice = [`Opened ${records.summary(record)}.`, ...warnings].join("\n");
-    play({ ...game, seat: turn ?? match.game.seat, opponent: match.game.opponent }, notice);
+    play(records.toPlay(record, match.game, match.opponents));
+    notify([`Opened ${records.summary(record)}.`, ...warnings].join("\n"), { topic: "file" });
   } catch (error) {
     notify(`Could not open ${file.name}: ${error.message}`);
   } finally {
@@ -48,9 +48,8 @@ const clicks = {
   redo,
   hint,
   download,
-  again: () => play({ game: match.game.game, opponent: match.game.opponent, seat: match.game.seat }),
+  again: () => match.view && play({ game: match.view.next_game, opponent: match.game.opponent, seat: match.game.seat }),
   upload: () => byId("file").click(),
-  dismiss: () => notify(""),
 };
 for (const [id, handler] of Object.entries(clicks)) byId(id).addEventListener("click", handler);
 byId("file").addEventListener("change", upload);
@@ -61,11 +60,11 @@ listenForKeys(board, {
   b: () => match.view && readBoard(match.view, match.game.seat),
 });
 
-// Two tabs share one saved game. The one that was not used follows, until it is used again.
-let watching = false;
+// Tabs share the game in play. One that is not being used follows.
 addEventListener("storage", ({ key, newValue }) => {
-  if (key === KEY && newValue !== null) match.resume({ watching: (watching = true) });
+  if (key === KEY && newValue !== null) match.resume({ following: true });
+  else showRecent(match);
 });
-addEventListener("focus", () => watching && match.resume({ watching: (watching = false) }));
+addEventListener("pageshow", ({ persisted }) => persisted && match.resume({ following: true }));
 
 match.resume();

@@ -2,66 +2,75 @@
 // or a lost server at any moment loses nothing.
 
 import * as api from "./api.js";
-import { describe, notify, showStatus, tell } from "./commentary.js";
+import { describe, showStatus, tell } from "./commentary.js";
 import { byId, pause, setEnabled } from "./dom.js";
+import { newGame, newId, redone, statedResult, undone, undoPoint, withMove } from "./game.js";
+import { clearNotices, notify, withdraw } from "./notices.js";
+import { credited, namesIn } from "./players.js";
+import { showRecent } from "./recent.js";
 import { STAND_IN } from "./setup.js";
 import { actOut, motionWanted } from "./sowing.js";
 import * as storage from "./storage.js";
+import { deserted, leading } from "./tabs.js";
 
 const BREATH = 350; // Between two moves, so that they can be told apart.
 const UNPLAYABLE = [413, 422];
-const LONGEST_NAME = 40;
+const AGENT_FAILED = 502;
 
 export class Match {
   game = null;
   view = null; // The server's latest description of the game.
-  #opponents = []; // Those offered under its rules, which a record may have brought.
-  #undone = [];
   #work = new AbortController();
   #awaitingPerson = false;
   #warnedOfStorage = false;
 
   constructor(board, setup, offered) {
     Object.assign(this, { board, setup, offered });
+    this.opponents = offered.flatMap((game) => [...game.opponents, ...game.absent]);
   }
 
-  /** Take up the saved game. With `watching`, another tab is playing the computer's moves. */
-  resume({ watching = false } = {}) {
+  /** Take up the saved game. With `following`, another tab has just changed it. */
+  resume({ following = false } = {}) {
     const { game, problem } = storage.load();
-    if (problem === storage.DAMAGED) return this.start(this.#firstGame(), problem);
-    notify(problem ?? "");
-    this.#undone = [];
-    this.view = null;
-    this.game = game ?? storage.newGame(this.#firstGame());
-    this.#catchUp({ watching, resumed: Boolean(game) });
+    if (problem) notify(problem);
+    if (problem === storage.DAMAGED) return this.start(this.#firstGame());
+    const left = this.game;
+    [this.game, this.view] = [game ?? newGame(this.#firstGame()), null];
+    if (left?.id !== this.game.id) this.#leave(left, "Another tab opened a different game. ");
+    this.#catchUp({ following, resumed: Boolean(game) });
   }
 
-  start(choices, notice = "") {
-    this.#undone = [];
-    this.view = null;
-    this.#change(storage.newGame(choices));
-    if (notice) notify(notice);
+  start(choices) {
+    this.#open(newGame(choices));
+  }
+
+  goBackTo(game) {
+    // Another tab may have played on in it since.
+    this.#open(storage.recent(this.game).find(({ id }) => id === game.id) ?? game, { resumed: true });
+    scrollTo(0, 0);
+  }
+
+  /** Change the opponent or the seat, from the next move on. */
+  apply({ opponent, seat = this.game.seat }) {
+    this.#change({ ...this.game, opponent, seat });
   }
 
   choose(action) {
     if (!this.#awaitingPerson) return;
     const reason = this.view.illegal[action];
     if (reason) return tell(reason);
-    this.#undone = [];
+    clearNotices();
     showStatus(`Sowing ${this.board.near[action].letter.textContent}…`);
-    this.#change(withMove(this.game, action), { animate: true });
+    this.#play(action);
+    this.#catchUp({ animate: true });
   }
 
-  /** Go back to before the person's latest move. */
   undo() {
-    const length = this.#lastOwnMove();
-    if (length < 0) return;
-    this.#undone.push(this.game);
-    this.#change(cutShort(this.game, length));
+    if (undoPoint(this.game) >= 0) this.#change(undone(this.game));
   }
 
   redo() {
-    if (this.#undone.length) this.#change(this.#undone.pop());
+    if (this.game.undone.length) this.#change(redone(this.game));
   }
 
   async hint() {
@@ -85,114 +94,137 @@ export class Match {
     return { game, opponent: opponents[0].name };
   }
 
-  #lastOwnMove() {
-    if (!this.view) return -1;
-    const { moves, seat } = this.game;
-    // A move that the server has not yet described is the one that was due in the view.
-    const movers = [...this.view.moves.map((move) => move.player), this.view.turn];
-    return movers.slice(0, moves.length).lastIndexOf(seat);
+  #open(game, options) {
+    const left = this.game;
+    this.view = null;
+    this.#change(game, options);
+    this.#leave(left);
+    storage.tidy(this.game);
+    showRecent(this);
+  }
+
+  /** Put away what was said about a game that is no longer in play, and say where it went. */
+  #leave(game, why = "") {
+    for (const topic of ["left", "file", "stand-in"]) withdraw(topic);
+    if (!game || game.over || !storage.begun(game)) return;
+    const actions = { "Go back to it": () => this.goBackTo(game) };
+    notify(`${why}Your unfinished game is kept under Recent games.`, { topic: "left", actions });
+  }
+
+  #play(action, comment) {
+    // Taking back one move is a correction. A longer line is a game to go back to.
+    if (this.game.undone.length > 1) {
+      storage.keep({ ...this.game.undone.reduce(redone, this.game), id: newId() });
+      notify("The game with the moves that you undid is kept under Recent games.");
+    }
+    this.#save(withMove(this.game, this.view.turn, action, comment));
   }
 
   #change(game, options) {
-    notify("");
     this.#save(game);
     this.#catchUp(options);
   }
 
   #save(game) {
-    this.game = game;
-    if (storage.save(game) || this.#warnedOfStorage) return;
+    this.game = storage.save(game);
+    if (!storage.failing() || this.#warnedOfStorage) return;
     this.#warnedOfStorage = true;
-    notify("This browser will not store the game, so a reload would lose it. Download keeps a copy.");
+    const text = "This browser will not store the game, so a reload would lose it. Download keeps a copy.";
+    notify(text, { lasting: true });
   }
 
-  async #catchUp({ animate = false, watching = false, resumed = false } = {}) {
+  async #catchUp({ animate = false, following = false, resumed = false } = {}) {
     this.#work.abort();
     const { signal } = (this.#work = new AbortController());
+    withdraw("failure");
     this.board.clearMarks();
     this.#awaitPerson(false);
     try {
-      await this.#playOn(animate, watching, signal);
+      if (following) {
+        // The other tab saves what the view teaches. Doing so here could undo its next move.
+        await this.#fetchView(signal, (game) => (this.game = game));
+        this.#show();
+        if (!this.#computerMoves()) return;
+        await deserted(signal);
+      }
+      await leading(() => this.#playOn(animate, signal));
     } catch (error) {
-      if (signal.aborted) return;
-      const damaged = resumed && this.view === null && UNPLAYABLE.includes(error.status);
-      if (damaged) return this.start(this.#firstGame(), storage.DAMAGED);
-      showStatus("The game is paused.");
-      notify(error.message, () => this.#change(this.game));
+      if (!signal.aborted) this.#fail(error, resumed);
     }
   }
 
-  async #playOn(animate, watching, signal) {
+  #fail(error, resumed) {
+    if (resumed && this.view === null && UNPLAYABLE.includes(error.status)) {
+      this.start(this.#firstGame());
+      withdraw("left");
+      return notify(storage.DAMAGED);
+    }
+    const actions = { "Try again": () => this.#change(this.game) };
+    if (error.status === AGENT_FAILED && this.game.opponent !== STAND_IN) {
+      actions["Let Ruthless take over"] = () => this.apply({ opponent: STAND_IN });
+    }
+    showStatus("The game is paused.");
+    notify(error.message, { topic: "failure", actions });
+  }
+
+  async #playOn(animate, signal) {
     for (; ; animate = true) {
       const view = await this.#fetchView(signal);
-      const computerMoves = !view.over && view.turn !== this.game.seat && !watching;
       // The computer thinks while the seeds are still falling.
-      const reply = computerMoves && api.reply(this.game, { signal, onWaiting: tell });
+      const reply = this.#computerMoves() && api.reply(this.game, { signal, onWaiting: tell });
       if (reply) reply.catch(() => {});
-      this.view = view;
       this.#awaitPerson(false);
       if (animate && motionWanted()) {
         showStatus(`Sowing ${view.moves.at(-1).letter}…`);
         await actOut(this.board, view.last, signal);
       }
-      this.#show(view);
+      this.#show();
       if (!reply) return;
       const [{ action, comment }] = await Promise.all([reply, pause(motionWanted() ? BREATH : 0, signal)]);
-      this.#save(withMove(this.game, action, comment));
+      this.#play(action, comment);
     }
   }
 
-  async #fetchView(signal) {
+  #computerMoves() {
+    return !this.view.over && this.view.turn !== this.game.seat;
+  }
+
+  /** Ask for the view, and again if what it taught us changes the names in its sentences. */
+  async #fetchView(signal, learn = (game) => this.#save(game)) {
     const asked = this.#names();
-    const view = await api.view(this.game, asked, { signal });
-    this.#opponents = view.opponents;
-    if (!view.opponents.some(({ name }) => name === this.game.opponent)) {
-      const missing = this.game.opponent.slice(0, 200);
-      notify(`This server does not offer ${missing} for this game, so Ruthless takes over.`);
-      this.#save({ ...this.game, opponent: STAND_IN });
+    const view = (this.view = await api.view(this.game, asked, { signal }));
+    const { played, moves, over, opponent } = this.game;
+    if (played.length < moves.length || over !== view.over) {
+      learn({ ...credited(this.game, view), over: view.over });
     }
-    return String(asked) === String(this.#names()) ? view : this.#fetchView(signal);
+    if (!view.over && !view.opponents.some(({ name }) => name === opponent)) {
+      const { label = opponent.slice(0, 200), reason } = view.absent.find(({ name }) => name === opponent) ?? {};
+      const missing = `This server does not offer ${label} for this game${reason ? `: ${reason}` : ""}.`;
+      notify(`${missing} Ruthless takes over.`, { topic: "stand-in" });
+      learn({ ...this.game, opponent: STAND_IN });
+    }
+    return JSON.stringify(asked) === JSON.stringify(this.#names()) ? view : this.#fetchView(signal, learn);
   }
 
-  /** South's and North's names: a record's own, until somebody plays on from it. */
   #names() {
-    const { seat, opponent, tags } = this.game;
-    const known = [...this.#opponents, ...this.offered.flatMap((game) => game.opponents)];
-    const label = known.find(({ name }) => name === opponent)?.label ?? "Computer";
-    return ["South", "North"].map((side, player) => {
-      const recorded = tags[side] === "?" ? side : tags[side];
-      const name = [...(recorded || (player === seat ? "You" : label))];
-      return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME).join("")}…` : name.join("");
-    });
+    return namesIn(this.game, this.opponents, this.game.over || Boolean(statedResult(this.game)));
   }
 
-  #show(view) {
-    const [{ seat }, names] = [this.game, this.#names()];
-    const personMoves = !view.over && view.turn === seat;
-    const playing = personMoves ? "Your move." : `${names[view.turn]} is thinking…`;
-    this.board.show(view, seat);
+  #show() {
+    const [{ game, view }, names] = [this, this.#names()];
+    const personMoves = !view.over && view.turn === game.seat;
+    this.board.show(view, game.seat);
     this.board.offer(personMoves ? view.legal : []);
-    describe(view, this.game, names, view.over ? view.situation.at(-1) : playing);
-    this.setup.follow(this.game, view);
+    describe(view, game, names);
+    this.setup.follow(game, view);
+    showRecent(this);
     this.#awaitPerson(personMoves);
   }
 
   #awaitPerson(awaiting) {
     this.#awaitingPerson = awaiting;
     setEnabled(byId("hint"), awaiting);
-    setEnabled(byId("undo"), this.#lastOwnMove() >= 0);
-    setEnabled(byId("redo"), this.#undone.length > 0);
+    setEnabled(byId("undo"), undoPoint(this.game) >= 0);
+    setEnabled(byId("redo"), this.game.undone.length > 0);
   }
-}
-
-function cutShort(game, length) {
-  const comments = Object.entries(game.comments).filter(([index]) => index < length);
-  const { Result: _, ...tags } = game.tags;
-  return { ...game, moves: game.moves.slice(0, length), comments: Object.fromEntries(comments), tags };
-}
-
-/** The game one move on. It is no longer the one that a record's tags describe. */
-function withMove(game, action, comment) {
-  const comments = comment ? { ...game.comments, [game.moves.length]: comment } : game.comments;
-  return { ...game, moves: [...game.moves, action], comments, tags: {} };
 }

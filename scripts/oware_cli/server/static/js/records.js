@@ -2,12 +2,14 @@
 
 import * as api from "./api.js";
 import { byId, counted, element } from "./dom.js";
+import { statedResult } from "./game.js";
+import { ownSide, playerTags, tagged } from "./players.js";
 
 export async function download(game, family) {
-  const players = game.seat === 0 ? ["Human", game.opponent] : [game.opponent, "Human"];
   const today = new Date().toLocaleDateString("sv").replaceAll("-", ".");
-  const own = { Date: today, South: players[0], North: players[1] };
-  const { text } = await api.writeRecord(game, Object.keys(game.tags).length ? game.tags : own);
+  const described = Object.keys(game.tags).length ? game.tags : { Date: today };
+  const tags = { ...described, ...playerTags(game), Result: statedResult(game) };
+  const { text } = await api.writeRecord(game, tags);
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   Object.assign(element("a"), { href, download: `${family}.ogn` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -18,6 +20,14 @@ export async function open(file, mostBytes) {
   // One byte too many is enough for the server to refuse it, with its reason.
   const { records, warnings } = await api.readRecords(await file.slice(0, mostBytes + 1).arrayBuffer());
   return { record: records.length === 1 ? records[0] : await pick(records), warnings };
+}
+
+/** A record as a game to play. One's own goes on as it was; in another, one takes the side to move. */
+export function toPlay({ turn, ...record }, current, opponents) {
+  const own = turn !== null && record.tags.Result ? undefined : ownSide(record);
+  const seat = own ?? turn ?? current.seat;
+  const named = own !== undefined && opponents.find(({ name }) => name === tagged(record, 1 - own));
+  return { ...record, recorded: record.moves.length, seat, opponent: named?.name ?? current.opponent };
 }
 
 export function summary({ tags, moves }) {

@@ -11,13 +11,12 @@ export class Setup {
   #games = [];
   #current = null;
 
-  /** `offered` is `[{game, title, opponents}]`. */
+  /** `offered` is `[{game, title, opponents, absent}]`. */
   constructor(offered, onStart, onApply) {
     this.#offered = offered;
-    this.#form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      if (this.#current) onStart(this.#choices());
-    });
+    // Enter on a choice submits a form, and must not end the game in play.
+    this.#form.addEventListener("submit", (event) => event.preventDefault());
+    byId("start").addEventListener("click", () => this.#current && onStart(this.#choices()));
     byId("apply").addEventListener("click", () => onApply(this.#choices()));
     this.#form.addEventListener("change", ({ target }) => {
       const chosen = target.name === "level" || target === this.#others;
@@ -27,12 +26,13 @@ export class Setup {
 
   /** Set the form to the game in play, unless it is the same one and the person may be choosing. */
   follow({ opponent, seat }, view) {
-    const current = { game: view.game, opponent, seat };
+    // A record's rule options are for that record, and not for the games after it.
+    const current = { game: view.next_game, opponent, seat, playable: view.opponents.map(({ name }) => name) };
     if (JSON.stringify(current) === JSON.stringify(this.#current)) return;
     this.#current = current;
-    const known = this.#offered.some(({ game }) => game === view.game);
+    const known = this.#offered.some(({ game }) => game === current.game);
     this.#games = known ? this.#offered : [...this.#offered, view];
-    byId("games").replaceChildren(...this.#games.map((game) => radio(game, view.game)));
+    byId("games").replaceChildren(...this.#games.map((game) => radio(game, current.game)));
     this.#form.elements.seat.value = seat;
     this.#showOpponent(opponent);
   }
@@ -44,9 +44,11 @@ export class Setup {
   }
 
   #showOpponent(wanted) {
-    const { opponents } = this.#games.find(({ game }) => game === this.#choices().game);
+    const { opponents, absent } = this.#games.find(({ game }) => game === this.#choices().game);
     const name = opponents.some((opponent) => opponent.name === wanted) ? wanted : STAND_IN;
-    const listed = opponents.filter((opponent) => opponent.group);
+    const listed = [...opponents, ...absent].filter((opponent) => opponent.group);
+    const missing = absent.find((opponent) => opponent.name === wanted);
+    byId("absent").textContent = missing ? `${missing.label} cannot play: ${missing.reason}.` : "";
     const prompt = Object.assign(new Option("More…", ""), { disabled: true });
     const groups = [...new Set(listed.map((opponent) => opponent.group))];
     this.#others.replaceChildren(prompt, ...groups.map((group) => optionGroup(group, listed)));
@@ -55,7 +57,7 @@ export class Setup {
     for (const level of this.#form.elements.level) level.checked = level.value === name;
     const [choices, current] = [this.#choices(), this.#current];
     const changed = choices.opponent !== current.opponent || choices.seat !== current.seat;
-    byId("apply").hidden = !(changed && choices.game === current.game);
+    byId("apply").hidden = !(changed && choices.game === current.game && current.playable.includes(name));
   }
 }
 
@@ -67,6 +69,8 @@ function radio({ game, title }, current) {
 
 function optionGroup(label, opponents) {
   const members = opponents.filter((opponent) => opponent.group === label);
-  const options = members.map((opponent) => new Option(opponent.label, opponent.name));
+  const options = members.map(({ name, label, reason }) =>
+    Object.assign(new Option(reason ? `${label} (${reason})` : label, name), { disabled: Boolean(reason) }),
+  );
   return Object.assign(element("optgroup", "", ...options), { label });
 }
