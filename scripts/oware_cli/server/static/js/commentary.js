@@ -42,8 +42,9 @@ export function describe(view, game, names) {
   for (const rules of document.querySelectorAll("[data-rules]")) {
     rules.hidden = !rules.dataset.rules.split(" ").includes(view.family);
   }
-  showPlayer(byId("player-near"), game.seat, view, names);
-  showPlayer(byId("player-far"), 1 - game.seat, view, names);
+  const active = view.over ? view.winner : statedResult(game) ? null : view.turn;
+  showPlayer(byId("player-near"), game.seat, view, names, active);
+  showPlayer(byId("player-far"), 1 - game.seat, view, names, active);
   showMoves(moves);
   showStatus(status);
   byId("story").textContent = [...story(moves, view, game.seat), ...aside].filter((s) => s !== status).join(" ");
@@ -73,10 +74,10 @@ function story(moves, view, seat) {
   return [...before, ...replies, last.played, ...last.said];
 }
 
-function showPlayer(node, player, view, names) {
+function showPlayer(node, player, view, names, active) {
   node.querySelector("bdi").textContent = names.sides[player];
   node.querySelector("b").textContent = view.stores[player];
-  node.classList.toggle("active", (view.over ? view.winner : view.turn) === player);
+  node.classList.toggle("active", active === player);
 }
 
 function showMoves(moves) {
