@@ -1,3 +1,4 @@
+import errno
 import os
 import sys
 from pathlib import Path
@@ -33,6 +34,18 @@ def game(request):
     from oware_env import make_game
 
     return make_game(request.param)
+
+
+@pytest.fixture(params=["ENOSYS", "ENOLCK", "EOPNOTSUPP", "old filelock"])
+def no_locks(request, monkeypatch):
+    """A file system without `flock`, in each way that one says so."""
+
+    def flock(*_):
+        if request.param == "old filelock":
+            raise NotImplementedError
+        raise OSError(getattr(errno, request.param), "no locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
 
 
 @pytest.fixture(scope="session")

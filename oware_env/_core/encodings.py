@@ -5,6 +5,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from oware_env._support.checks import one_of
+from oware_env._support.memory import require_memory
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import PITS, Position, Positions
 from oware_env.kernels.observe import ENCODINGS, Encoding, Floats, Masks, observe_each, observe_one
@@ -32,6 +33,7 @@ def observe_batch(
 ) -> tuple[Floats, Masks]:
     """Observations and masks for `players`."""
     code, size = encoding
+    require_memory("these observations", 4 * size * len(positions))
     observations = np.empty((len(positions), size), np.float32)
     masks = np.empty((len(positions), PITS), np.int8)
 

@@ -15,6 +15,7 @@ from oware_env._core.encodings import encoding_named, observe_batch
 from oware_env._core.game import Game, make_game
 from oware_env._core.state import State
 from oware_env._support.checks import InputTypeError, shown, whole_number
+from oware_env._support.memory import require_memory
 from oware_env.kernels import arrays, bits
 from oware_env.kernels.arrays import ILLEGAL, NONE_FOUND, Flags, Numbers
 from oware_env.kernels.bits import PITS, Positions, new_positions
@@ -51,7 +52,9 @@ class States:
     def initial(game: Game | str, n: int) -> States:
         """`n` copies of the game's first position."""
         game, n = make_game(game), whole_number("the number of states", n, 0, MOST_STATES)
-        return trusted_states(game, bits.pack_positions([game.initial_state().packed]).repeat(n, 0))
+        first = bits.pack_positions([game.initial_state().packed])
+        require_memory(f"{n:,} states", n * first.nbytes)
+        return trusted_states(game, first.repeat(n, 0))
 
     @staticmethod
     def concatenate(parts: Iterable[States]) -> States:
@@ -150,6 +153,7 @@ class States:
     def expand(self) -> tuple[States, Numbers, Numbers]:
         """Every legal move, by state and then by action: where it leads, its row, its action."""
         count = int(np.count_nonzero(self.masks))
+        require_memory("the children of these states", count * (self._packed.strides[0] + 16))
         children, parents, actions = new_positions(count), *np.empty((2, count), np.int64)
         arrays.expand_each(self._packed, self._game.rules, children, parents, actions)
         return trusted_states(self._game, children), parents, actions

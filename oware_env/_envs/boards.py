@@ -15,6 +15,7 @@ from oware_env._core.states import MOST_STATES, States, trusted_states
 from oware_env._envs.setup import Setup
 from oware_env._support.checks import InputTypeError, checked_seed, shown, whole_number
 from oware_env._support.identifiers import new_ids
+from oware_env._support.memory import require_memory
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
@@ -39,6 +40,8 @@ class Boards:
             )
         self.setup = setup
         self.count = whole_number("the number of environments", count, 1, MOST_STATES)
+        # Two steps' observations are alive at once, beside the games and their copies.
+        require_memory(f"{self.count:,} environments", self.count * (8 * setup.layout.size + 200))
         self.everyone = np.arange(self.count, dtype=np.int64)
         self._usual_start = self._start_positions(setup.position)
         self.positions = np.resize(self._usual_start, (self.count, self._usual_start.shape[1]))

@@ -1,5 +1,6 @@
 """Where caches live, and how to write a file so that a crash never leaves half of one."""
 
+import errno
 import os
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from pathlib import Path
 import platformdirs
 
 PathLike = str | os.PathLike[str]
+
+_DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO
 
 
 def cache_folder() -> Path:
@@ -31,15 +34,28 @@ def check_output(path: Path, force: bool) -> None:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make a fault of the disk name `path`, even if a library has raised its own error over it."""
+    try:
+        yield
+    except Exception as error:
+        for cause in error, error.__context__:
+            if isinstance(cause, OSError) and cause.errno in _DISK_FAULTS:
+                raise OSError(cause.errno, cause.strerror, str(path)) from None
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write, which takes the place of `path` if the block succeeds."""
     check_output(path, force=True)
     scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
     try:
-        yield scratch
-        with scratch.open("r+b") as written:
-            os.fsync(written.fileno())
-        scratch.replace(path)
+        with writing(path):
+            yield scratch
+            with scratch.open("r+b") as written:
+                os.fsync(written.fileno())
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,25 +1,13 @@
-"""The decorators for compiled code, and the cache on disk behind them.
+"""The decorators for compiled code."""
 
-Numba's own cache misses a change in a kernel that another file calls, and its index is not safe
-against two writers. Here a module's kernels are stored in a folder named by a digest of every
-source that they could depend on, and are written under a lock.
-"""
-
-import ast
-import functools
-import hashlib
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-import filelock
 import numba
-from numba.core import caching, typeinfer
+from numba.core import typeinfer
 from numba.extending import register_jitable
 
-from oware_env._support.files import cache_folder
+from oware_env._support.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,7 +34,7 @@ def kernel_with(signature: Any = None, **options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         dispatcher = _dispatcher(function, **options)
-        if signature is not None:
+        if signature is not None and dispatcher is not _refuse:
             with typeinfer.register_dispatcher(dispatcher):
                 dispatcher.compile(signature)
             dispatcher.disable_compile()
@@ -56,71 +44,14 @@ def kernel_with(signature: Any = None, **options: Any) -> Callable[[F], F]:
 
 
 def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    if numba.config.DISABLE_JIT:
+        return _refuse
     options = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True} | options
     dispatcher = numba.njit(**options)(function)
-    dispatcher._cache = _Cache(function)
+    dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
-@functools.cache
-def _digest(module: str) -> str:
-    """A digest of a module's source and of the project's modules that it imports from."""
-    source = Path(sys.modules[module].__file__ or "").read_bytes()
-    build = f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}"
-    digest = hashlib.sha256(source + build.encode())
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("oware_"):
-            for alias in node.names:
-                name = f"{node.module}.{alias.name}"
-                digest.update(_digest(name if name in sys.modules else node.module).encode())
-    return digest.hexdigest()[:16]
-
-
-@functools.cache
-def _announce_compiling() -> None:
-    print("oware-env: compiling on first use; later runs start at once", file=sys.stderr)
-
-
-class _Locator(caching._CacheLocator):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._module = function.__module__
-        self._py_file = function.__code__.co_filename
-        self._lineno = function.__code__.co_firstlineno
-
-    @classmethod
-    def from_function(cls, function: Callable[..., Any], _file: str) -> "_Locator":
-        return cls(function)
-
-    def get_cache_path(self) -> str:
-        root = Path(numba.config.CACHE_DIR or cache_folder() / "kernels")
-        return str(root / f"{self._module}-{self.get_source_stamp()}")
-
-    def get_source_stamp(self) -> str:
-        return _digest(self._module)
-
-    def get_disambiguator(self) -> str:
-        return str(self._lineno)
-
-
-class _CacheImpl(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
-
-
-class _Cache(caching.FunctionCache):
-    _impl_class = _CacheImpl
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            compiled = super().load_overload(signature, context)
-        except Exception:  # Unpickling a damaged file can raise anything.
-            compiled = None
-            with suppress(OSError):
-                self.flush()
-        if compiled is None:
-            _announce_compiling()
-        return compiled
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        # With nowhere to write, everything still works; it only compiles again next time.
-        with suppress(OSError), filelock.FileLock(Path(self.cache_path) / "lock", timeout=30):
-            super().save_overload(signature, compiled)
+def _refuse(*_arguments: Any, **_keywords: Any) -> NoReturn:
+    # Uncompiled, the rules' 64-bit arithmetic would not wrap, and the intrinsics do not exist.
+    raise RuntimeError("oware-env cannot run without Numba's compiler: unset NUMBA_DISABLE_JIT")

@@ -2,11 +2,19 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import Any, Self
 
 from oware_env._support.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
+
+
+def say(line: str) -> None:
+    """Print a line on stderr. No work is lost for want of someone to read it."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(line, file=sys.stderr, flush=True)
 
 
 class Progress:
@@ -49,7 +57,7 @@ class Progress:
     def say(self, line: str) -> None:
         """Print a line that stays, above any bar."""
         self._last_line = time.monotonic()
-        print(line, file=sys.stderr, flush=True)
+        say(line)
 
 
 def _has_room_for_a_bar() -> bool:

@@ -1,9 +1,11 @@
 """Bytes as text, and users' text made safe to print."""
 
 import math
+import sys
 
 _UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _LIKELY = ["ascii", *_UNICODE, "cp1252", "cp1251", "cp932", "latin_1"]
+_STAND_INS = {"µ": "u", "±": "+/-", "…": "~"}
 
 
 def decoded(data: bytes) -> str:
@@ -20,3 +22,10 @@ def decoded(data: bytes) -> str:
 def printable(text: str) -> str:
     """`text` on one line, with control characters spelled out, so that it cannot act."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.split()))
+
+
+def for_stdout(text: str) -> str:
+    """`text` with a stand-in or an escape for each character that stdout's encoding lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {ord(c): plain for c, plain in _STAND_INS.items() if not c.encode(encoding, "ignore")}
+    return text.translate(lacking).encode(encoding, "backslashreplace").decode(encoding)

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from oware_env._support.checks import whole_number
+from oware_env._support.memory import how_many_fit
 
 T = TypeVar("T")
 
@@ -90,8 +91,10 @@ def stoppable(work: Callable[[Halt], T], seconds: float) -> T:
     return results[0]
 
 
-def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float) -> None:
-    """Call `work(part, halt)` on slices that cover range(count), on as many threads as pay.
+def spread(
+    work: Callable[[slice, Halt], None], count: int, seconds_each: float, bytes_a_thread: int = 0
+) -> None:
+    """Call `work(part, halt)` on slices that cover range(count), on as many threads as pay and fit.
 
     `seconds_each` is a rough cost of one item. Work that can run long must return soon after
     `halt[0]["requested"]` is set; its results are then thrown away.
@@ -100,7 +103,7 @@ def spread(work: Callable[[slice, Halt], None], count: int, seconds_each: float)
     if total < _WORTH_A_THREAD:
         work(slice(0, count), NEVER_HALT)
         return
-    threads = min(_threads.get() or core_count(), count)
+    threads = how_many_fit(min(_threads.get() or core_count(), count), bytes_a_thread)
     slice_seconds = min(_SHORT, max(total / threads / 4, _WORTH_A_THREAD / 2))
     size = max(1, int((slice_seconds if threads > 1 else _SHORT) / seconds_each))
     starts = iter(range(0, count, size))

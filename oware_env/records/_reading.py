@@ -1,8 +1,10 @@
 """Records from OGN text and files."""
 
+import itertools
 import os
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from oware_env._core.notation import MOVES, read_move
@@ -60,14 +62,62 @@ def loads(
     _check_size(len(data), max_bytes)
     text = _LINE_END.sub("\n", data if isinstance(data, str) else decoded(bytes(data)))
     records, problems = list[Record](), list[str]()
-    for number, scanned in enumerate(scan(text, problems.append), 1):
+    for number, scanned in enumerate(_games(text, problems.append), 1):
         if number > max_games:
             raise RecordError(f"the text passes the limit of {max_games:,} games")
+        if records and not scanned.tags and (before := records[-1].game.name) != "oware":
+            problems.append(f"game {number} has no Variant tag, so it is oware, not {before}")
         records.append(_record(scanned, f"game {number}", text, problems.append))
     if not records and text.strip("\ufeff \t\n"):
         raise RecordError("found no game: expected tags, or moves such as 1. F f 2. B e")
     _report(problems, on_warning)
     return records
+
+
+def _games(text: str, warn: Warn) -> Iterator[Scanned]:
+    """The scanned games, told apart further where only the rules can: bare letters on lines."""
+    number = 1
+    for scanned in scan(text, warn):
+        games, bare = [scanned], bool(scanned.lines) and not scanned.numbers
+        each = bare and all(_plays_through(line, scanned.tags) for line in _lines(scanned))
+        if each and _is_a_list_of_games(scanned):
+            games = list(_lines(scanned))
+            warn(f"game {number}: read each of {len(games)} lines as a game; end a game with *")
+        elif bare and scanned.has_blank_line:
+            warn(f"game {number}: read on past a blank line; end a game with *")
+        elif each:
+            warn(
+                f"game {number}: read its lines as one game, though each is also a game by "
+                "itself; end a game with *, or number its moves"
+            )
+        yield from games
+        number += len(games)
+
+
+def _is_a_list_of_games(scanned: Scanned) -> bool:
+    # Lines of a move or two are more likely one game with a slip in it.
+    long = all(len(line.letters) > 2 for line in _lines(scanned))
+    return long and not scanned.tags and not _plays_through(scanned, {})
+
+
+def _lines(game: Scanned) -> Iterator[Scanned]:
+    for start, end in itertools.pairwise([0, *game.lines, len(game.letters)]):
+        said = (index for index in range(start or -1, end) if index in game.comments)
+        yield Scanned(
+            letters=game.letters[start:end],
+            offsets=game.offsets[start:end],
+            comments={index - start: game.comments[index] for index in said},
+            result=game.result if end == len(game.letters) else None,
+        )
+
+
+def _plays_through(scanned: Scanned, tags: dict[str, str]) -> bool:
+    try:
+        start, _ = take_rules(dict(tags))
+    except ValueError:  # It is reported with the game.
+        return False
+    actions = [MOVES[letter][1] for letter in scanned.letters]
+    return len(_legal_part(start, scanned.letters, actions)) > len(actions)
 
 
 def _check_size(size: int, max_bytes: int, context: str = "") -> None:

@@ -41,7 +41,18 @@ _TOKEN = re.compile(
 _BRACKETS = re.compile(r"[()]|\{[^}]*+\}?|;[^\n]*+")
 _TAG_LINE = re.compile(r'^[ \t]*+\[\w++ ++"', re.MULTILINE)
 _HEADER = re.compile(r'\n[ \t]*+\[\w++ ++"')
-_TITLE = re.compile(r'(?<=\n\n)[^\W\dA-Fa-f][^\n\[{(]{0,200}+(?=\n\s{0,20}+\[\w++ ++")')
+# A line that opens with a word which is neither moves nor a slip in typing them.
+_PROSE = r"""(?![^\n]{0,200}?[0-9][.)][ ]?[A-Za-z]\b)
+    [^\w\n\[{(;%\#`]{0,80}+[0-9 ./-]{0,20}+(?:(?:A|[A-F][a-f]{2,9})[ ])?
+    (?![A-F][a-z][A-Z]|[a-f][A-Z]|[A-Fa-f]\w\b|[A-Fa-f]x[0-9])[A-Fa-f]{0,9}+[^\W\dA-Fa-f½]
+    [^\n\[\]{]{0,200}+\n(?:[-=_*~\s]{0,200}\n)?+"""
+_HEADING = re.compile(
+    rf"""(?:{_PROSE}){{1,5}}(?=[ \t]*+(?:
+      \[\w++[ ]++" | 1[.)]?[ ]*+[A-F] | (?P<bare>[A-F][A-Fa-f]*+(?![^\W\d]))))""",
+    re.VERBOSE,
+)
+_FIRST_MOVE = re.compile(r"^[ \t]*+1[.)][ ]*+[A-F]\b", re.MULTILINE)
+_SOUTH_NEXT = re.compile(r"[\s.]{0,20}+[A-F]")
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _LIKE_MOVES = re.compile(r"(?!.*[a-f]{4})[ \t;,.+0-9]*+[A-Fa-f][ \t;,.+*0-9A-Fa-f-]*+$")
 _LONGEST_TITLE = 10_000
@@ -49,12 +60,18 @@ _LONGEST_TITLE = 10_000
 
 @dataclass
 class Scanned:
-    """One game's text. `offsets` say where each move's letter stands."""
+    """One game's text. `offsets` say where each move's letter stands.
+
+    `lines` holds the index of each later move that opens a line.
+    """
 
     tags: dict[str, str] = field(default_factory=dict)
     letters: list[str] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
     comments: dict[int, list[str]] = field(default_factory=dict)  # -1: before the first move.
+    lines: list[int] = field(default_factory=list)
+    has_blank_line: bool = False  # Between two moves.
+    north_has_moved: bool = False
     result: str | None = None
     numbers: int = 0
     tokens: int = 0
@@ -78,7 +95,7 @@ def _after_title(text: str, warn: Warn) -> int:
         return 0
     title = text[: first_tag.start()]
     kinds = {token.lastgroup for token in _TOKEN.finditer(title)}
-    if "other" not in kinds or "{" in title or "[" in title:
+    if "other" not in kinds or "{" in title or "[" in title or _FIRST_MOVE.search(title):
         return 0
     warn(f"skipped the text above the first tag: {shown(title.strip())}")
     return first_tag.start()
@@ -94,6 +111,12 @@ class _Scanner:
             kind, offset = token.lastgroup, token.end()
             if kind == "end":
                 break
+            if heading := self._heading_at(token):
+                if self._game.letters:
+                    yield self._finished(token)
+                self._warn(f"skipped the heading {shown(heading[0].strip())}")
+                offset = heading.end()
+                continue
             if self._begins_game(kind, token):
                 yield self._finished(token)
             self._game.tokens += 1
@@ -111,33 +134,47 @@ class _Scanner:
                 self._comment(kind, token)
             elif kind == "variation":
                 offset = self._after_variation(token.start(kind))
-            elif kind == "other" and (title := _TITLE.match(self._text, token.start(kind))):
-                self._warn(f"skipped the line above a game's tags: {shown(title[0].strip())}")
-                offset = title.end()
             elif kind == "other":
                 raise self._error(token.start(kind), _unreadable(token[kind]))
         if self._game:
             yield self._finished(token)
 
+    def _heading_at(self, token: re.Match[str]) -> re.Match[str] | None:
+        """Lines of prose that begin at this token, if a game begins below them."""
+        start, game = token.start(token.lastgroup or 0), self._game
+        opens_line = token.start() == 0 or "\n" in self._text[token.start() - 1 : start]
+        if not (opens_line and (heading := _HEADING.match(self._text, start))):
+            return None
+        # Above bare letters, it could as well be a remark in the middle of a game.
+        doubtful = heading["bare"] and game.letters and game.result is None
+        apart = self._follows_blank_line(token) or re.search("[0-9]", heading[0])
+        return None if doubtful and (game.numbers or not apart) else heading
+
     def _begins_game(self, kind: str | None, token: re.Match[str]) -> bool:
         game = self._game
         if kind == "moves":
-            if (
-                game.letters
-                and not (game.numbers or game.result)
-                and self._follows_blank_line(token)
-            ):
-                self._warn(f"game {self._count}: read on past a blank line; end a game with *")
             return game.result is not None and self._closed()
         if kind == "number":
-            restarts = token[kind] in ("1.", "1)") and bool(game.letters) and "\n" in token[0]
-            return restarts and (game.numbers > 1 or self._follows_blank_line(token))
+            return token[kind] in ("1", "1.", "1)") and bool(game.letters) and self._restarts(token)
         if kind == "tag":
             name = spelled(token["name"])
             if game.letters or game.result is not None:
                 return name != "Result" or (name in game.tags and self._follows_blank_line(token))
             return name in game.tags and (name == "Variant" or self._follows_blank_line(token))
         return False
+
+    def _restarts(self, one: re.Match[str]) -> bool:
+        """Whether a move number of 1 begins another game, and is not repeated within a turn."""
+        game = self._game
+        # Only a game with a Variant can give South a second move in the first turn.
+        turn_is_over = game.north_has_moved or "Variant" not in game.tags
+        again = turn_is_over and _SOUTH_NEXT.match(self._text, one.end()) is not None
+        if "\n" not in one[0]:
+            if again and game.result is None and one["number"] != "1":
+                self._warn(f"game {self._count}: read on past a second move 1; end a game with *")
+            return False
+        apart = game.numbers > 1 or self._follows_blank_line(one)
+        return again or (apart and one["number"] != "1")
 
     def _closed(self) -> bool:
         """Whether the result ended a game, rather than standing between its tags and moves."""
@@ -161,6 +198,10 @@ class _Scanner:
         start, end = token.span("moves")
         if len(self._game.letters) + end - start > MOST_MOVES:
             raise self._error(start, f"the game passes the limit of {MOST_MOVES:,} moves")
+        if self._game.letters and "\n" in token[0]:
+            self._game.lines.append(len(self._game.letters))
+            self._game.has_blank_line |= self._follows_blank_line(token)
+        self._game.north_has_moved |= not token["moves"].isupper()
         self._game.letters += token["moves"]
         self._game.offsets += range(start, end)
 

@@ -1,6 +1,5 @@
 """How a command ends when something goes wrong: one line, and an exit status."""
 
-import io
 import os
 import signal
 import sys
@@ -10,43 +9,35 @@ from contextlib import contextmanager
 
 import typer
 
+from oware_cli.streams import forgiving_streams
+
 INTERRUPTED = 130
 
 
 @contextmanager
 def one_line_errors(program: str) -> Iterator[None]:
     """Turn any failure into a line on stderr. Setting OWARE_TRACEBACK shows the traceback."""
-    _forgive_encodings()
-    try:
-        with _tidy_on_signals():
-            yield
-        sys.stdout.flush()
-    except (KeyboardInterrupt, typer.Abort):
-        print(f"{program}: interrupted", file=sys.stderr)
-        sys.exit(INTERRUPTED)
-    except Exception as error:
-        if isinstance(error, BrokenPipeError) and not hasattr(error, "__notes__"):
-            # With no note that an agent raised it, our reader has left. Python would complain
-            # again when it flushes at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(1)
-        if os.environ.get("OWARE_TRACEBACK"):
-            raise
-        print(f"{program}: {_describe(error)}", file=sys.stderr)
-        sys.exit(getattr(error, "exit_code", 1))
+    with forgiving_streams():
+        try:
+            with _tidy_on_signals():
+                yield
+            sys.stdout.flush()
+        except (KeyboardInterrupt, typer.Abort):
+            print(f"{program}: interrupted", file=sys.stderr)
+            sys.exit(INTERRUPTED)
+        except Exception as error:
+            if isinstance(error, BrokenPipeError) and not hasattr(error, "__notes__"):
+                sys.exit(1)  # With no note that an agent raised it, our reader has left.
+            if os.environ.get("OWARE_TRACEBACK"):
+                raise
+            print(f"{program}: {_describe(error)}", file=sys.stderr)
+            sys.exit(getattr(error, "exit_code", 1))
 
 
 def warn(message: str) -> None:
     from oware_env._support.text import printable
 
     print(f"oware: warning: {printable(message)}", file=sys.stderr)
-
-
-def _forgive_encodings() -> None:
-    """Let bytes that are not text in, and characters that the terminal cannot spell out."""
-    for stream in (sys.stdin, sys.stdout):
-        if isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
-            stream.reconfigure(errors="replace")
 
 
 @contextmanager
@@ -74,6 +65,8 @@ def _describe(error: Exception) -> str:
         text = f"{error.filename}: {error.strerror}"
     elif isinstance(error, ValueError | OSError | ImportError | RuntimeError) and str(error):
         text = str(error)
+    elif isinstance(error, MemoryError):
+        text = f"out of memory: {error}".removesuffix(": ")
     else:
         text = f"{type(error).__name__}: {error}"
     notes = "".join(f" ({note})" for note in getattr(error, "__notes__", ()))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,9 @@ def analyse_records(
     for number, record in enumerate(games, 1):
         found.append(find_mistakes(record, **judging))
         if not as_json:
-            _print_mistakes(f"Game {number} of {len(games)}", record, found[-1], solved[number - 1])
+            title = f"Game {number} of {len(games)}"
+            with suppress(BrokenPipeError) if output else nullcontext():
+                _print_mistakes(title, record, found[-1], solved[number - 1])
     if output:
         records.write(output, map(annotated, games, found))
     if as_json:

@@ -16,6 +16,7 @@ from oware_env import Agent, Game, States, make_game
 from oware_env._support.checks import flag, one_of, real_number, whole_number
 from oware_env._support.files import replacing
 from oware_env._support.formats import check_version
+from oware_env._support.memory import require_memory
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env.kernels.bits import Position, Positions, pack_positions
@@ -26,6 +27,7 @@ _FORMAT = "oware-env labels"
 _PARTS = ("boards", "stores", "turns", "quiet")
 _GAMES_AT_ONCE = 256
 _SOLVED_AT_ONCE = 256
+_BYTES_A_POSITION = 400  # Beside its observation: a tuple in a dict, and a row of each array.
 _BARREN_ROUNDS = 8  # Batches of games in a row with no new position, after which there are none.
 
 
@@ -50,6 +52,8 @@ def export_labels(
     exploration = real_number("exploration", exploration, 0, 1)
     if path.suffix != ".npz":
         raise ValueError(f"the labels need a file name that ends in .npz, not {path}")
+    each = 4 * ENCODINGS[encoding].size + _BYTES_A_POSITION
+    require_memory(f"{count:,} labelled positions", count * each)
     with replacing(path) as scratch, preserved(), ExitStack() as stack:
         player = made_agent(stack, agent, game, seed, encoding)
         solver = solver_for(game, checked_table_seeds(table_seeds))

@@ -14,11 +14,14 @@ from typing import Any, Protocol
 
 from oware_agents._networks.runs import recorded
 from oware_agents.training._curve import Curve, save_curve
+from oware_agents.training._divergence import DivergedError, require_bounded
 from oware_agents.training._run import Run
 from oware_agents.training._settings import Settings
 from oware_agents.training._shared import scored
+from oware_agents.training._tensorboard import EventLog
 from oware_env import Agent, make_agent
 from oware_env._support.checks import one_of, require
+from oware_env._support.memory import require_memory
 from oware_env._support.progress import Progress
 from oware_env._support.threads import core_count, time_limit, using_threads
 
@@ -51,8 +54,12 @@ class Trainer(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
+def algorithm_named(algo: str) -> str:
+    return one_of("algorithm", algo.strip().lower() if isinstance(algo, str) else algo, ALGORITHMS)
+
+
 def settings_for(algo: str, given: dict[str, Any]) -> Settings:
-    return _part(algo, "settings").read(given)
+    return _part(algorithm_named(algo), "settings").read(given)
 
 
 def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings: Any) -> Path:
@@ -60,7 +67,8 @@ def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings:
 
     `oware train --show-settings` lists the settings. Ctrl-C saves before it interrupts.
     """
-    chosen = settings_for(algo, settings)
+    algo, chosen = algorithm_named(algo), settings_for(algo, settings)
+    _require_room(chosen)
     with _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
         run = Run.create(None if out is None else Path(out), algo, chosen)
         with run.locked():
@@ -80,13 +88,19 @@ def resume(folder: str | PathLike[str]) -> Path:
 
 
 def _part(algo: str, module: str) -> Any:
-    prefix = ALGORITHMS[one_of("algorithm", algo, ALGORITHMS)]
     found = importlib.import_module(f"oware_agents.training._{algo}.{module}")
-    return getattr(found, prefix + module.title())
+    return getattr(found, ALGORITHMS[algo] + module.title())
+
+
+def _require_room(settings: Settings) -> None:
+    needs = settings.memory_needs()
+    advice = f"lower {max(needs, key=needs.__getitem__)}"
+    require_memory("training with these settings", sum(needs.values()), advice)
 
 
 @contextmanager
 def _new_trainer(algo: str, settings: Settings) -> Iterator[Trainer]:
+    _require_room(settings)  # Again, now that torch has taken its share.
     for opponent in settings.curve_opponents:
         make_agent(opponent, settings.game).close()
     trainer = _part(algo, "trainer")(settings)
@@ -120,29 +134,31 @@ class _Session:
         saved = run.load_checkpoint() or {"curve": [], "seconds": 0.0, "cpu_seconds": 0.0}
         if "trainer" in saved:
             trainer.load_state_dict(saved["trainer"])
+        self._saved_steps = trainer.steps
         self._curve: Curve = saved["curve"]
         self._began = time.monotonic() - saved["seconds"]
         self._cpu_began = time.process_time() - saved["cpu_seconds"]
-        self._bar = Progress("", settings.steps, "steps", sys.stderr.isatty())
+        self._bar = Progress("", settings.steps, "steps", bool(sys.stderr and sys.stderr.isatty()))
 
     def finish(self) -> None:
         trainer, folder = self._trainer, self._run.folder
         since = f", from step {trainer.steps:,}" if trainer.steps else ""
         self._bar.say(f"Training {self._algo} on {self._settings.game} in {folder}{since}")
-        writer = require("torch.utils.tensorboard", "train").SummaryWriter
-        # Purging drops what a killed run logged after its last checkpoint.
-        board = writer(str(folder / "tensorboard"), purge_step=trainer.steps + 1)
-        with board, self._bar as bar, _held_interrupt() as interrupted:
+        log = EventLog(folder / "tensorboard", trainer.steps)
+        with self._bar as bar, _held_interrupt() as interrupted:
             bar.advance(trainer.steps)
             try:
                 with time_limit(math.inf, interrupted):
                     for figures in self._rounds(interrupted):
-                        for name, value in figures.items():
-                            board.add_scalar(name, value, trainer.steps)
+                        log.add(figures, trainer.steps)
                         bar.advance(trainer.steps - bar.done)
             except TimeoutError:
                 if not interrupted.is_set():
                     raise
+            except DivergedError as error:
+                if self._saved_steps:
+                    error.add_note(f"{folder} keeps its checkpoint of step {self._saved_steps:,}")
+                raise
             self._save()
         if interrupted.is_set():
             self._bar.say(f"Saved. To go on: oware train --resume {folder}")
@@ -155,7 +171,9 @@ class _Session:
                 yield self._add_point()
             if self._trainer.steps >= self._settings.steps:
                 return
-            yield self._trainer.advance()
+            figures = self._trainer.advance()
+            require_bounded([figures, self._trainer.state_dict()])
+            yield figures
             if time.monotonic() - saved_at >= self._settings.checkpoint_seconds:
                 self._save()
                 saved_at = time.monotonic()
@@ -190,6 +208,7 @@ class _Session:
     def _save(self) -> None:
         state = {"trainer": self._trainer.state_dict(), "curve": self._curve} | self._times()
         self._run.save_checkpoint(state)
+        self._saved_steps = self._trainer.steps
         self._trainer.save_model(self._run.folder)
         if self._curve:
             save_curve(self._curve, f"{self._algo} on {self._settings.game}", self._run.folder)

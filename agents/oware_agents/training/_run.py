@@ -5,16 +5,15 @@ import importlib.metadata
 import itertools
 import json
 import platform
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
-
-import filelock
 
 from oware_agents._networks.runs import FORMAT, SETTINGS_FILE
 from oware_agents.training._settings import Settings
 from oware_env._support.checks import require
 from oware_env._support.files import replacing, write_whole
+from oware_env._support.locks import lock
 
 _PACKAGES = (
     *("oware-env", "numpy", "numba", "gymnasium"),
@@ -51,10 +50,10 @@ class Run:
             write_whole(run._settings, f"{json.dumps(record, indent=2)}\n".encode())
         return run
 
-    def locked(self) -> filelock.AcquireReturnProxy:
+    def locked(self) -> AbstractContextManager[Any]:
         try:
-            return filelock.FileLock(self.folder / ".lock").acquire(timeout=0)
-        except filelock.Timeout:
+            return lock(self.folder / ".lock", 0)
+        except TimeoutError:
             raise RuntimeError(f"another process is training in {self.folder}") from None
 
     def remove_scratch_files(self) -> None:
@@ -64,8 +63,9 @@ class Run:
                 path.unlink()
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
-        with replacing(self._checkpoint) as scratch:
-            require("torch", "train").save(state, scratch)
+        # Given a path, torch writes it itself, and does not say why that failed.
+        with replacing(self._checkpoint) as scratch, scratch.open("wb") as file:
+            require("torch", "train").save(state, file)
 
     def load_checkpoint(self) -> dict[str, Any] | None:
         if not self._checkpoint.exists():

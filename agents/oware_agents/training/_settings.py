@@ -1,10 +1,12 @@
 """Training settings: dataclasses that are filled from flags, a TOML file or a run folder."""
 
 import dataclasses
+import itertools
 import json
 import math
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +23,8 @@ from oware_env._support.checks import (
     whole_number,
 )
 from oware_env._support.text import decoded
+
+_KEYWORDS = "device", "encoding"  # Text that holds no path, so that capitals cannot matter.
 
 
 def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
@@ -55,17 +59,31 @@ class Settings:
     def read(cls, given: Mapping[str, Any]) -> Self:
         """Settings from names and values. A value may be text, as typed after a flag."""
         known = [field.name for field in dataclasses.fields(cls)]
-        values = {str(name).replace("-", "_"): value for name, value in given.items()}
+        values = {_spelled(name): value for name, value in given.items()}
         for name in values:
             if name not in known:
                 raise ValueError(unknown("setting", name, known))
         return cls(**values)
+
+    def memory_needs(self) -> dict[str, int]:
+        """Roughly the bytes that training takes, by the settings that decide each part."""
+        raise NotImplementedError
+
+    def _network_needs(self, inputs: int, hidden: tuple[int, ...], batch: int) -> dict[str, int]:
+        weights = sum(a * b for a, b in itertools.pairwise([inputs, *hidden]))
+        units = batch * sum(hidden) if self.device in ("cpu", "auto") else 0
+        # A weight has a gradient, Adam's two averages and a copy that plays; a unit, a gradient.
+        return {"hidden": 5 * 4 * weights, "batch_size": 2 * 4 * units}
 
     def as_toml(self) -> str:
         return "\n".join(
             f"# {field.metadata['doc']}\n{field.name} = {_toml(getattr(self, field.name))}"
             for field in dataclasses.fields(self)
         )
+
+
+def _spelled(name: object) -> str:
+    return str(name).lower().replace("-", "_")
 
 
 def _toml(value: Any) -> str:
@@ -76,9 +94,13 @@ def _toml(value: Any) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     text = re.sub("\r*\n|\r", "\n", decoded(path.read_bytes()).lstrip("\ufeff"))
     try:
-        return tomllib.loads(text)
+        given = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
+    for name, count in Counter(map(_spelled, given)).items():
+        if count > 1:
+            raise ValueError(f"{path} gives {name} twice, in different spellings")
+    return {_spelled(name): value for name, value in given.items()}
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
@@ -98,7 +120,7 @@ def _checked_as(kind: type, field: dataclasses.Field[Any], value: Any) -> Any:
     if kind is str:
         if not isinstance(value, str):
             raise InputTypeError(f"{name} must be text, not {shown(value)}")
-        return value
+        return value.strip().lower() if name in _KEYWORDS else value
     value = _typed(value) if isinstance(value, str) else value
     if kind is bool:
         return flag(name, value)

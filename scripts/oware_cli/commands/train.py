@@ -59,7 +59,7 @@ def command(
     given |= training.read_flags(context.args)
     if resume and (given or out or show_settings):
         raise ValueError("--resume goes on with the run's own settings, and takes no others")
-    chosen = given.pop("algo", "ppo")
+    chosen = training.algorithm_named(given.pop("algo", "ppo"))
     settings = training.settings_for(chosen, given)
     if show_settings:
         print(f'algo = "{chosen}"\n{settings.as_toml()}')

@@ -117,10 +117,9 @@ def test_with_nowhere_to_write_a_table_lasts_for_the_run(builds, empty_cache, ca
     assert builds == [5]
 
 
-def test_a_table_too_large_for_memory_is_refused(empty_cache, monkeypatch):
-    monkeypatch.setattr(building.os, "sysconf", lambda name: 2**15)
-    with pytest.raises(ValueError, match=r"this machine has 1\.1 GB: ask for fewer seeds"):
-        build_table("oware", 19)
+def test_a_table_is_built_and_saved_where_there_are_no_locks(builds, no_locks):
+    assert build_table("oware", 4).exists()
+    assert builds == [4]
 
 
 def test_the_stored_sample_still_opens_and_equals_a_fresh_table(builds, tmp_path):

@@ -93,6 +93,19 @@ def test_flags_override_a_toml_file(oware, tmp_path, encoding):
     assert shown == shown | expected
 
 
+def test_capitals_in_names_and_keywords_do_not_matter(oware, tmp_path):
+    (config := tmp_path / "a.toml").write_text('Algo = "PPO"\nSTEPS = 5\nencoding = "OneHot"')
+    shown = tomllib.loads(oware("train", "--config", config, "--show-settings").out)
+    assert shown == shown | {"algo": "ppo", "steps": 5, "encoding": "onehot"}
+    folder = training.train("PPO", tmp_path / "run", steps=4, n_envs=2, n_steps=2, curve_points=0)
+    assert json.loads((folder / "settings.json").read_text())["algo"] == "ppo"
+
+
+def test_a_setting_given_twice_in_a_file_is_refused(oware, tmp_path):
+    (config := tmp_path / "a.toml").write_text("n-envs = 2\nn_envs = 3")
+    assert "gives n_envs twice" in oware("train", "--config", config, "--show-settings").err
+
+
 @pytest.mark.parametrize("algo", ["ppo", "zero"])
 def test_the_shown_settings_are_a_valid_config(oware, tmp_path, algo):
     shown = oware("train", "--algo", algo, "--seed", 9, "--show-settings").out

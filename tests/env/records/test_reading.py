@@ -66,6 +66,11 @@ def test_legacy_encodings_of_other_alphabets_are_recognised(encoding, comment):
         "Ff * Aa",
         '[Event "x"] Ff [Event "y"] Aa',
         "1. F f\n\n1. A a",
+        "1. F f\n1. A a",
+        "1) F f ; short\n1)Aa",
+        "1 F f\n1 A a",
+        "1. F\n1. f\n1. A\n1... a",
+        '[South "Ama"]\nFf\n½-½\n[South "Kofi"]\nAa *',
         'Ff\n\n[South "Ama"]\nAa 0-1',
     ],
 )
@@ -78,6 +83,48 @@ def test_a_title_above_a_later_game_and_a_gap_in_bare_moves_give_warnings():
     games = loads(text, on_warning=problems.append)
     assert [game.moves for game in games] == [(5, 5), (0, 0, 2, 2)]
     assert ["Game 2" in problems[0], "blank line" in problems[1]] == [True, True]
+
+
+@pytest.mark.parametrize("moves", [("1. F f", "1. A a"), ("Ff", "Aa"), ("F f *", "1.A a *")])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *("Game {}", "GAME #{}:", "Final, game {}", "A friendly game ({})", "Dad vs Ama {}"),
+        *("== Round {} ==", "**Game {}**", "Партия {}", "2024-03-0{} at the club", "{}. Partie"),
+        *("Game {}\n------", "Game {}\nAma - Kofi\n"),
+    ],
+)
+def test_headings_above_untagged_games_are_skipped_with_a_warning(heading, moves):
+    text = "".join(f"{heading.format(n)}\n{game}\n" for n, game in enumerate(moves, 1))
+    warnings = []
+    assert [game.moves for game in loads(text, on_warning=warnings.append)] == [(5, 5), (0, 0)]
+    assert ["skipped the heading" in warning for warning in warnings] == [True, True]
+
+
+def test_an_untagged_game_under_a_heading_is_not_lost_above_a_tagged_one():
+    games = loads('Game 1\n1. F f\n\n[South "Ama"]\n1. A a', on_warning=str)
+    assert [game.moves for game in games] == [(5, 5), (0, 0)]
+
+
+def test_an_extra_move_may_repeat_the_first_number():
+    assert [game.moves for game in loads('[Variant "Kalah"]\n1. C\n1. F\n1... a')] == [(2, 5, 0)]
+
+
+def test_lines_that_are_games_and_cannot_be_one_are_read_apart():
+    with pytest.warns(RecordWarning, match="read each of 3 lines as a game"):
+        games = loads(f"{WON}\nFfBe {{ bold }}\nCcAd 0-1")
+    assert games == loads(f"{WON} * FfBe {{ bold }} * CcAd 0-1")
+    with pytest.raises(RecordError, match="limit of 2 games"):
+        loads(f"{WON}\n" * 3, max_games=2)
+
+
+def test_a_game_wrapped_over_lines_is_one_game_without_a_warning():
+    assert loads(f"{WON[:7]}\n{WON[7:]}") == loads(WON)
+
+
+def test_a_game_that_loses_its_neighbours_variant_gives_a_warning():
+    with pytest.warns(RecordWarning, match="game 2 has no Variant tag, so it is oware, not kalah"):
+        loads('[Variant "Kalah"]\n1. A a\n1. B b')
 
 
 def test_comments_keep_their_places():
@@ -140,6 +187,8 @@ def test_a_resigned_game_keeps_its_result():
         ('My games\n\n[Event "x"]\nFf', "skipped the text above the first tag: 'My games'"),
         ('[Site "x"] [Site "y"] Ff', "Site tag is given twice"),
         ("F f; B e", "for a comment"),
+        ("FfBe\nCcAd", "each is also a game by itself"),
+        ("1. F f 1. C c", "read on past a second move 1"),
     ],
 )
 def test_what_is_doubtful_gives_a_warning(text, warning):
@@ -155,6 +204,12 @@ def test_what_is_doubtful_gives_a_warning(text, warning):
         ("1. A B", "game 1, move 2 (1... B, line 1) is illegal: it is North's turn (a-f)"),
         ('[FEN "1-0-0-0-0-1-0-0-0-0-0-0-23-23-S"] A', "must be fed"),
         ("1. F g", "game 1, line 1: cannot read 'g'"),
+        ("1. G f\n1. A a", "cannot read 'G'"),
+        ("FfBg\nCcAd", "cannot read 'FfBg'"),
+        ("Fg Be\nCcAd", "cannot read 'Fg'"),
+        ("Ff\nAa\nAa", "that pit is empty"),
+        ("1. F f\nthen\n2. B e", "cannot read 'then'"),
+        ("Ff\nthen\nBe", "cannot read 'then'"),
         ("1. F f decided", "cannot read 'decided'"),
         ("1. 3 2. 4", "found no game"),
         ('[Event "x"] 1. 3 2. 4', "numbers but no moves"),

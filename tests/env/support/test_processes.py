@@ -59,9 +59,10 @@ print("PIL" in sys.modules)
 
 def test_kernels_compile_once_and_again_only_when_a_source_they_use_changes(tmp_path):
     package = shutil.copytree(Path(oware_env.__file__).parent, tmp_path / "oware_env")
+    ignored = {"NUMBA_CACHE_LOCATOR_CLASSES": "InTreeCacheLocator"}
 
     def run():
-        return start(PLAY, tmp_path, OWARE_CACHE_DIR=tmp_path / "cache").communicate()
+        return start(PLAY, tmp_path, OWARE_CACHE_DIR=tmp_path / "cache", **ignored).communicate()
 
     out, err = run()
     assert (out, err.count("compiling")) == (PLAYED, 1)
@@ -72,16 +73,35 @@ def test_kernels_compile_once_and_again_only_when_a_source_they_use_changes(tmp_
     assert run()[0] == PLAYED.replace("N-1", "N-2")
 
 
+def test_a_second_process_compiles_nothing():
+    code = """
+import gymnasium, numba.core.event
+with numba.core.event.install_recorder("numba:compile") as recorder:
+    env = gymnasium.make_vec("oware_env:oware_env/Oware-Minimax2-v0", 2, seat=0)
+    env.reset(seed=0), env.step([0, 5])
+print(len(recorder.buffer))
+"""
+    start(code).communicate()
+    assert start(code, PYTHONHASHSEED=7).communicate() == ("0\n", "")
+
+
+def test_without_the_compiler_one_line_names_the_variable():
+    code = "from oware_cli.main import main; main(['evaluate', 'easy'])"
+    [line] = start(code, NUMBA_DISABLE_JIT=1).communicate()[1].splitlines()
+    assert "unset NUMBA_DISABLE_JIT" in line
+
+
 @pytest.mark.slow
-def test_a_cache_that_is_damaged_or_cannot_be_written_does_no_harm(tmp_path):
+@pytest.mark.parametrize("block", range(3))
+def test_rules_with_a_zeroed_block_are_compiled_again(tmp_path, block):
     start(PLAY, OWARE_CACHE_DIR=tmp_path).communicate()
-    for pattern in "*.nbc", "*.nbi":
-        damaged = list(tmp_path.rglob(pattern))
-        for path in damaged:
-            path.write_bytes(path.read_bytes()[:50])
-        assert start(PLAY, OWARE_CACHE_DIR=tmp_path).communicate()[0] == PLAYED
-        assert start(PLAY, OWARE_CACHE_DIR=tmp_path).communicate() == (PLAYED, "")
-    assert start(PLAY, OWARE_CACHE_DIR=damaged[0] / "under a file").communicate()[0] == PLAYED
+    for path in tmp_path.rglob("*.nbc"):
+        with path.open("r+b") as file:
+            file.seek(4096 * block)
+            file.write(bytes(4096))
+    out, err = start(PLAY, OWARE_CACHE_DIR=tmp_path).communicate()
+    assert (out, err.count("compiling")) == (PLAYED, 1)
+    assert start(PLAY, OWARE_CACHE_DIR=tmp_path).communicate() == (PLAYED, "")
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from oware_agents._search.budget import Budget
 from oware_agents._search.thinking import Thought, even_if_halted
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import typed_number
+from oware_env._support.memory import require_memory
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import PITS
@@ -28,6 +29,7 @@ class Mcts(Agent):
     def __init__(self, game: Game, simulations: int, seed: int | None = None) -> None:
         super().__init__(game, f"mcts:{simulations}", seed)
         self._simulations = simulations
+        require_memory(f"a tree of {simulations:,} simulations", simulations * NODE.itemsize)
 
     def analyse(self, state: State) -> Analysis:
         """Each move's mean result for the mover, from -1 to 1. `nodes` counts simulations.
@@ -55,7 +57,9 @@ class Mcts(Agent):
                 tree, simulations, positions[part], rules, streams[part], halt, actions[part]
             )
 
-        spread(work, len(positions), simulations * _SECONDS_A_SIMULATION)
+        spread(
+            work, len(positions), simulations * _SECONDS_A_SIMULATION, simulations * NODE.itemsize
+        )
         return actions
 
     def _think(self, state: State, budget: Budget) -> Iterator[Thought]:

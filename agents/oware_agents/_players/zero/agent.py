@@ -17,6 +17,7 @@ from oware_agents._search.clock import nanoseconds
 from oware_agents._search.thinking import Thought, even_if_halted
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
+from oware_env._support.memory import how_many_fit, require_memory
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import PITS, Position
@@ -35,6 +36,7 @@ class Searcher(Agent):
     ) -> None:
         super().__init__(network.game, name, seed)
         self._network, self._simulations = network, budget.nodes
+        require_memory(f"the tree of {name}", (budget.nodes or 0) * NODE.itemsize)
         self.clocked = budget.milliseconds is not None
         self._limits = _limits(budget.nodes, budget.milliseconds)
         self._seconds_a_move = (budget.milliseconds or 0) / 1000
@@ -65,7 +67,8 @@ class Searcher(Agent):
             tree, net = _new_tree(self._limits), self._network.evaluator()
             search_each(tree, positions[part], self._limits, net, halt, actions[part])
 
-        spread(work, len(positions), self._seconds_a_move)
+        tree_bytes = int(self._limits[0]["simulations"]) * NODE.itemsize
+        spread(work, len(positions), self._seconds_a_move, tree_bytes)
         return actions
 
     def _think(self, state: State, budget: Budget) -> Iterator[Thought]:
@@ -90,6 +93,7 @@ class Searcher(Agent):
 def _limits(simulations: int | None, milliseconds: int | None) -> Any:
     affordable = milliseconds and milliseconds * _MOST_SIMULATIONS_A_MILLISECOND
     most = min(filter(None, (simulations, affordable, MOST_SIMULATIONS)))
+    most = most if simulations else how_many_fit(most, NODE.itemsize)
     return np.array([(most, nanoseconds(milliseconds), _EXPLORATION)], LIMITS)
 
 

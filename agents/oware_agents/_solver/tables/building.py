@@ -1,12 +1,12 @@
 """Building a table in memory, a seed count at a time."""
 
-import os
 from collections.abc import Callable
 
 import numpy as np
 
 from oware_agents._solver.boards import CHECKPOINT, NO_GAIN, Gains, played_out, rows_of
 from oware_agents._solver.tables.retrograde import count_back, link_boards, solve_rows
+from oware_env._support.memory import require_memory
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import OWARE, PITS, kind_of, quiet_limit, without_quiet_limit
 from oware_env.kernels.numbering import boards_up_to
@@ -26,7 +26,6 @@ def table_shape(rules: int, seeds: int) -> tuple[int, int]:
 
 def build(rules: int, seeds: int, known: Gains, advance: Advance) -> Gains:
     """The gains of all boards of up to `seeds` seeds. `known` is a smaller table to start from."""
-    _check_memory(rules, seeds)
     gains = np.empty(table_shape(rules, seeds), np.int8)
     solve = _solve_oware if kind_of(rules) == OWARE else _solve_kalah
     for count in range(seeds + 1):
@@ -40,17 +39,11 @@ def build(rules: int, seeds: int, known: Gains, advance: Advance) -> Gains:
     return gains
 
 
-def _check_memory(rules: int, seeds: int) -> None:
+def require_room_to_build(rules: int, seeds: int) -> None:
     boards, columns = table_shape(rules, seeds)
     linked = boards - boards_up_to(seeds - 1) if kind_of(rules) == OWARE else 0
     needed = boards * columns + linked * _LINK_BYTES
-    if hasattr(os, "sysconf"):
-        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        if needed > installed:
-            raise ValueError(
-                f"a table of {seeds} seeds takes {needed / 1e9:.1f} GB of memory to build, and "
-                f"this machine has {installed / 1e9:.1f} GB: ask for fewer seeds"
-            )
+    require_memory(f"building a table of {seeds} seeds", needed, "ask for fewer seeds")
 
 
 def _solve_kalah(rules: int, seeds: int, gains: Gains, advance: Advance) -> None:

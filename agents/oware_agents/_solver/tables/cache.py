@@ -6,20 +6,19 @@ every smaller one.
 
 import dataclasses
 import functools
-import sys
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
 import numpy as np
 
 from oware_agents._solver.boards import Gains
-from oware_agents._solver.tables.building import build, table_shape
+from oware_agents._solver.tables.building import build, require_room_to_build, table_shape
 from oware_agents._solver.tables.storage import VERSION, read_table, write_table
 from oware_env import Game
 from oware_env._support.files import cache_folder
-from oware_env._support.progress import Progress
+from oware_env._support.locks import lock
+from oware_env._support.progress import Progress, say
 
 MOST_TABLE_SEEDS = 30  # Oware's links are 32 bits wide, and no machine holds much more.
 _WORTH_A_BAR = 4_000_000  # Bytes of table.
@@ -72,6 +71,7 @@ def table_for(game: Game, seeds: int) -> Table:
     """A table of at least `seeds` seeds, built now if the cache has none."""
     if table := cached_table(game, seeds):
         return table
+    require_room_to_build(game.rules, seeds)
     with ExitStack() as stack:
         with suppress(OSError):  # Saving will then fail too, and say why.
             _lock(stack, game)
@@ -117,14 +117,14 @@ def _open(game: Game, seeds: int, path: Path) -> Table | None:
 
 
 def _lock(stack: ExitStack, game: Game) -> None:
-    """Become the only builder. The system releases the lock of one that was killed."""
+    """Become the only builder."""
     table_folder(game).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(table_folder(game) / "lock")
+    path = table_folder(game) / "lock"
     try:
-        stack.enter_context(lock.acquire(timeout=1))
-    except filelock.Timeout:
+        stack.enter_context(lock(path, 1))
+    except TimeoutError:
         _say(f"waiting for another builder of the endgame table of {game}")
-        stack.enter_context(lock.acquire())
+        stack.enter_context(lock(path))
 
 
 def _built(game: Game, seeds: int) -> Gains:
@@ -153,4 +153,4 @@ def _saved(game: Game, seeds: int, gains: Gains) -> Table:
 
 
 def _say(text: str) -> None:
-    print(f"oware-env: {text}", file=sys.stderr)
+    say(f"oware-env: {text}")

@@ -11,7 +11,7 @@ from oware_agents.arena._reports.html import write_report
 from oware_agents.arena._reports.pages import page_of
 from oware_agents.arena._reports.spreadsheet import match_row, write_rows
 from oware_env._support.files import PathLike
-from oware_env._support.text import printable
+from oware_env._support.text import for_stdout, printable
 
 
 class Printed:
@@ -20,7 +20,9 @@ class Printed:
     def __str__(self) -> str:
         text = io.StringIO()
         Console(file=text, width=80, color_system=None, force_jupyter=False).print(self)
-        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+        # The text may be bound for any file, and Windows-1252 has no box drawing.
+        lines = text.getvalue().replace("─", "-").splitlines()
+        return for_stdout("\n".join(line.rstrip() for line in lines))
 
     def __rich__(self) -> Group:
         page, warnings = page_of(self), getattr(self, "warnings", ())

@@ -12,6 +12,8 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
 
+from oware_agents.training._divergence import require_bounded
+
 _MASKED = -1e8
 
 
@@ -56,6 +58,9 @@ class LeanPPO(MaskablePPO):
                 (policy - self.ent_coef * entropy + self.vf_coef * value).backward()
                 torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
                 optimizer.step()
+        with torch.no_grad():  # Logits near _MASKED are finite, but would undo the mask.
+            features = self.policy.features_extractor(columns[0][: self.batch_size])
+            require_bounded(self.policy.action_net(features), -_MASKED / 100)
         return {"policy_loss": policy.item(), "entropy": entropy.item(), "value_loss": value.item()}
 
     def _losses(

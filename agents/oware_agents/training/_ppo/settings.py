@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from oware_agents.training._settings import Settings, setting
+from oware_env._support.checks import one_of
+from oware_env.kernels.observe import ENCODINGS
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,13 @@ class PpoSettings(Settings):
         for name in "opponents", "hidden":
             if not getattr(self, name):
                 raise ValueError(f"{name} must list at least one value")
+
+    def memory_needs(self) -> dict[str, int]:
+        inputs = ENCODINGS[one_of("encoding", self.encoding, ENCODINGS)].size
+        moves = self.n_envs * self.n_steps
+        needs = self._network_needs(inputs, self.hidden, min(self.batch_size, moves))
+        snapshots = min(self.pool_size, self.steps // self.snapshot_steps) if self.self_play else 0
+        return needs | {
+            "n_envs or n_steps": moves * (4 * inputs + 64) + self.n_envs * (8 * inputs + 400),
+            "pool_size": snapshots * needs["hidden"] * 2 // 5,
+        }

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from oware_agents._networks.slots import SLOTS_SIZE
 from oware_agents.training._settings import Settings, setting
+from oware_agents.training._zero.selfplay import SAMPLE
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,9 @@ class ZeroSettings(Settings):
                 f"window must hold a round of n_envs times n_steps, {self.n_envs * self.n_steps}, "
                 f"not {self.window}"
             )
+
+    def memory_needs(self) -> dict[str, int]:
+        return self._network_needs(SLOTS_SIZE, self.hidden, self.batch_size) | {
+            "window": min(self.window, self.steps) * SAMPLE.itemsize,  # The rest is never touched.
+            "n_envs or n_steps": self.n_envs * self.n_steps * (SAMPLE.itemsize + 16),
+        }

@@ -125,8 +125,6 @@ class ZeroTrainer:
             self._optimizer.step()
             total += losses.detach()
         policy_loss, value_loss = (total / updates).tolist()
-        if not math.isfinite(policy_loss + value_loss):
-            raise RuntimeError("training has diverged: start again with a lower learning_rate")
         return {"policy_loss": policy_loss, "value_loss": value_loss, "learning_rate": rate}
 
     def _tensors(self, batch: Samples) -> list[torch.Tensor]:
