@@ -45,8 +45,9 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install --constraint constraints.txt . pytest hypothesis
       - run: oware evaluate ruthless --opponents easy --games 20
+      # On Windows the one test left out would kill pytest with its signal.
       - run: >-
-          pytest
+          pytest -k 'not test_ctrl_c_stops_long_work_and_leaves_nothing_wrong_behind'
           tests/env/core/test_game.py
           tests/env/core/test_rules.py
           tests/env/envs/test_batch.py

@@ -44,7 +44,8 @@ _HEADER = re.compile(r'\n[ \t]*+\[\w++ ++"')
 # A line that opens with a word which is neither moves nor a slip in typing them.
 _PROSE = r"""(?![^\n]{0,200}?[0-9][.)][ ]?[A-Za-z]\b)
     [^\w\n\[{(;%\#`]{0,80}+[0-9 ./-]{0,20}+(?:(?:A|[A-F][a-f]{2,9})[ ])?
-    (?![A-F][a-z][A-Z]|[a-f][A-Z]|[A-Fa-f]\w\b|[A-Fa-f]x[0-9])[A-Fa-f]{0,9}+[^\W\dA-Fa-f½]
+    (?![A-F][a-z][A-Z]|[a-f][A-Z]|[A-Fa-f]\w\b(?![ ]\w[a-z]{2})|[A-Fa-f]x[0-9])
+    [A-Fa-f]{0,9}+[^\W\dA-Fa-f½]
     [^\n\[\]{]{0,200}+\n(?:[-=_*~\s]{0,200}\n)?+"""
 _HEADING = re.compile(
     rf"""(?:{_PROSE}){{1,5}}(?=[ \t]*+(?:

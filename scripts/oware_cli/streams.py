@@ -21,7 +21,7 @@ def forgiving_streams() -> Iterator[None]:
             for stream in (sys.stdout, sys.stderr)
         )
         stack.enter_context(redirect_stdout(out))
-        stack.enter_context(redirect_stderr(_Expendable(err)))  # type: ignore[type-var]
+        stack.enter_context(redirect_stderr(_Expendable(err)))
         stack.callback(_Expendable(out).flush)  # Or Python would complain again as it exits.
         yield
 
