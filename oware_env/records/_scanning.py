@@ -47,12 +47,16 @@ _PROSE = r"""(?![^\n]{0,200}?[0-9][.)][ ]?[A-Za-z]\b)
     (?![A-F][a-z][A-Z]|[a-f][A-Z]|[A-Fa-f]\w\b(?![ ]\w[a-z]{2})|[A-Fa-f]x[0-9])
     [A-Fa-f]{0,9}+[^\W\dA-Fa-f½]
     [^\n\[\]{]{0,200}+\n(?:[-=_*~\s]{0,200}\n)?+"""
+# Between a blank line and tags, nearly any line will do.
+_BETWEEN_GAMES = r"(?<=\n\n)[^\W\dA-Fa-f½][^\n\[{(]{0,200}+\n\s{0,20}+(?=\[)"
 _HEADING = re.compile(
-    rf"""(?:{_PROSE}){{1,5}}(?=[ \t]*+(?:
+    rf"""(?:(?:{_PROSE}){{1,5}}|{_BETWEEN_GAMES})(?=[ \t]*+(?:
       \[\w++[ ]++" | 1[.)]?[ ]*+[A-F] | (?P<bare>[A-F][A-Fa-f]*+(?![^\W\d]))))""",
     re.VERBOSE,
 )
-_FIRST_MOVE = re.compile(r"^[ \t]*+1[.)][ ]*+[A-F]\b", re.MULTILINE)
+_FIRST_MOVE = re.compile(
+    r"^[ \t]*+(?:1[.)][ ]*+[A-F]\b|(?:[A-F][ ]?[a-f][ ]?)++[A-F]?[ *]*+$)", re.MULTILINE
+)
 _SOUTH_NEXT = re.compile(r"[\s.]{0,20}+[A-F]")
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _LIKE_MOVES = re.compile(r"(?!.*[a-f]{4})[ \t;,.+0-9]*+[A-Fa-f][ \t;,.+*0-9A-Fa-f-]*+$")

@@ -96,7 +96,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         given = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+        # The line as a literal shows what an editor hides, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + shown(text.split("\n")[int(place[1]) - 1]) if place else ""
+        raise ValueError(f"{path} is not valid TOML: {error}{line}") from None
     for name, count in Counter(map(_spelled, given)).items():
         if count > 1:
             raise ValueError(f"{path} gives {name} twice, in different spellings")

@@ -101,6 +101,11 @@ def test_capitals_in_names_and_keywords_do_not_matter(oware, tmp_path):
     assert json.loads((folder / "settings.json").read_text())["algo"] == "ppo"
 
 
+def test_a_line_that_is_not_toml_is_shown_with_what_is_invisible(oware, tmp_path):
+    (config := tmp_path / "a.toml").write_text("seed = 1\nsteps =\xa05", "utf-8")
+    assert "'steps =\\xa05'" in oware("train", "--config", config).err
+
+
 def test_a_setting_given_twice_in_a_file_is_refused(oware, tmp_path):
     (config := tmp_path / "a.toml").write_text("n-envs = 2\nn_envs = 3")
     assert "gives n_envs twice" in oware("train", "--config", config, "--show-settings").err

@@ -106,6 +106,10 @@ def test_an_untagged_game_under_a_heading_is_not_lost_above_a_tagged_one():
     assert [game.moves for game in games] == [(5, 5), (0, 0)]
 
 
+def test_a_title_between_a_blank_line_and_tags_may_resemble_moves():
+    assert len(loads('F f\n\nRound 2. A rematch\n[South "Ama"]\nA a', on_warning=str)) == 2
+
+
 def test_an_extra_move_may_repeat_the_first_number():
     assert [game.moves for game in loads('[Variant "Kalah"]\n1. C\n1. F\n1... a')] == [(2, 5, 0)]
 
