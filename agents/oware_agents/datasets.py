@@ -114,7 +114,8 @@ def _episodes(env: GameVectorEnv, player: Agent, solver: Any, seed: int) -> list
     from minari.data_collector import EpisodeBuffer
 
     seen, infos = env.reset(seed=seed)
-    looks, steps = [], []
+    looks: list[Any] = []
+    steps: list[Any] = []
     lengths = np.zeros(env.num_envs, np.int64)
     while True:
         if solver:  # Not the environment's option, which would also solve the games that follow.

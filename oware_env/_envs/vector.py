@@ -96,7 +96,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         with self._games.changing():
             self._games.reset(self._seed_for_games(seed), chosen.get("position"), games)
             looked = self._look()
-        first = next(iter(seed)) if isinstance(seed, list | tuple | np.ndarray) else seed
+        first: Any = next(iter(seed)) if isinstance(seed, list | tuple | np.ndarray) else seed
         super().reset(seed=checked_seed(first))
         return looked
 

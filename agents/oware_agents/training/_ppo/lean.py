@@ -12,6 +12,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
 
+from oware_agents.training._divergence import require_bounded
 from oware_agents.training._ppo.sparse import fits, sparse_layer
 from oware_agents.training._relu import ReLU
 
@@ -70,6 +71,9 @@ class LeanPPO(MaskablePPO):
                 (policy - self.ent_coef * entropy + self.vf_coef * value).backward()
                 torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
                 optimizer.step()
+        with torch.no_grad():  # Logits near _MASKED are finite, but would undo the mask.
+            features = self.policy.features_extractor(observations[: self.batch_size])
+            require_bounded(self.policy.action_net(features), -_MASKED / 100)
         return {"policy_loss": policy.item(), "entropy": entropy.item(), "value_loss": value.item()}
 
     def _losses(
@@ -92,7 +96,7 @@ class LeanPPO(MaskablePPO):
 
     def _features(self, observations: Tensor, rows: Tensor) -> Tensor:
         """What the `Trunk` gives for some rows of the observations."""
-        layers = list(self.policy.features_extractor.layers[::2])  # type: ignore[index, arg-type]
+        layers = list(self.policy.features_extractor.layers[::2])  # type: ignore[index]
         if fits(layers[0]):
             units = sparse_layer(layers.pop(0), observations.flatten(1), rows)
         else:

@@ -52,9 +52,12 @@ class _Layer(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         passed = context.saved_tensors[0].sign().mul_(gradient)
         table = torch.empty(context.shape)
-        by_input = (np.empty(context.lists[2][-1], kind) for kind in (np.int64, np.float32))
+        places, scales, starts = context.lists
+        samples, shares = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
         ends = np.zeros(len(table) + 1, np.int64)
-        _backward(passed.numpy().ravel(), *context.lists, *by_input, ends, table.numpy())
+        _backward(
+            passed.numpy().ravel(), places, scales, starts, samples, shares, ends, table.numpy()
+        )
         return table[:-1].T, table[-1], None, None
 
 
@@ -81,9 +84,7 @@ def _forward(
     for sample, row in enumerate(rows):
         starts[sample], given, out = count, inputs[row], units[sample]
         for start in range(0, size, WIDE):
-            overlap = max(
-                start + WIDE - size, 0
-            )  # The last block reaches back into the one before.
+            overlap = max(start + WIDE - size, 0)  # The last block reaches back.
             lanes = positive_lanes(given, start - overlap) >> overlap << overlap
             while lanes != 0:
                 lane, lanes = take_first(lanes)
@@ -116,9 +117,9 @@ def _backward(
         ends[row + 1] += ends[row]
     for sample in range(len(starts) - 1):
         for entry in range(np.uint64(starts[sample]), np.uint64(starts[sample + 1])):
-            row = np.uint64(places[entry])
-            slot = np.uint64(ends[row])
+            unit = np.uint64(places[entry])
+            slot = np.uint64(ends[unit])
             samples[slot], shares[slot] = blocks * sample, scales[entry]
-            ends[row] += 1
+            ends[unit] += 1
     for row in range(len(table)):
         _add_rows(gradient, samples, shares, ends[row - 1] if row else 0, ends[row], table[row])
