@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -12,12 +13,13 @@ from oware_env._agents.view import View, ask_one
 from oware_env._core.game import Game, make_game
 from oware_env._core.state import State
 from oware_env._core.states import States
-from oware_env._support.checks import checked_seed
+from oware_env._support.checks import InputTypeError, checked_seed, shown
 from oware_env._support.identifiers import new_ids
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, make_ticket
 from oware_env.kernels.chance import Words, draw_many, draw_one, new_streams
+from oware_env.kernels.repetition import Line
 
 # People give an agent and its environment the same seed, and the two must not then draw alike.
 _AGENT_SALT = 0xA6E7 * 2**48
@@ -38,7 +40,7 @@ class Agent:
     remembers = False
     """It keeps memory through each game, by `view.games` and `view.first`."""
     choose_one: Callable[[Position, int], int] | None = None
-    """Optional: `choose` for one packed position and its noise, at less cost."""
+    """Optional: `choose` for one packed position and its noise, at less cost. It has no history."""
 
     def __init__(self, game: Game, name: str, seed: int | None = None) -> None:
         self.game = make_game(game)
@@ -69,16 +71,18 @@ class Agent:
             )
         return [self.act(state) for state in view.states]
 
-    def act(self, state: State) -> int:
+    def act(self, state: State, history: Iterable[State] | None = None) -> int:
         """A legal action for the player to move.
 
+        `history`, the game's states up to and with `state`, puts the repetition rule in force.
         For an agent that `remembers`, a state that can follow its last one continues that game.
         """
         state = self.game._own(state)
         if state.over:
             raise ValueError(f"{self.name} has no move to choose: the game is over in {state}")
+        line = None if history is None else _line(state, history)
         ticket = self._ticket_for(state) if self.remembers else make_ticket(new_ids(), 0)
-        return ask_one(self, state.packed, state._moves, draw_one(self._stream, 0), ticket)
+        return ask_one(self, state.packed, state._moves, draw_one(self._stream, 0), ticket, line)
 
     def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Numbers:
         """An action for each state or each game of a Batch: what `act` gives on each in turn."""
@@ -87,13 +91,23 @@ class Agent:
                 return states._ask(self)
             return self._answers(Agent.view(self, states))
 
-    def view(self, states: Iterable[State]) -> View:
-        """Live states as the first of new games, with chance drawn from this agent's seed."""
+    def view(
+        self, states: Iterable[State], histories: Iterable[Iterable[State]] | None = None
+    ) -> View:
+        """Live states as the first of new games, with chance drawn from this agent's seed.
+
+        `histories` has, for each state, the `history` that `act` takes.
+        """
         states = States(states, self.game)
         for row in np.flatnonzero(states.over):
             raise ValueError(f"row {row} has no move to choose: the game is over in {states[row]}")
+        lines = None
+        if histories is not None:
+            if len(listed := list(histories)) != len(states):
+                raise ValueError(f"{len(states)} states need as many histories, not {len(listed)}")
+            lines = list(map(_line, states, listed))
         tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
-        return View(self.game, states.packed, self._noise(len(states)), tickets)
+        return View(self.game, states.packed, self._noise(len(states)), tickets, lines)
 
     def fingerprint(self) -> str | None:
         """Text that changes whenever its moves might, if it has any. Results stores keep it."""
@@ -129,6 +143,17 @@ class Agent:
             return view.ask(self)
         view._require_player(self)
         return view._checked(self.name, [self.act(state) for state in view.states])
+
+
+def _line(state: State, history: Iterable[State]) -> Line:
+    """The end of `history`, from its last capture on."""
+    if isinstance(history, str) or not isinstance(history, Iterable):
+        raise InputTypeError(f"a history must be the game's states, not {shown(history)}")
+    backwards = map(state.game._own, reversed(list(history)))
+    quiet = list(itertools.takewhile(lambda earlier: earlier.stores == state.stores, backwards))
+    if quiet[:1] != [state]:
+        raise ValueError(f"a history must end with the position to move in, which is {state}")
+    return tuple(earlier.packed for earlier in reversed(quiet))
 
 
 def _can_follow(last: State, state: State) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions
 from oware_env.kernels.chance import Words
 from oware_env.kernels.observe import Floats
+from oware_env.kernels.repetition import Line
 
 
 class View:
@@ -25,11 +26,20 @@ class View:
     Environments and matches make views, and so does `agent.view(states)`.
     """
 
-    __slots__ = ("_noise", "_states", "_tickets")
+    __slots__ = ("_history", "_lines", "_noise", "_states", "_tickets")
 
-    def __init__(self, _game: Game, _positions: Positions, _noise: Words, _tickets: Words) -> None:
+    def __init__(
+        self,
+        _game: Game,
+        _positions: Positions,
+        _noise: Words,
+        _tickets: Words,
+        _lines: Sequence[Line] | None = None,
+    ) -> None:
         self._states = trusted_states(_game, _positions)
         self._noise, self._tickets = read_only(_noise), _tickets
+        self._lines = _lines
+        self._history: tuple[States, ...] | None = None
 
     @property
     def states(self) -> States:
@@ -60,6 +70,17 @@ class View:
         """Whether this is the agent's first move in the episode."""
         return ~bits.has_moved(self._tickets)
 
+    @property
+    def history(self) -> tuple[States, ...] | None:
+        """Under the repetition rule, each game's positions since its last capture. Otherwise None.
+
+        The present position is the last. A move that leads to any of them ends the game.
+        """
+        if self._history is None and self._lines is not None:
+            packed = map(bits.pack_positions, self._lines)
+            self._history = tuple(trusted_states(self._states.game, line) for line in packed)
+        return self._history
+
     def observe(self, encoding: str = "onehot") -> Floats:
         """Each game as the player to move sees it."""
         return self._states.observe(encoding)
@@ -88,7 +109,8 @@ class View:
         """Some of the games, by a slice, a row of indices or a mask."""
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
-        return View(self._states.game, packed, noise, self._tickets[rows])
+        lines = self._lines and [self._lines[row] for row in np.arange(len(self))[rows]]
+        return View(self._states.game, packed, noise, self._tickets[rows], lines)
 
     def _require_player(self, agent: Any) -> None:
         if (theirs := getattr(agent, "game", None)) is (game := self._states.game):
@@ -113,14 +135,21 @@ class View:
         return actions
 
 
-def ask_one(agent: Any, position: bits.Position, moves: int, noise: int, ticket: int) -> int:
+def ask_one(
+    agent: Any,
+    position: bits.Position,
+    moves: int,
+    noise: int,
+    ticket: int,
+    line: Line | None = None,
+) -> int:
     """`View.ask` for one game, in which the move set `moves` is open."""
     if agent.choose_one is not None:
         action = agent.choose_one(position, noise)
         if type(action) is int and action in bits.MOVES_IN_SET[moves]:
             return action
     words = np.array([(*position, noise, ticket)], np.int64)
-    view = View(agent.game, words[:, :-2], words[:, -2], words[:, -1])
+    view = View(agent.game, words[:, :-2], words[:, -2], words[:, -1], line and [line])
     if agent.choose_one is not None:
         return view._checked(agent.name, [action]).item()
     return view.ask(agent).item()

@@ -64,7 +64,8 @@ class Episode:
         """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
         earned = 0.0
         while self.turn != seat and self.moves != NO_MOVES:
-            action = ask_one(opponent, self.position, self.moves, draw_one(stream, 0), self.ticket)
+            noise, line = draw_one(stream, 0), self._history.line if self._history else None
+            action = ask_one(opponent, self.position, self.moves, noise, self.ticket, line)
             self.ticket |= MOVED
             earned += self._play(action)
         return earned

@@ -1,37 +1,73 @@
 """Ending a game on a repeated position: the one rule that needs more than the position."""
 
+from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     REPETITION,
     Position,
+    Positions,
     is_over,
     other_side,
     own_side,
+    position_at,
     quiet_of,
     turn_of,
 )
 from oware_env.kernels.rules import ended_with_sweep
+
+Line = tuple[Position, ...]  # A game's positions since its last capture. The present one is last.
+
+
+@inline
+def identity(position: Position) -> tuple[int, int, int]:
+    """What two positions share if one repeats the other: all but the quiet count."""
+    return own_side(position), other_side(position), turn_of(position)
+
+
+@inline
+def ended_by_repetition(position: Position) -> Position:
+    """The game finished here, each side keeping its row."""
+    own, other, turn = identity(position)
+    return ended_with_sweep(own, other, turn, quiet_of(position), REPETITION)
+
+
+@inline
+def can_repeat(position: Position) -> bool:
+    """A capture cannot be undone, so no position before one comes again."""
+    return quiet_of(position) != 0 and not is_over(position)
+
+
+@inline
+def is_among(position: Position, earlier: Positions, start: int, stop: int) -> bool:
+    """Whether `position` repeats one of those rows."""
+    for index in range(start, stop):
+        if identity(position_at(earlier, index)) == identity(position):
+            return True
+    return False
 
 
 class History:
     """The positions of one game since its last capture. It runs in Python."""
 
     def __init__(self, start: Position) -> None:
-        self._seen: set[tuple[int, int, int]] = set()
+        self._seen: dict[tuple[int, int, int], Position] = {}
         self.visit(start)
+
+    @property
+    def line(self) -> Line:
+        return tuple(self._seen.values())
 
     def visit(self, position: Position) -> Position:
         """Note a position and return it: finished, each side keeping its row, if it is a repeat."""
         if is_over(position):
             return position
-        if quiet_of(position) == 0:
+        if not can_repeat(position):
             self._seen.clear()
-        key = own_side(position), other_side(position), turn_of(position)
-        if key in self._seen:
-            return ended_with_sweep(*key, quiet_of(position), REPETITION)
-        self._seen.add(key)
+        if (key := identity(position)) in self._seen:
+            return ended_by_repetition(position)
+        self._seen[key] = position
         return position
 
     def copy(self) -> "History":
         twin = object.__new__(History)
-        twin._seen = set(self._seen)
+        twin._seen = dict(self._seen)
         return twin

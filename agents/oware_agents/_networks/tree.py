@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from oware_agents._networks.forward import VALUE, Evaluator, forward
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.bits import PITS, Position, first_move, has_move, turn_of
+from oware_env.kernels.bits import PITS, Position, Positions, first_move, has_move, turn_of
+from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity, is_among
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for, sign_between
 from oware_env.kernels.scores import best_of
 
@@ -115,9 +116,29 @@ def _back_up(tree: Tree, index: int, action: int, value: float, proven: bool) ->
         index, action, value = node.parent, node.action, node.sign * value
 
 
+@inline
+def _repeats(position: Position, tree: Tree, index: int, line: Positions) -> bool:
+    """Whether a child of node `index` repeats a position on its way, in the tree or the game."""
+    while index != ROOT:
+        if identity(position_of(tree[index])) == identity(position):
+            return True
+        index = tree[index].parent
+    return is_among(position, line, 0, len(line))
+
+
 @kernel
-def simulate(tree: Tree, size: int, action: int, net: Evaluator, exploration: np.float32) -> int:
-    """Follow `action` from the root down to a leaf, and return the new size of the tree."""
+def simulate(
+    tree: Tree,
+    size: int,
+    action: int,
+    net: Evaluator,
+    exploration: np.float32,
+    line: Positions | None = None,
+) -> int:
+    """Follow `action` from the root down to a leaf, and return the new size of the tree.
+
+    A `line` of the game's positions, ending with the root, puts the repetition rule in force.
+    """
     index = ROOT
     while tree[index].proof[action] == UNPROVEN and tree[index].child[action] != _NO_CHILD:
         index = tree[index].child[action]
@@ -127,6 +148,9 @@ def simulate(tree: Tree, size: int, action: int, net: Evaluator, exploration: np
     if value == UNPROVEN:
         position = position_of(node)
         after = play(position, action, net.rules)
+        if line is not None:  # noqa: SIM102 (Numba drops the branch only if it stands alone)
+            if len(line) and can_repeat(after) and _repeats(after, tree, index, line):
+                after = ended_by_repetition(after)
         proven = is_decided(after, net.rules)
         if proven:
             value = result_for(after, turn_of(position))

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import sys
 from typing import Annotated
 
@@ -21,15 +22,12 @@ def command(
 
     oware uci engine:100ms
     """
-    from oware_agents import make_agent
     from oware_agents._players import Host
-    from oware_agents._search import warm_up
+    from oware_env import make_agent, make_game
 
-    output = sys.stdout
+    rules = make_game(game)
+    make = functools.partial(make_agent, agent, rules, seed, encoding=encoding)
+    host = Host(agent.strip(), rules, make, sys.stdout)
     # What an agent prints must not be taken for the protocol.
-    with (
-        contextlib.redirect_stdout(sys.stderr),
-        make_agent(agent, game, seed, encoding=encoding) as player,
-    ):
-        warm_up(player)
-        Host(player, output).serve(sys.stdin)
+    with contextlib.redirect_stdout(sys.stderr):
+        host.serve(sys.stdin)

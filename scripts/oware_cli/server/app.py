@@ -81,11 +81,15 @@ class _Api:
         asked = await _read(request, ReplyRequest)
         opponent = self.roster.opponent(asked.rules(), asked.opponent)
         states = await run_in_threadpool(asked.live_states)
-        reply = await replies.reply(opponent, states, self.thinker, request.is_disconnected)
+        reply = await replies.reply(
+            opponent, states, self.thinker, request.is_disconnected, asked.end_on_repetition
+        )
         return dataclasses.asdict(reply)
 
     async def hint(self, request: Request) -> Json:
-        *_, state = await run_in_threadpool((await _read(request, GameSoFar)).live_states)
+        asked = await _read(request, GameSoFar)
+        states = await run_in_threadpool(asked.live_states)
+        state, history = states[-1], states if asked.end_on_repetition else None
         await self.thinker.prepared(
             (hint, state.game),
             lambda: rehearse(lambda seconds: hint(state, seconds)),
@@ -93,7 +97,9 @@ class _Api:
         )
         seconds = min(_HINT_SECONDS, self.thinker.seconds)
         try:
-            found = await self.thinker.think(lambda: hint(state, seconds), request.is_disconnected)
+            found = await self.thinker.think(
+                lambda: hint(state, seconds, history), request.is_disconnected
+            )
         except TimeoutError:
             raise HTTPException(503, "The hint took too long. Ask again.") from None
         if not found.exact and state.game in self.roster.games and table_would_help(state):

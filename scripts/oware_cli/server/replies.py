@@ -27,6 +27,7 @@ async def reply(
     states: list[State],
     thinker: Thinker,
     abandoned: Callable[[], Awaitable[bool]],
+    repetition_rule: bool = False,
 ) -> Reply:
     state = states[-1]
     game = state.game
@@ -43,8 +44,8 @@ async def reply(
         if kept and not opponent.turn_to_think.acquire(timeout=thinker.seconds):
             raise TimeoutError
         try:
-            remind(agent, states)
-            for thought in think(agent, state, Budget()):
+            remind(agent, states, repetition_rule)
+            for thought in think(agent, state, Budget(), states if repetition_rule else None):
                 if thought.stand_in and (thought.depth or 0) > _INSTANT_DEPTH:
                     found.append((thought.depth or 0, thought.action))
             return thought.action

@@ -52,8 +52,8 @@ class Table:
                 self._obey(ask("> " if self._state.over else self._prompt()))
             else:
                 ready = time.monotonic() + self.delay
-                remind(agent, self.states)  # A move may have been taken back.
-                action = agent.act(self._state)
+                remind(agent, self.states, self._repetition_rule)  # A move may have been undone.
+                action = agent.act(self._state, self._history)
                 time.sleep(max(ready - time.monotonic(), 0))
                 self._move(action)
 
@@ -68,6 +68,15 @@ class Table:
     @property
     def _state(self) -> State:
         return self.states[-1]
+
+    @property
+    def _repetition_rule(self) -> bool:
+        # Without a quiet limit, only this rule keeps two players from circling for ever.
+        return isinstance(game := self._state.game, Oware) and game.quiet_limit is None
+
+    @property
+    def _history(self) -> list[State] | None:
+        return self.states if self._repetition_rule else None
 
     @property
     def _names(self) -> list[str]:
@@ -98,9 +107,9 @@ class Table:
 
     def _record(self, tags: dict[str, str] | None = None) -> records.Record:
         game, start = self._state.game, self.states[0]
-        # Without a quiet limit, only this rule keeps two players from circling for ever.
-        endless = isinstance(game, Oware) and game.quiet_limit is None
-        return records.Record(game, self.moves, start, tags, end_on_repetition=endless)
+        return records.Record(
+            game, self.moves, start, tags, end_on_repetition=self._repetition_rule
+        )
 
     def _obey(self, line: str) -> None:
         word, _, rest = line.partition(" ")
@@ -137,7 +146,7 @@ class Table:
         if self._state.over:
             print("There is no move to choose.")
             return
-        found = hint(self._state, self.hint_seconds)
+        found = hint(self._state, self.hint_seconds, self._history)
         print("With perfect play:" if found.exact else "Estimated result, from -1 to 1:")
         for action, value in sorted(found.values.items(), key=lambda item: -item[1]):
             worth = _RESULTS[int(value)] if found.exact else f"{value:+z.3g}"

@@ -299,3 +299,30 @@ def test_a_newer_store_is_refused(tmp_path):
     execute(store, "PRAGMA user_version = 2")
     with pytest.raises(ValueError, match=r"version 2.*upgrade"):
         evaluate("minimax:2", "oware", "easy", games=6, store=store)
+
+
+@pytest.mark.parametrize(
+    ("agent", "game", "resumes"),
+    [
+        ("engine:50nodes", "oware:quiet_limit=none", False),
+        ("noisy:0.5:engine:1ms", "oware:quiet_limit=none", False),
+        ("transfer:zero:8", "oware:quiet_limit=none", False),
+        ("transfer:zero", "oware:quiet_limit=none", True),
+        ("minimax:2", "oware:quiet_limit=none", True),
+        ("engine:50nodes", "oware", True),
+    ],
+)
+def test_a_store_from_before_history_resumes_unless_history_changes_its_games(
+    tmp_path, agent, game, resumes
+):
+    store = tmp_path / "run.db"
+    evaluate("easy", game, agent, games=2, store=store)
+    evaluate("easy", game, agent, games=4, store=store)
+    execute(store, "UPDATE run SET settings = json_set(settings, '$.protocol', 1)")
+    if resumes:
+        evaluate("easy", game, agent, games=6, store=store)
+    else:
+        with pytest.raises(ValueError, match="told of repetitions.*choose another store"):
+            evaluate("easy", game, agent, games=6, store=store)
+    write_games(store, tmp_path / "games.ogn")
+    assert len(records.read(tmp_path / "games.ogn")) == (6 if resumes else 4)

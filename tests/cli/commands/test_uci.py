@@ -1,14 +1,23 @@
 import io
+import os
 import random
 import shlex
+import subprocess
 import sys
+import threading
 import time
+import warnings
+from contextlib import closing
 
 import pytest
+from reference import mixed_states
+from repeats import FEN, MOVES, TRAP
 
 from oware_agents import make_agent
+from oware_agents._search import warm_up
 from oware_env import Kalah, Oware
-from oware_env.notation import move_letter, read_move
+from oware_env.kernels.uncompiled import uncompiled_rules
+from oware_env.notation import move_letter, portable_text, read_move
 
 GAME = Oware()
 START = GAME.initial_state()
@@ -23,6 +32,8 @@ def uci(oware, monkeypatch):
             for line in script:
                 yield line if isinstance(line, str) else time.sleep(line) or ""
 
+        if not agent.startswith("hosted"):  # Or a stand-in might play while it compiles.
+            warm_up(make_agent(agent, GAME))
         monkeypatch.setattr(sys, "stdin", lines())
         done = oware("uci", agent, *options)
         assert done.status == 0, done.err
@@ -165,3 +176,133 @@ def test_our_engine_plays_the_same_through_uci_as_directly():
             action = hosted.act(state)
             assert action == direct.act(GAME.position(state.board, state.stores, state.turn))
             state = GAME.play(state, action)
+
+
+@pytest.mark.parametrize("agent", ["engine:20000nodes", "zero:800", "noisy:0:engine:20000nodes"])
+@pytest.mark.parametrize("game", ["oware", "oware:quiet_limit=none"])
+def test_a_search_knows_the_moves_it_was_sent_and_forgets_them_with_the_position(uci, agent, game):
+    alone = f"position fen {portable_text(TRAP[-1])}"
+    agent = agent if game == "oware" else agent.replace("zero", "transfer:zero")
+    script = f"position fen {FEN} moves {MOVES}", "go", alone, "go"
+    known, unknown = answers(uci(agent, *script, options=["--game", game]))
+    assert known == "f"
+    if game == "oware":
+        state = GAME.position(portable_text(TRAP[-1]))
+        assert unknown == move_letter(1, make_agent(agent, GAME).act(state))
+
+
+@pytest.mark.parametrize(
+    ("position", "game", "length"),
+    [
+        ("startpos moves Ff", "oware", 3),
+        (f"fen {FEN} moves {MOVES}", "oware", len(TRAP)),
+        ("fen 0-0-0-0-0-1-1-3-3-3-0-0-19-18-S moves Fb", "oware", 2),
+        ("startpos", "oware:quiet_limit=none", 1),
+        ("startpos", "oware", 0),
+        (f"fen {FEN}-7 moves dD", "oware", 0),
+        ("fen 1-0-0-0-0-0-1-0-0-0-0-0-23-23-S moves AaBbCcDdEeFfA", "oware", 0),
+        ("startpos moves A", "kalah", 0),
+    ],
+)
+def test_the_position_command_shows_whether_the_repetition_rule_is_in_force(
+    uci, tmp_path, monkeypatch, position, game, length
+):
+    (tmp_path / "hosted_reader.py").write_text(
+        "class Reader:\n"
+        "    def choose(self, view):\n"
+        "        raise ValueError(len(view.history[0]) if view.history else 0)\n"
+        "reader = Reader()\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    said = uci("hosted_reader:reader", f"position {position}", "go", options=["--game", game])
+    assert said[0] == f"info string error: {length}"
+
+
+# The compiler is held, as it is during a long compilation, until the test makes the file `go-on`.
+HELD = """
+import pathlib, time, numba
+from numba.core import event
+
+class Hold(event.Listener):
+    def on_start(self, _):
+        while not pathlib.Path("go-on").exists():
+            time.sleep(0.01)
+    def on_end(self, _):
+        pass
+
+event.register("numba:run_pass", Hold())
+numba.njit(lambda: 0)()
+
+def last(observation, mask):
+    return int(mask.nonzero()[0][-1])
+"""
+
+
+class Cold:
+    """`oware uci` in a process of its own, with nothing compiled."""
+
+    def __init__(self, folder, *arguments):
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "oware_cli", "uci", *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=folder,
+            env=os.environ | {"OWARE_CACHE_DIR": str(folder / "cache"), "NUMBA_CACHE_DIR": ""},
+        )
+        self.watchdog = threading.Timer(180, self.process.kill)
+        self.watchdog.start()
+
+    def ask(self, commands, answer):
+        print(commands, file=self.process.stdin, flush=True)
+        said = []
+        for line in self.process.stdout:
+            said.append(line.strip())
+            if line.startswith(answer):
+                return said
+        pytest.fail(f"no {answer} after {said}")
+
+    def close(self):
+        self.watchdog.cancel()
+        self.process.kill()
+        self.process.communicate()
+
+
+def test_with_nothing_compiled_a_stand_in_answers_until_the_agent_is_ready(tmp_path):
+    (tmp_path / "held.py").write_text(HELD)
+    with closing(Cold(tmp_path, "held:last")) as cold:
+        cold.ask("uci", "uciok")
+        assert "not ready" in cold.ask("ucinewgame\nisready", "readyok")[0]
+        for go in "go movetime 50", "go depth 9 movetime 1", "go btime 900", "go ponder\nstop":
+            said = cold.ask(f"position fen {FEN} moves {MOVES}\n{go}", "bestmove")
+            assert "stand-in" in said[0]
+            assert read_move(TRAP[-1], *answers(said)) != 1  # Which repeats, and loses.
+        assert not answers(cold.ask("position startpos\ngo\nisready", "readyok"))
+        (tmp_path / "go-on").touch()
+        said = cold.ask("", "bestmove")
+        assert answers(said) == ["F"]
+        assert "stand-in" not in said[0]
+        assert cold.ask("isready", "readyok") == ["readyok"]
+
+
+def test_the_engine_moves_before_its_search_is_compiled_and_can_be_told_to_quit(tmp_path):
+    with closing(Cold(tmp_path)) as cold:
+        cold.ask("uci", "uciok")
+        said = cold.ask("isready\nposition startpos moves F\ngo movetime 20", "bestmove")
+        assert not list(tmp_path.glob("cache/kernels/*engine.root*/*.nbc"))
+        read_move(GAME.play(START, 5), *answers(said))
+        cold.process.communicate("quit\n")
+        assert cold.process.returncode == 0
+
+
+def test_uncompiled_rules_give_the_same_states(game):
+    states = [state for state in mixed_states(game, 200) if not state.over]
+
+    def children():
+        read = map(game.position, map(str, states))
+        return [game.play(state, action) for state in read for action in game.legal_moves(state)]
+
+    with uncompiled_rules(), warnings.catch_warnings(action="error"):
+        in_python = children()
+    assert [(state, state.over) for state in in_python] == [(s, s.over) for s in children()]
+    assert {type(word) for state in in_python for word in state.packed} == {int}

@@ -20,11 +20,13 @@ from oware_agents._players.engine.memory import (
     expected_nodes,
     new_workspace,
 )
+from oware_agents._players.engine.repeats import recall
 from oware_agents._players.engine.weights import Weights, shipped_weights
 from oware_agents._players.random import Random
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import MOST_MILLISECONDS, Budget, split_budget
 from oware_agents._search.clock import NEVER, nanoseconds
+from oware_agents._search.history import NO_LINE, GameSoFar, line_in, line_to
 from oware_agents._search.thinking import Thought, even_if_halted
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
@@ -42,7 +44,7 @@ class Engine(Agent):
     `weights` and `without`, which names parts to switch off, are for fitting and measuring it.
     """
 
-    compiled = True
+    compiled = _heeds_history = True
 
     def __init__(
         self,
@@ -59,13 +61,15 @@ class Engine(Agent):
         self._weights = weights or shipped_weights(self.game.name)
         self._warm_up()
 
-    def analyse(self, state: State) -> Analysis:
+    def analyse(self, state: State, history: GameSoFar = None) -> Analysis:
         """Every move's expected result for the mover, from -1 to 1, within one move's budget.
 
-        Exactly 1 or -1 is a proven win or loss; anything else is an estimate.
+        Exactly 1 or -1 is a proven win or loss; anything else is an estimate. `history` is as
+        for `act`.
         """
         position, deadline = live(self, state).packed, _deadline(self._budget.milliseconds)
         with self._workspace() as (search, table):
+            recall(search, line_to(self, state, history))
             work = functools.partial(_deepen, position, deadline, search, table, all_values=True)
             stoppable(work, self._seconds_a_move())
             points = search["values"][0].tolist()
@@ -89,13 +93,15 @@ class Engine(Agent):
             with self._workspace() as (search, table):
                 for index in range(len(positions))[part]:
                     deadline = _deadline(self._budget.milliseconds)
+                    if view.history is not None:
+                        recall(search, line_in(view, index))
                     _deepen(unpack_position(positions[index]), deadline, search, table, halt)
                     actions[index] = search["best"][0]
 
         spread(work, len(positions), self._seconds_a_move())
         return actions
 
-    def _think(self, state: State, given: Budget) -> Iterator[Thought]:
+    def _think(self, state: State, given: Budget, history: GameSoFar) -> Iterator[Thought]:
         """A time budget gives way to `given`. A node budget is a strength, and stays a cap."""
         budget = self._budget_under(given)
         deadline = _deadline((given or budget).milliseconds)
@@ -103,6 +109,7 @@ class Engine(Agent):
         # An endless search reports each depth; the table makes starting again cheap.
         stepwise = given.infinite and budget.nodes is None
         with self._workspace(budget) as (search, table):
+            recall(search, line_to(self, state, history))
 
             def thought(deadline: int, depth: int, halt: Halt) -> Thought | None:
                 search["most_depth"], found = depth, search[0]
@@ -147,6 +154,8 @@ class Engine(Agent):
             yield workspace
         finally:
             workspace[0]["most_depth"] = MAX_DEPTH
+            if workspace[0]["played"][0]:
+                recall(workspace[0], NO_LINE)
             self._idle.append(workspace)
 
     def _seconds_a_move(self) -> float:

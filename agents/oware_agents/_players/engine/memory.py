@@ -30,6 +30,8 @@ PROVEN = WIN - 2 * MAX_DEPTH  # Values beyond this are results, not estimates.
 INFINITY = WIN + 1
 NO_HINT = -1
 LOWER_BOUND, EXACT, UPPER_BOUND = range(3)
+LONGEST_HISTORY = 8192  # Of a longer run without a capture, the search knows the latest positions.
+SLOTS = 4096
 
 WEIGHTS = [
     ("rows", np.int16, (ROWS, UNITS)),
@@ -37,7 +39,7 @@ WEIGHTS = [
     ("seed_values", np.int16, (PHASES,)),
 ]
 PARTS = ["network", "table", "ordering", "reductions", "futility", "extension", "partial"]
-_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets"]
+_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets", "played", "salt"]
 _COUNTERS = ["nodes", "next_check", "stopped", "age", "depth", "best", "value"]
 SEARCH = np.dtype(
     [
@@ -48,6 +50,8 @@ SEARCH = np.dtype(
         ("values", np.int64, (PITS,)),
         ("estimates", np.int64, (2 * MAX_DEPTH, PITS)),
         ("killers", np.int64, (2 * MAX_DEPTH,)),
+        ("earliest", np.uint16, (SLOTS,)),
+        ("line", np.int64, (LONGEST_HISTORY + 2 * MAX_DEPTH, 3)),
     ],
     align=True,
 )
@@ -106,9 +110,9 @@ def begin_age(search: Search, table: Table) -> None:
 
 
 @inline
-def key_of(position: Position, rules: int) -> int:
-    quiet = 0 if quiet_limit(rules) == NO_QUIET_LIMIT else quiet_of(position)
-    return hash_sides(own_side(position), other_side(position)) + quiet
+def key_of(position: Position, search: Search) -> int:
+    quiet = 0 if quiet_limit(search.rules) == NO_QUIET_LIMIT else quiet_of(position)
+    return (hash_sides(own_side(position), other_side(position)) + quiet) ^ search.salt
 
 
 @inline

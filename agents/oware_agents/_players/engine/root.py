@@ -11,6 +11,7 @@ from oware_agents._players.engine.memory import (
     Table,
     begin_age,
 )
+from oware_agents._players.engine.repeats import child_of, enter_history
 from oware_agents._players.engine.search import alpha_beta, glance, rank_moves, window
 from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
@@ -24,7 +25,7 @@ from oware_env.kernels.bits import (
     ranked,
     take_best,
 )
-from oware_env.kernels.rules import legal_moves, play, sign_between
+from oware_env.kernels.rules import legal_moves, sign_between
 
 
 @inline
@@ -43,6 +44,7 @@ def _promoted(ranking: int, first: int) -> int:
 def _begin(position: Position, search: Search, table: Table) -> int:
     """Reset the counters, search to depth 1, which no budget stops, and rank the moves."""
     begin_age(search, table)
+    enter_history(search)
     search.nodes, search.next_check, search.stopped, search.depth = 0, 0, False, 1
     for ply in range(len(search.killers)):
         search.killers[ply] = 0
@@ -67,7 +69,7 @@ def _move_value(
     halt: Halt,
 ) -> int:
     """The value of a move if that is above `floor`, and otherwise a bound that is not."""
-    child = play(position, action, search.rules)
+    child = child_of(position, action, 0, search)
     sign = sign_between(position, child)
     seen = sign * search.estimates[0, action]
     ceiling = INFINITY if floor == -INFINITY else floor + 1

@@ -27,6 +27,7 @@ from oware_agents._players.engine.memory import (
     remember,
     stored_value,
 )
+from oware_agents._players.engine.repeats import child_of, enter
 from oware_agents._search.clock import now
 from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
@@ -45,7 +46,7 @@ from oware_env.kernels.bits import (
     with_move,
     without_move,
 )
-from oware_env.kernels.rules import is_decided, legal_moves, margin, play, result_for, sign_between
+from oware_env.kernels.rules import is_decided, legal_moves, margin, result_for, sign_between
 
 _NODES_BETWEEN_CHECKS = 1024
 _POINTS_A_PRIORITY = 6
@@ -84,7 +85,7 @@ def _must_stop(search: Search, halt: Halt) -> bool:
 
 @inline
 def _estimate(position: Position, action: int, ply: int, search: Search) -> int:
-    child = play(position, action, search.rules)
+    child = child_of(position, action, ply, search)
     return sign_between(position, child) * glance(child, ply + 1, search)
 
 
@@ -168,10 +169,11 @@ def alpha_beta(
         return estimate
     if _must_stop(search, halt):
         return estimate
+    enter(position, ply, search)
     if depth == 1:
         return _last_move(position, beta, ply, search)
 
-    key, hint = key_of(position, rules), NO_HINT
+    key, hint = key_of(position, search), NO_HINT
     entry = entry_for(key, search, table)
     if holds(entry, key, search):
         if answers(entry, depth, alpha, beta, ply):
@@ -185,7 +187,7 @@ def alpha_beta(
             batch, unranked = _next_batch(unranked, hint)
             ranking = rank_moves(position, batch, estimate, ply, search)
         action, ranking = take_best(ranking)
-        child, floor = play(position, action, rules), max(alpha, best)
+        child, floor = child_of(position, action, ply, search), max(alpha, best)
         sign, value = sign_between(position, child), search.estimates[ply, action]
         seen, full = sign * value, depth - 1
         if search.extension and sign == 1 and ply < MAX_DEPTH:

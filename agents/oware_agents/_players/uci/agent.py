@@ -1,14 +1,19 @@
 """The agent `uci:COMMAND`: another program, asked for one move at a time."""
 
+import collections
 import os
 import re
 import shlex
 import threading
+import time
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from oware_agents._players.uci.commands import go_command
+from oware_agents._players.uci.commands import NOT_READY, go_command, position_command
+from oware_agents._players.uci.limits import LimitWatch
 from oware_agents._players.uci.process import EngineError, Process
 from oware_agents._search.budget import Budget, split_budget
 from oware_env import Agent, Game, IllegalMoveError, State, View
@@ -21,12 +26,14 @@ PATIENCE_VARIABLE = "OWARE_UCI_TIMEOUT"
 _PATIENCE = 10.0  # Seconds past its time after which an engine has hung.
 _STARTING_PATIENCE = 6  # As multiples of that: a program may have much to load,
 _UNTIMED_PATIENCE = 30  # and a depth or a node count names no time.
+_SECONDS_BETWEEN_ASKING = 0.2
 
 
 class OutsideEngine(Agent):
     """Runs `arguments`, with no shell. After a failure, the next move starts it afresh."""
 
     batched, clocked = False, True
+    _heeds_history = True
 
     def __init__(self, game: Game, name: str, arguments: list[str], budget: Budget) -> None:
         super().__init__(game, name, seed=0)
@@ -34,6 +41,7 @@ class OutsideEngine(Agent):
         self._lock = threading.Lock()
         self._process: Process | None = None
         self._stores: tuple[int, int] | None = None
+        self._watch, self._warned = LimitWatch(budget), False
         self._running()
 
     def close(self) -> None:
@@ -47,10 +55,12 @@ class OutsideEngine(Agent):
         self.__dict__.update(state, _lock=threading.Lock())
 
     def choose(self, view: View) -> Numbers:
+        # Without the repetition rule, the position alone: an engine would apply it to the moves.
+        lines = [list(line) for line in view.history or ([state] for state in view.states)]
         with self._lock:
             process = self._running()
             try:
-                return np.array([self._ask(process, state) for state in view.states], np.int64)
+                return np.array([self._ask(process, line) for line in lines], np.int64)
             except BaseException:
                 # Even after Ctrl-C: its answer to this position would be taken for the next's.
                 process.kill()
@@ -61,27 +71,44 @@ class OutsideEngine(Agent):
             seconds = _patience() * _STARTING_PATIENCE
             self._process, self._stores = Process(self._arguments, self._title()), None
             try:
-                for question, answer in ("uci", "uciok"), ("isready", "readyok"):
-                    self._process.send(question)
-                    self._process.expect(answer, seconds)
+                self._process.send("uci")
+                self._process.expect("uciok", seconds)
+                self._await_readiness(self._process, seconds)
             except BaseException:
                 self._process.kill()
                 raise
         return self._process
 
-    def _ask(self, process: Process, state: State) -> int:
-        patience = _patience()
+    def _await_readiness(self, process: Process, seconds: float) -> None:
+        """`oware uci` answers before its agent can, and a stand-in's moves must not be rated."""
+        deadline = time.monotonic() + _patience() * _UNTIMED_PATIENCE
+        while time.monotonic() < deadline:
+            heard = collections.deque[str](maxlen=16)
+            process.send("isready")
+            process.expect("readyok", seconds, heard.append)
+            if NOT_READY not in heard:
+                return
+            time.sleep(_SECONDS_BETWEEN_ASKING)
+        raise EngineError(f"{self._title()} is still not ready to play")
+
+    def _ask(self, process: Process, line: Sequence[State]) -> int:
+        state, patience = line[-1], _patience()
         if self._is_another_game(state):
             process.send("ucinewgame")
         self._stores = state.stores
-        # The position alone: given the moves, an engine would end the game on a repetition.
-        process.send(f"position fen {portable_text(state)}")
+        process.send(position_command(line))
         process.send("isready")
         process.expect("readyok", patience)
         process.send(go_command(self._budget))
         timed = self._budget.milliseconds
         seconds = self._budget.seconds + patience if timed else patience * _UNTIMED_PATIENCE
-        letter = "".join(process.expect("bestmove", seconds)[:1])
+        started = time.monotonic()
+        letter = "".join(process.expect("bestmove", seconds, self._watch.hear)[:1])
+        forced = len(self.game.legal_moves(state)) == 1
+        if (breach := self._watch.breach(time.monotonic() - started, forced)) and not self._warned:
+            self._warned = True
+            message = f"{self._title()} {breach}, so its results may not be those of that limit"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
         try:
             return read_move(state, letter)
         except IllegalMoveError as error:

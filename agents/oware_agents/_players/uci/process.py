@@ -62,8 +62,10 @@ class Process:
             assert self._child.stdin is not None
             self._child.stdin.write(f"{line}\n".encode())
 
-    def expect(self, word: str, seconds: float) -> list[str]:
-        """What follows `word` on the next line that starts with it."""
+    def expect(
+        self, word: str, seconds: float, hear: Callable[[str], object] | None = None
+    ) -> list[str]:
+        """What follows `word` on the next line that starts with it. `hear` gets the others."""
         left, heard = seconds, ""
         while left > 0:
             enforce_time_limit()
@@ -78,6 +80,8 @@ class Process:
             if line.split()[:1] == [word]:
                 return line.split()[1:]
             heard = line or heard
+            if hear and line:
+                hear(line)
             # Time during which we were suspended, as by Ctrl-Z, is not the engine's fault.
             left -= min(time.monotonic() - started, 10 * _SECONDS_BETWEEN_LOOKS)
         raise self._failure(f"did not say {word!r} within {seconds:g} s", heard)

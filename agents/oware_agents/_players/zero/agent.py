@@ -14,12 +14,13 @@ from oware_agents._players.zero.search import LIMITS, chosen_move, deepest, grow
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import Budget, split_budget
 from oware_agents._search.clock import nanoseconds
+from oware_agents._search.history import NO_LINE, GameSoFar, line_in, line_to
 from oware_agents._search.thinking import Thought, even_if_halted
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import PITS, Position
+from oware_env.kernels.bits import PITS, Position, Positions
 
 MOST_SIMULATIONS = 4_000_000  # A tree of this size takes about 600 MB.
 _MOST_SIMULATIONS_A_MILLISECOND = 4000
@@ -28,7 +29,7 @@ _NEARLY_SURE = 0.999
 
 
 class Searcher(Agent):
-    compiled = True
+    compiled = _heeds_history = True
 
     def __init__(
         self, network: Network, budget: Budget, name: str, seed: int | None = None
@@ -40,13 +41,14 @@ class Searcher(Agent):
         self._seconds_a_move = (budget.milliseconds or 0) / 1000
         self._seconds_a_move += (budget.nodes or 0) * network.seconds_a_position
 
-    def analyse(self, state: State) -> Analysis:
+    def analyse(self, state: State, history: GameSoFar = None) -> Analysis:
         """Each move's expected result for the mover, which is +1 or -1 only when proven.
 
         `nodes` counts simulations. `act` trusts the move that was searched most, which now and
-        then is not the one of highest value.
+        then is not the one of highest value. `history` is as for `act`.
         """
-        work = functools.partial(self._grown, live(self, state).packed, self._limits)
+        position, line = live(self, state).packed, line_to(self, state, history)
+        work = functools.partial(self._grown, position, line, self._limits)
         tree = stoppable(work, self._seconds_a_move)
         root = tree[ROOT]
         estimates = root["mean"].clip(-_NEARLY_SURE, _NEARLY_SURE)
@@ -63,16 +65,21 @@ class Searcher(Agent):
 
         def work(part: slice, halt: Halt) -> None:
             tree, net = _new_tree(self._limits), self._network.evaluator()
-            search_each(tree, positions[part], self._limits, net, halt, actions[part])
+            pieces = [(part, NO_LINE)]
+            if view.history is not None:
+                pieces = [(slice(n, n + 1), line_in(view, n)) for n in range(len(view))[part]]
+            for rows, line in pieces:
+                search_each(tree, positions[rows], line, self._limits, net, halt, actions[rows])
 
         spread(work, len(positions), self._seconds_a_move)
         return actions
 
-    def _think(self, state: State, budget: Budget) -> Iterator[Thought]:
+    def _think(self, state: State, budget: Budget, history: GameSoFar) -> Iterator[Thought]:
         """A time gives way to the budget given, a count stays a cap, and a depth means nothing."""
+        line = line_to(self, state, history)
 
         def thought(limits: Any, halt: Halt) -> Thought:
-            tree = self._grown(state.packed, limits, halt)
+            tree = self._grown(state.packed, line, limits, halt)
             return Thought(chosen_move(tree), _depth(tree), _simulations(tree))
 
         limits = self._limits
@@ -82,9 +89,9 @@ class Searcher(Agent):
         yield thought(_limits(1, None), NEVER_HALT)
         yield from even_if_halted(functools.partial(thought, limits))
 
-    def _grown(self, position: Position, limits: Any, halt: Halt) -> Tree:
+    def _grown(self, position: Position, line: Positions, limits: Any, halt: Halt) -> Tree:
         tree = _new_tree(limits)
-        return tree[: grow(tree, position, limits, self._network.evaluator(), halt)]
+        return tree[: grow(tree, position, line, limits, self._network.evaluator(), halt)]
 
 
 def _limits(simulations: int | None, milliseconds: int | None) -> Any:

@@ -37,18 +37,21 @@ _BETWEEN_LOOKS = 32  # Simulations between looks at the clock and the halt flag.
 
 
 @kernel
-def grow(tree: Tree, position: Position, limits: Any, net: Evaluator, halt: Halt) -> int:
+def grow(
+    tree: Tree, position: Position, line: Positions, limits: Any, net: Evaluator, halt: Halt
+) -> int:
     """Search a live position and return the size of the tree. Every move is tried at least once."""
     limit = limits[0]
     deadline = NEVER if limit.nanoseconds == NEVER else now() + limit.nanoseconds
     size, root = plant(tree, position, net), tree[ROOT]
     for action in range(PITS):
         if has_move(root.moves, action):
-            size = simulate(tree, size, action, net, limit.exploration)
+            size = simulate(tree, size, action, net, limit.exploration, line)
     while root.count <= limit.simulations and proof_of(root) == UNPROVEN:
         if root.count % _BETWEEN_LOOKS == 0 and (halt[0].requested or now() >= deadline):
             break
-        size = simulate(tree, size, most_promising(root, limit.exploration), net, limit.exploration)
+        action = most_promising(root, limit.exploration)
+        size = simulate(tree, size, action, net, limit.exploration, line)
     return size
 
 
@@ -75,14 +78,21 @@ def chosen_move(tree: Tree) -> int:
 
 @kernel
 def search_each(
-    tree: Tree, positions: Positions, limits: Any, net: Evaluator, halt: Halt, actions: Numbers
+    tree: Tree,
+    positions: Positions,
+    line: Positions,
+    limits: Any,
+    net: Evaluator,
+    halt: Halt,
+    actions: Numbers,
 ) -> None:
+    """Choose in each position. With a `line` that is not empty, there is only one."""
     for index in range(len(positions)):
         position = position_at(positions, index)
         moves = legal_moves(position, net.rules)
         actions[index] = first_move(moves)
         if move_count(moves) > 1:
-            grow(tree, position, limits, net, halt)
+            grow(tree, position, line, limits, net, halt)
             actions[index] = chosen_move(tree)
 
 

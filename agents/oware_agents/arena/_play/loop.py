@@ -45,7 +45,8 @@ class Boards:
             turns, asked = (waiting(chosen, *side) for side in sides), False
             for side, (games, *shown) in enumerate(list(turns) if in_step else turns):
                 if len(games):
-                    self._advance(side, games, ask(side, games, View(self._game, *shown)))
+                    lines = [self._histories[n].line for n in games] if self._histories else None
+                    self._advance(side, games, ask(side, games, View(self._game, *shown, lines)))
                     asked = True
 
     def _advance(self, side: int, games: Numbers, actions: Numbers) -> None:

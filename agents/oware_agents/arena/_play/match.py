@@ -94,7 +94,11 @@ def opened(match: Match, pairs: range) -> Boards:
         raise ValueError(
             f"games of {game} are over before {length} random moves: ask for fewer opening moves"
         )
-    # Without a quiet limit, only this rule keeps two players from circling for ever.
-    if getattr(game, "quiet_limit", 0) is None:
+    if ends_on_repetition(game):
         boards.end_on_repetition()
     return boards
+
+
+def ends_on_repetition(game: Game) -> bool:
+    """Without a quiet limit, only this rule keeps two players from circling for ever."""
+    return getattr(game, "quiet_limit", 0) is None

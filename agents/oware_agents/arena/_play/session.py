@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, Self, TypedDict
 
+from oware_agents._search.history import heeds_history
 from oware_agents.arena._play.audit import Audit
-from oware_agents.arena._play.match import Batch, Match
-from oware_agents.arena._play.players import Player
-from oware_agents.arena._play.store import Store
+from oware_agents.arena._play.match import Batch, Match, ends_on_repetition
+from oware_agents.arena._play.players import Player, layers
+from oware_agents.arena._play.store import HISTORY_PROTOCOL, Store
 from oware_agents.arena._play.tally import Fingerprints, Tally
 from oware_agents.arena._play.workers import Job, LocalWorkers, RayWorkers
 from oware_agents.arena._results.match import MatchResult
@@ -22,7 +23,7 @@ from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.observe import ENCODINGS
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 
-PROTOCOL = 1  # Changes whenever the same settings would give other games.
+PROTOCOL = 1  # Changes whenever the same settings would give other games. 2 is taken.
 OPENING_MOVES = 4
 
 _SECONDS_A_BATCH = 2.0
@@ -112,7 +113,7 @@ class Session:
         """Open the store and the workers, and return all of the run's settings."""
         settings = {"command": command, "game": str(self.game), **settings}
         settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
-        settings |= {"encoding": self._encoding, "protocol": PROTOCOL}
+        settings |= {"encoding": self._encoding, "protocol": self._protocol()}
         settings |= {} if self._version is None else {"agent_version": self._version}
         # Lists, since an agent and its opponent may share a name.
         agents = [[p.name, p.agent.name, p.agent.fingerprint()] for p in self._players]
@@ -144,6 +145,11 @@ class Session:
             grown = _GROWTH * max(len(batch.pairs), self._pace.get(match, 1) // _GROWTH)
             self._pace[match] = max(1, int(min(affordable, grown, _MOST_PAIRS)))
         return [self._tallies[match].result() for match in wanted]
+
+    def _protocol(self) -> int:
+        """Only the runs that history changes have a protocol apart, so that all others resume."""
+        heeded = any(heeds_history(part) for p in self._players for part in layers(p.agent))
+        return HISTORY_PROTOCOL if heeded and ends_on_repetition(self.game) else PROTOCOL
 
     def _recall(self, match: Match, pairs: range) -> Iterator[range]:
         """Count the stored games among `pairs`, and yield the gaps between them."""

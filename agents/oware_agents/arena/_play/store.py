@@ -16,6 +16,7 @@ from oware_env._support.files import PathLike
 from oware_env._support.formats import check_version
 
 VERSION = 1
+HISTORY_PROTOCOL = 2  # Of a run in which the repetition rule meets a player that heeds history.
 _APPLICATION = int.from_bytes(b"Owar")
 _TABLES = (
     "CREATE TABLE run (settings TEXT NOT NULL)",
@@ -89,6 +90,12 @@ class Store:
         if stored != wanted and not self._one("SELECT count(*) FROM batches"):
             self._db.execute("UPDATE run SET settings = ?", [json.dumps(settings)])
             stored = wanted
+        elif _predates_history(stored, wanted):
+            raise ValueError(
+                f"{self.path} holds games from before the engine, zero and outside engines were "
+                "told of repetitions, and they now play otherwise. It can still be read, but "
+                "not resumed: choose another store"
+            )
         elif difference := _difference(stored, wanted):
             raise ValueError(
                 f"{self.path} holds a run with other settings ({difference}): "
@@ -116,6 +123,12 @@ class Store:
             raise OSError(f"cannot use the store {self.path}: {reason}") from None
         except (sqlite3.DatabaseError, zlib.error) as error:
             raise ValueError(f"{self.path} is damaged or is not a results store: {error}") from None
+
+
+def _predates_history(stored: dict[str, Any], wanted: dict[str, Any]) -> bool:
+    """Whether a run differs in nothing but that its players now heed the game's history."""
+    older = stored.get("protocol") != wanted.get("protocol") == HISTORY_PROTOCOL
+    return older and not _difference(stored | {"protocol": HISTORY_PROTOCOL}, wanted)
 
 
 def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:

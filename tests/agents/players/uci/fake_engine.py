@@ -26,6 +26,7 @@ def legal_letter(position):
 
 
 log(f"pid {os.getpid()}")
+unready = 2
 if behaviour.endswith("with-child"):
     log(f"pid {subprocess.Popen([sys.executable, '-S', '-c', 'import time; time.sleep(60)']).pid}")
 for line in map(str.strip, sys.stdin):
@@ -35,6 +36,8 @@ for line in map(str.strip, sys.stdin):
     elif line == "uci":
         say("A banner, with a byte that is not UTF-8: \xff\nid name fake\nuciok")
     elif line == "isready":
+        if behaviour == "compiles" and (unready := unready - 1) >= 0:
+            say("info string the agent is not ready: a stand-in plays until it is")
         say("readyok")
     elif line.startswith("position fen"):
         position = line.split()[2]
@@ -49,7 +52,9 @@ for line in map(str.strip, sys.stdin):
             say("info " + "x" * 1000)
         if behaviour == "chatters":
             print("noise\n" * 50_000, file=sys.stderr)
+        if behaviour.startswith("info"):
+            say(behaviour)
         move = answer[0] if answer else f"{legal_letter(position)} ponder a"
-        say(f"info depth 1\nbestmove {move}")
+        say(f"info time 1\nbestmove {move}")
         if behaviour == "repeats":
             say("bestmove z")

@@ -1,6 +1,7 @@
 import gc
 import os
 import pickle
+import re
 import shlex
 import subprocess
 import sys
@@ -8,8 +9,11 @@ import time
 from pathlib import Path
 
 import pytest
+from repeats import ENDLESS, FEN, MOVES, TRAP
 
 from oware_agents import make_agent
+from oware_agents._players.uci.limits import LimitWatch
+from oware_agents._search import Budget
 from oware_agents.arena import evaluate
 from oware_env import Oware
 from oware_env._support.threads import time_limit
@@ -72,7 +76,7 @@ def test_the_engine_is_sent_the_position_alone_and_asked_to_quit(fake):
     [("20ms:", "go movetime 20"), ("depth7:", "go depth 7"), ("900nodes:", "go nodes 900")],
 )
 def test_a_limit_can_stand_before_the_command(fake, limit, go):
-    with fake.agent("plays", limit=limit) as agent:
+    with fake.agent("info nodes 900", limit=limit) as agent:
         agent.act(START)
     assert fake.heard("go") == [go]
 
@@ -171,3 +175,50 @@ def test_a_bad_timeout_is_refused_by_name(fake, monkeypatch):
 def test_the_engine_stays_in_our_session_and_so_gets_the_same_share_of_the_processor(fake):
     with fake.agent("plays"):
         assert os.getsid(int(fake.heard("pid")[0].split()[1])) == os.getsid(0)
+
+
+def test_under_the_repetition_rule_the_engine_is_sent_the_moves_since_the_last_capture(fake):
+    before = ENDLESS.position("0-0-0-0-0-1-1-3-3-3-0-0-19-18-S")
+    captured = ENDLESS.play(before, 5)
+    with make_agent(fake.name("plays", "d"), ENDLESS) as agent:
+        agent.act(captured, [before, captured])
+    with make_agent(fake.name("plays", "f"), ENDLESS) as agent:
+        agent.act(TRAP[-1], TRAP)
+        with pytest.raises(ValueError, match="the history has a gap"):
+            agent.act(TRAP[-1], TRAP[::2])
+    assert fake.heard("position") == [
+        "position fen 0-0-0-0-0-0-0-3-3-3-0-0-21-18-N",
+        f"position fen {FEN} moves {MOVES}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limit", "says", "warning"),
+    [
+        ("100nodes:", "info depth 13 score cp 52", "may be ignoring 'go nodes 100'"),
+        ("100nodes:", "info string nodes 100", "may be ignoring 'go nodes 100'"),
+        ("100nodes:", "info depth 9 nodes 2500000", "ignores 'go nodes 100'.*2,500,000 nodes"),
+        ("depth3:", "info depth 13", "ignores 'go depth 3'.*depth 13"),
+        ("100nodes:", "info depth 9 nodes 1024", None),
+        ("depth3:", "info depth 3 seldepth 20 nodes 99999", None),
+    ],
+)
+def test_an_engine_that_ignores_its_limit_is_warned_of_once(fake, recwarn, limit, says, warning):
+    with fake.agent(says, limit=limit) as agent:
+        agent.act(GAME.position("0-0-0-0-0-1-0-0-0-0-0-1-23-23-S"))
+        assert warning != "may be ignoring 'go nodes 100'" or not recwarn  # The move was forced.
+        agent.act_batch([START] * 2)
+    messages = [str(found.message) for found in recwarn if found.category is RuntimeWarning]
+    assert [bool(re.search(warning, text)) for text in messages] == [True] * bool(warning)
+
+
+def test_an_engine_ignores_its_time_only_if_it_is_late_again_and_again():
+    watch = LimitWatch(Budget(100))
+    breaches = [watch.breach(seconds, False) for seconds in (2, 2, 0.1, 2, 2, 2)]
+    assert breaches == [None] * 5 + ["ignores 'go movetime 100': it took 2.0 s"]
+
+
+def test_a_stand_in_is_never_asked_for_a_move(fake):
+    with fake.agent("compiles") as agent:
+        agent.act(START)
+    assert fake.heard()[1:6] == ["uci", "isready", "isready", "isready", "ucinewgame"]
