@@ -1,4 +1,4 @@
-"""A game in which North's `b` repeats a position and loses 23-25, though it looks as good as `f`."""
+"""A game in which North's `b` repeats a position and loses 23-25."""
 
 from oware_env import Oware
 from oware_env.records import Record

@@ -107,7 +107,7 @@ class Agent:
                 raise ValueError(f"{len(states)} states need as many histories, not {len(listed)}")
             lines = list(map(_line, states, listed))
         tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
-        return View(self.game, states.packed, self._noise(len(states)), tickets, lines)
+        return View(self.game, states.packed, self._noise(len(states)), tickets, _lines=lines)
 
     def fingerprint(self) -> str | None:
         """Text that changes whenever its moves might, if it has any. Results stores keep it."""

@@ -34,6 +34,7 @@ class View:
         _positions: Positions,
         _noise: Words,
         _tickets: Words,
+        *,
         _lines: Sequence[Line] | None = None,
     ) -> None:
         self._states = trusted_states(_game, _positions)
@@ -110,7 +111,7 @@ class View:
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
         lines = self._lines and [self._lines[row] for row in np.arange(len(self))[rows]]
-        return View(self._states.game, packed, noise, self._tickets[rows], lines)
+        return View(self._states.game, packed, noise, self._tickets[rows], _lines=lines)
 
     def _require_player(self, agent: Any) -> None:
         if (theirs := getattr(agent, "game", None)) is (game := self._states.game):
@@ -149,7 +150,9 @@ def ask_one(
         if type(action) is int and action in bits.MOVES_IN_SET[moves]:
             return action
     words = np.array([(*position, noise, ticket)], np.int64)
-    view = View(agent.game, words[:, :-2], words[:, -2], words[:, -1], line and [line])
+    view = View(
+        agent.game, words[:, :-2], words[:, -2], words[:, -1], _lines=[line] if line else None
+    )
     if agent.choose_one is not None:
         return view._checked(agent.name, [action]).item()
     return view.ask(agent).item()

@@ -322,7 +322,7 @@ def test_a_store_from_before_history_resumes_unless_history_changes_its_games(
     if resumes:
         evaluate("easy", game, agent, games=6, store=store)
     else:
-        with pytest.raises(ValueError, match="told of repetitions.*choose another store"):
+        with pytest.raises(ValueError, match=r"told of repetitions.*choose another store"):
             evaluate("easy", game, agent, games=6, store=store)
     write_games(store, tmp_path / "games.ogn")
     assert len(records.read(tmp_path / "games.ogn")) == (6 if resumes else 4)

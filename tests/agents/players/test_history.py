@@ -103,3 +103,11 @@ def test_a_hint_under_the_rule_knows_the_history_and_is_not_called_exact():
     states = Record(game, [0, 0, 1, 1], game.position("1-0-0-0-0-0-1-0-0-0-0-0-24-22-S")).states()
     assert not hint(states[-1], 0.2, states).exact
     assert hint(TRAP[-1], 0.2, TRAP).values[REPEATS] == -1
+
+
+def test_the_evaluation_feels_quiet_moves_only_under_the_rule():
+    engine, start = Engine(ENDLESS, Budget(nodes=1)), ENDLESS.initial_state()
+    fresh, stale, staler = (ENDLESS.position(start.board, quiet=n) for n in (0, 20, 5000))
+    assert engine.analyse(fresh) == engine.analyse(stale)
+    assert engine.analyse(fresh, [fresh]) != engine.analyse(stale, [stale])
+    assert engine.analyse(stale, [stale]) == engine.analyse(staler, [staler])

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+import repeats
 
 from oware_agents import make_agent
 from oware_agents.exact import Hint
@@ -249,3 +250,18 @@ def in_new_loop(coroutine):
     """On another thread, because Playwright may have left a loop running on this one."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, coroutine).result()
+
+
+def test_hints_and_opponents_know_the_history_of_a_game_that_ends_on_repetition(server):
+    game = {"game": "oware", "start": repeats.FEN, "moves": repeats.ACTIONS}
+    texts = []
+    for rule in False, True:
+        hinted = ask(server, "hint", **game, end_on_repetition=rule).json()
+        texts += [value["text"] for value in hinted["values"] if value["action"] == 1]
+    assert not hinted["exact"]
+    assert float(texts[1].replace("\N{MINUS SIGN}", "-")) <= -0.99
+    assert texts[0] != texts[1]
+    engine = next(name for name in names(server.roster, "oware") if name.startswith("engine"))
+    assert (
+        ask(server, "reply", **game, end_on_repetition=True, opponent=engine).json()["action"] != 1
+    )

@@ -4,9 +4,10 @@ import re
 import signal
 
 import pytest
+import repeats
 from PIL import Image
 
-from oware_env import Kalah, Oware, records
+from oware_env import Agent, Kalah, Oware, records
 
 
 @pytest.fixture(autouse=True)
@@ -135,3 +136,17 @@ def test_a_game_is_saved_when_the_process_is_told_to_end(oware, monkeypatch, num
     assert oware("play", "easy", "--save", "g.ogn").status == 128 + number
     assert signal.signal(number, before) is signal.SIG_DFL
     assert len(records.read("g.ogn")[0].moves) == 2
+
+
+def test_without_a_quiet_limit_hints_and_agents_know_the_history(oware, typing, monkeypatch):
+    game = ("--game", "oware:quiet_limit=none", "--position", repeats.FEN)
+    typing(*repeats.MOVES, "hint", "quit")
+    assert "  b  -1\n" in oware("play", "human", "human", *game).out
+
+    class Replayer(Agent):
+        def choose(self, view):
+            return [[*repeats.ACTIONS, 1][len(view.history[0]) - 1]]
+
+    monkeypatch.setattr(repeats, "agent", Replayer(repeats.ENDLESS, "replayer"), raising=False)
+    assert oware("play", "repeats:agent", "repeats:agent", *game, "--save", "g.ogn").status == 0
+    assert records.read("g.ogn")[0].result == "25-23"

@@ -185,7 +185,9 @@ def test_a_search_knows_the_moves_it_was_sent_and_forgets_them_with_the_position
     agent = agent if game == "oware" else agent.replace("zero", "transfer:zero")
     script = f"position fen {FEN} moves {MOVES}", "go", alone, "go"
     known, unknown = answers(uci(agent, *script, options=["--game", game]))
-    assert known == "f"
+    assert known in "adf"  # Each of which draws, where b loses.
+    if (agent, game) == ("engine:20000nodes", "oware"):
+        assert (known, unknown) == ("f", "b")
     if game == "oware":
         state = GAME.position(portable_text(TRAP[-1]))
         assert unknown == move_letter(1, make_agent(agent, GAME).act(state))
@@ -196,7 +198,7 @@ def test_a_search_knows_the_moves_it_was_sent_and_forgets_them_with_the_position
     [
         ("startpos moves Ff", "oware", 3),
         (f"fen {FEN} moves {MOVES}", "oware", len(TRAP)),
-        ("fen 0-0-0-0-0-1-1-3-3-3-0-0-19-18-S moves Fb", "oware", 2),
+        ("fen 0-0-0-0-0-1-1-3-3-3-0-0-19-18-S moves Fd", "oware", 2),
         ("startpos", "oware:quiet_limit=none", 1),
         ("startpos", "oware", 0),
         (f"fen {FEN}-7 moves dD", "oware", 0),

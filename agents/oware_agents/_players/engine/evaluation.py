@@ -27,9 +27,11 @@ OUTPUT_SCALE = _SUM_A_POINT * POINTS_A_LOGIT // ROW_SCALE
 
 
 @inline
-def fitted_value(position: Position, rules: int, weights: Any, features: Features) -> int:
+def fitted_value(
+    position: Position, rules: int, weights: Any, features: Features, most_quiet: int = 0
+) -> int:
     """The mover's log-odds of winning a live position, in points. `features` is scratch space."""
-    describe(position, rules, features)
+    describe(position, rules, features, most_quiet)
     phase = np.uint8(phase_of(position))
     total = rectified_dot(weights.rows, features, weights.outputs, phase)
     points = total // _SUM_A_POINT + weights.seed_values[phase] * margin(position)

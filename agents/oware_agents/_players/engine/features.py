@@ -24,6 +24,7 @@ from oware_env.kernels.bits import (
     occupied_pits,
     other_side,
     own_side,
+    quiet_of,
     row_total,
     seeds_in,
     thin_pits,
@@ -91,11 +92,15 @@ def _describe_side(side: int, facing: int, kind: int, seat: int, features: Featu
 
 
 @inline
-def describe(position: Position, rules: int, features: Features) -> None:
-    """Fill `features` with the rows for a live position, as the player to move sees it."""
+def describe(position: Position, rules: int, features: Features, most_quiet: int = 0) -> None:
+    """Fill `features` with the rows for a live position, as the player to move sees it.
+
+    Where no quiet limit is near, the clock still runs for `most_quiet` moves after a capture.
+    """
     own, other, kind = own_side(position), other_side(position), kind_of(rules)
     lead = min(max(margin(position), -_WIDEST_LEAD), _WIDEST_LEAD)
-    clock = np.uint8(quiet_moves_left(position, rules, _LONGEST_CLOCK)) // np.uint8(_CLOCK_STEP)
+    longest = _LONGEST_CLOCK - min(quiet_of(position), most_quiet)
+    clock = np.uint8(quiet_moves_left(position, rules, longest)) // np.uint8(_CLOCK_STEP)
     _describe_side(own, other, kind, 0, features)
     _describe_side(other, own, kind, 1, features)
     features[FEATURES - 2] = _LEAD + _WIDEST_LEAD + lead

@@ -39,7 +39,16 @@ WEIGHTS = [
     ("seed_values", np.int16, (PHASES,)),
 ]
 PARTS = ["network", "table", "ordering", "reductions", "futility", "extension", "partial"]
-_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets", "played", "salt"]
+_SETTINGS = [
+    "rules",
+    "most_nodes",
+    "most_depth",
+    "deadline",
+    "forgets",
+    "played",
+    "salt",
+    "most_quiet",
+]
 _COUNTERS = ["nodes", "next_check", "stopped", "age", "depth", "best", "value"]
 SEARCH = np.dtype(
     [
@@ -72,6 +81,9 @@ NODES_A_MILLISECOND = 10_000  # Roughly: it sizes tables and plans threads, and 
 MOST_ENTRIES = 2**22  # 64 MiB.
 _FEWEST_ENTRIES = 2**8
 _NODES_AN_ENTRY = 8
+# The weights were fitted under the quiet limit, where a full clock means a capture just made. So
+# under the repetition rule it runs for this many quiet moves, and then stands. Chosen by self-play.
+_MOST_QUIET = 9
 Search = Any
 Table = Any
 Entry = Any
@@ -85,13 +97,14 @@ def expected_nodes(budget: Budget) -> int:
 def new_workspace(
     rules: int, budget: Budget, weights: Weights, without: Collection[str] = ()
 ) -> tuple[Search, Table]:
-    """A search record and an empty table. `without` names `PARTS` to switch off."""
+    """A search record and an empty table. `without` names `PARTS` to switch off, or "clock"."""
     search = aligned_zeros(1, SEARCH)
     for name, *_ in WEIGHTS:
         search[name] = weights[name]
     for part in PARTS:
         search[part] = part not in without
     search["rules"], search["most_depth"], search["deadline"] = rules, MAX_DEPTH, NEVER
+    search["most_quiet"] = 0 if "clock" in without else _MOST_QUIET
     search["most_nodes"] = budget.nodes or NEVER
     # To repeat exactly, a search under a node budget must not see what earlier ones found.
     search["forgets"] = budget.nodes is not None

@@ -65,7 +65,8 @@ def glance(position: Position, ply: int, search: Search) -> int:
     if is_decided(position, search.rules):
         return result_for(position, turn_of(position)) * (WIN - ply)
     if search.network:
-        return fitted_value(position, search.rules, search, search.features)
+        most_quiet = search.most_quiet if search.played else 0
+        return fitted_value(position, search.rules, search, search.features, most_quiet)
     return POINTS_A_SEED * margin(position)
 
 

@@ -18,7 +18,7 @@ class _Abandoned(BaseException):
     """Unwinds the compiler. A process that exits with LLVM at work can crash."""
 
 
-class Loading(event.Listener):  # type: ignore[misc]
+class Loading(event.Listener):
     """Until it is done, no other thread may call a kernel: that would wait for the compiler."""
 
     def __init__(self, make: Callable[[], Agent]) -> None:

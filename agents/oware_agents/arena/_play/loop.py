@@ -46,7 +46,8 @@ class Boards:
             for side, (games, *shown) in enumerate(list(turns) if in_step else turns):
                 if len(games):
                     lines = [self._histories[n].line for n in games] if self._histories else None
-                    self._advance(side, games, ask(side, games, View(self._game, *shown, lines)))
+                    view = View(self._game, *shown, _lines=lines)
+                    self._advance(side, games, ask(side, games, view))
                     asked = True
 
     def _advance(self, side: int, games: Numbers, actions: Numbers) -> None:
