@@ -315,14 +315,16 @@ def test_a_newer_store_is_refused(tmp_path):
 def test_a_store_from_before_history_resumes_unless_history_changes_its_games(
     tmp_path, agent, game, resumes
 ):
-    store = tmp_path / "run.db"
-    evaluate("easy", game, agent, games=2, store=store)
-    evaluate("easy", game, agent, games=4, store=store)
-    execute(store, "UPDATE run SET settings = json_set(settings, '$.protocol', 1)")
+    def run():
+        return evaluate("easy", game, agent, games=4, store=tmp_path / "run.db").results[0].score
+
+    score = run()
+    assert run() == score
+    execute(tmp_path / "run.db", "UPDATE run SET settings = json_set(settings, '$.protocol', 1)")
     if resumes:
-        evaluate("easy", game, agent, games=6, store=store)
+        assert run() == score
     else:
         with pytest.raises(ValueError, match=r"told of repetitions.*choose another store"):
-            evaluate("easy", game, agent, games=6, store=store)
-    write_games(store, tmp_path / "games.ogn")
-    assert len(records.read(tmp_path / "games.ogn")) == (6 if resumes else 4)
+            run()
+    write_games(tmp_path / "run.db", tmp_path / "games.ogn")
+    assert len(records.read(tmp_path / "games.ogn")) == 4
