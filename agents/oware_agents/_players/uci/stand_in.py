@@ -22,5 +22,5 @@ def stand_in(state: State, history: Sequence[State] | None) -> Thought:
         best = max if after.turn == state.turn else min
         return best(value(game.play(after, a), depth - 1) for a in game.legal_moves(after))
 
-    action = max(game.legal_moves(state), key=lambda a: value(game.play(state, a), _DEPTH - 1))
+    _, action = max((value(game.play(state, a), _DEPTH - 1), a) for a in game.legal_moves(state))
     return Thought(action, _DEPTH, stand_in=True)
