@@ -26,6 +26,7 @@ async def reply(
     states: list[State],
     thinker: Thinker,
     abandoned: Callable[[], Awaitable[bool]],
+    repetition_rule: bool = False,
 ) -> Reply:
     actual = states[-1]
     states = [_as_in(opponent.game, state) for state in states]
@@ -43,8 +44,8 @@ async def reply(
             return moves[0]  # A search would spend its whole budget on it.
         turns = opponent.turns if kept else Turns()
         with turns.taken(thinker.seconds), _blaming(opponent):
-            remind(agent, states)
-            for thought in think(agent, state, Budget()):
+            remind(agent, states, repetition_rule)
+            for thought in think(agent, state, Budget(), states if repetition_rule else None):
                 if thought.stand_in and (thought.depth or 0) > _INSTANT_DEPTH:
                     found.append((thought.depth or 0, thought.action))
             return thought.action

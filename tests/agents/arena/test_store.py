@@ -337,3 +337,32 @@ def test_a_newer_store_is_refused(tmp_path):
     execute(store, "PRAGMA user_version = 2")
     with pytest.raises(ValueError, match=r"version 2.*upgrade"):
         evaluate("minimax:2", "oware", "easy", games=6, store=store)
+
+
+@pytest.mark.parametrize(
+    ("agent", "game", "resumes"),
+    [
+        ("engine:50nodes", "oware:quiet_limit=none", False),
+        ("noisy:0.5:engine:1ms", "oware:quiet_limit=none", False),
+        ("transfer:zero:8", "oware:quiet_limit=none", False),
+        ("transfer:zero", "oware:quiet_limit=none", True),
+        ("minimax:2", "oware:quiet_limit=none", True),
+        ("engine:50nodes", "oware", True),
+    ],
+)
+def test_a_store_from_before_history_resumes_unless_history_changes_its_games(
+    tmp_path, agent, game, resumes
+):
+    def run():
+        return evaluate("easy", game, agent, games=4, store=tmp_path / "run.db").results[0].score
+
+    score = run()
+    assert run() == score
+    execute(tmp_path / "run.db", "UPDATE run SET settings = json_set(settings, '$.protocol', 1)")
+    if resumes:
+        assert run() == score
+    else:
+        with pytest.raises(ValueError, match=r"told of repetitions.*choose another store"):
+            run()
+    write_games(tmp_path / "run.db", tmp_path / "games.ogn")
+    assert len(records.read(tmp_path / "games.ogn")) == 4

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+import repeats
 
 from oware_agents import Agent, make_agent
 from oware_agents.exact import Hint
@@ -330,3 +331,18 @@ def test_the_game_is_replayed_for_an_agent_that_remembers(server, puppet, monkey
             assert latest == [state for state in states if state.turn == states[-1].turn]
     finally:
         own.stop()
+
+
+def test_hints_and_opponents_know_the_history_of_a_game_that_ends_on_repetition(server):
+    game = {"game": "oware", "start": repeats.FEN, "moves": repeats.ACTIONS}
+    texts = []
+    for rule in False, True:
+        hinted = ask(server, "hint", **game, end_on_repetition=rule).json()
+        texts += [value["text"] for value in hinted["values"] if value["action"] == 1]
+    assert not hinted["exact"]
+    assert float(texts[1].replace("\N{MINUS SIGN}", "-")) <= -0.99
+    assert texts[0] != texts[1]
+    engine = next(name for name in names(server.roster, "oware") if name.startswith("engine"))
+    assert (
+        ask(server, "reply", **game, end_on_repetition=True, opponent=engine).json()["action"] != 1
+    )

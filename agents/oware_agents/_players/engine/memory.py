@@ -30,6 +30,8 @@ PROVEN = WIN - 2 * MAX_DEPTH  # Values beyond this are results, not estimates.
 INFINITY = WIN + 1
 NO_HINT = -1
 LOWER_BOUND, EXACT, UPPER_BOUND = range(3)
+LONGEST_HISTORY = 8192  # Of a longer run without a capture, the search knows the latest positions.
+SLOTS = 4096
 
 WEIGHTS = [
     ("rows", np.int16, (ROWS, UNITS)),
@@ -37,7 +39,16 @@ WEIGHTS = [
     ("seed_values", np.int16, (PHASES,)),
 ]
 PARTS = ["network", "table", "ordering", "reductions", "futility", "extension", "partial"]
-_SETTINGS = ["rules", "most_nodes", "most_depth", "deadline", "forgets"]
+_SETTINGS = [
+    "rules",
+    "most_nodes",
+    "most_depth",
+    "deadline",
+    "forgets",
+    "played",
+    "salt",
+    "most_quiet",
+]
 _COUNTERS = ["nodes", "next_check", "stopped", "age", "depth", "best", "value"]
 SEARCH = np.dtype(
     [
@@ -48,6 +59,8 @@ SEARCH = np.dtype(
         ("values", np.int64, (PITS,)),
         ("estimates", np.int64, (2 * MAX_DEPTH, PITS)),
         ("killers", np.int64, (2 * MAX_DEPTH,)),
+        ("earliest", np.uint16, (SLOTS,)),
+        ("line", np.int64, (LONGEST_HISTORY + 2 * MAX_DEPTH, 3)),
     ],
     align=True,
 )
@@ -68,6 +81,9 @@ NODES_A_MILLISECOND = 10_000  # Roughly: it sizes tables and plans threads, and 
 MOST_ENTRIES = 2**22  # 64 MiB.
 _FEWEST_ENTRIES = 2**8
 _NODES_AN_ENTRY = 8
+# The weights were fitted under the quiet limit, where a full clock means a capture just made. So
+# under the repetition rule it runs for this many quiet moves, and then stands. Chosen by self-play.
+_MOST_QUIET = 9
 Search = Any
 Table = Any
 Entry = Any
@@ -81,13 +97,14 @@ def expected_nodes(budget: Budget) -> int:
 def new_workspace(
     rules: int, budget: Budget, weights: Weights, without: Collection[str] = ()
 ) -> tuple[Search, Table]:
-    """A search record and an empty table. `without` names `PARTS` to switch off."""
+    """A search record and an empty table. `without` names `PARTS` to switch off, or "clock"."""
     search = aligned_zeros(1, SEARCH)
     for name, *_ in WEIGHTS:
         search[name] = weights[name]
     for part in PARTS:
         search[part] = part not in without
     search["rules"], search["most_depth"], search["deadline"] = rules, MAX_DEPTH, NEVER
+    search["most_quiet"] = 0 if "clock" in without else _MOST_QUIET
     search["most_nodes"] = budget.nodes or NEVER
     # To repeat exactly, a search under a node budget must not see what earlier ones found.
     search["forgets"] = budget.nodes is not None
@@ -106,9 +123,9 @@ def begin_age(search: Search, table: Table) -> None:
 
 
 @inline
-def key_of(position: Position, rules: int) -> int:
-    quiet = 0 if quiet_limit(rules) == NO_QUIET_LIMIT else quiet_of(position)
-    return hash_sides(own_side(position), other_side(position)) + quiet
+def key_of(position: Position, search: Search) -> int:
+    quiet = 0 if quiet_limit(search.rules) == NO_QUIET_LIMIT else quiet_of(position)
+    return (hash_sides(own_side(position), other_side(position)) + quiet) ^ search.salt
 
 
 @inline
