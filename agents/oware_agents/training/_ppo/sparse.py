@@ -3,8 +3,6 @@
 The work is a row of weights for each input that is not zero, where a matrix product does them all.
 """
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -17,6 +15,7 @@ from oware_env.kernels.bits import take_first
 from oware_env.kernels.observe import Floats
 
 _kernel = kernel_with(fastmath={"contract"})
+_LINE = 16  # Floats in a line of the processor's cache.
 
 
 def fits(layer: nn.Linear) -> bool:
@@ -25,40 +24,30 @@ def fits(layer: nn.Linear) -> bool:
     return on_cpu and layer.in_features >= WIDE and layer.out_features % WIDE == 0
 
 
-def sparse_layer(layer: nn.Linear, inputs: Tensor, rows: Tensor) -> Tensor:
-    """`relu(layer(inputs[rows]))` for inputs that are never negative and need no gradient."""
-    return _Layer.apply(layer.weight, layer.bias, inputs, rows)
+class SparseLayer:
+    """`relu(layer(inputs[rows]))` for inputs that are never negative, and its weights' gradient."""
 
+    def __init__(self, layer: nn.Linear, most_rows: int) -> None:
+        self._layer = layer
+        self._table = torch.empty(layer.in_features + 1, layer.out_features)  # The bias is last.
+        room = most_rows * len(self._table)
+        self._by_sample = np.empty(room, np.int64), np.empty(room, np.float32)
+        self._by_input = np.empty(room, np.int64), np.empty(room, np.float32)
 
-class _Layer(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, weight: Tensor, bias: Tensor, inputs: Tensor, rows: Tensor) -> Tensor:
-        table = torch.cat([weight.T, bias[None]])
-        units = torch.empty(len(rows), len(bias))
-        room = len(rows) * len(table)
-        lists = (
-            np.empty(room, np.int64),
-            np.empty(room, np.float32),
-            np.empty(len(rows) + 1, np.int64),
-        )
-        _forward(
-            inputs.numpy(), rows.numpy(), table.detach().numpy().ravel(), *lists, units.numpy()
-        )
-        context.lists, context.shape = lists, table.shape
-        context.save_for_backward(units)
+    def forward(self, inputs: Tensor, rows: Tensor) -> Tensor:
+        self._table.numpy()[:-1] = self._layer.weight.detach().numpy().T
+        self._table[-1] = self._layer.bias
+        units, self._starts = torch.empty(len(rows), self._table.shape[1]), np.arange(len(rows) + 1)
+        table = self._table.numpy().ravel()
+        _forward(inputs.numpy(), rows.numpy(), table, *self._by_sample, self._starts, units.numpy())
         return units
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        passed = context.saved_tensors[0].sign().mul_(gradient)
-        table = torch.empty(context.shape)
-        places, scales, starts = context.lists
-        samples, shares = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.float32)
-        ends = np.zeros(len(table) + 1, np.int64)
-        _backward(
-            passed.numpy().ravel(), places, scales, starts, samples, shares, ends, table.numpy()
-        )
-        return table[:-1].T, table[-1], None, None
+    def backward(self, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        """The weight's and the bias's gradients, from that of the sums in the last `forward`."""
+        table, ends = self._table.numpy(), np.zeros(len(self._table) + 1, np.int64)
+        flat = gradient.numpy().ravel()
+        _backward(flat, *self._by_sample, self._starts, *self._by_input, ends, table)
+        return torch.from_numpy(table[:-1].T.copy()), self._table[-1].clone()
 
 
 @inline
@@ -81,6 +70,11 @@ def _forward(
     units: Floats,
 ) -> None:
     size, blocks, count = inputs.shape[1], units.shape[1] // WIDE, 0
+    for sample, row in enumerate(
+        rows
+    ):  # Reads that wait for nothing bring the rows into the cache.
+        for start in range(0, size, _LINE):
+            starts[sample] += inputs[np.uint64(row), np.uint64(start)] < 0
     for sample, row in enumerate(rows):
         starts[sample], given, out = count, inputs[row], units[sample]
         for start in range(0, size, WIDE):
@@ -110,7 +104,7 @@ def _backward(
 ) -> None:
     """The same sum, transposed: sort the entries by input, and add up their samples' gradients."""
     blocks = table.shape[1] // WIDE
-    for entry in range(len(samples)):
+    for entry in range(starts[-1]):
         places[entry] = np.uint32(places[entry]) // np.uint32(blocks)
         ends[np.uint64(places[entry] + 1)] += 1
     for row in range(len(table)):

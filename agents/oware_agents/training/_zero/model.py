@@ -12,10 +12,23 @@ from torch.nn import functional
 from oware_agents._networks.forward import VALUE
 from oware_agents._networks.network import OUTPUTS, Layer, Network
 from oware_agents._networks.slots import FIELDS, SLOTS, SLOTS_SIZE
-from oware_agents.training._relu import ReLU
 from oware_env import Game
 
 _ILLEGAL = -1e4
+
+
+class _ReLU(torch.autograd.Function):
+    """`relu_`, with a backward pass that is several times faster than torch's own on a CPU."""
+
+    @staticmethod
+    def forward(context: Any, units: Tensor) -> Tensor:
+        context.mark_dirty(units.relu_())
+        context.save_for_backward(units)
+        return units
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return context.saved_tensors[0].sign().mul_(gradient)
 
 
 class _SumOfRows(torch.autograd.Function):
@@ -56,7 +69,7 @@ class ZeroModel(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         units = _SumOfRows.apply(rows, self._table())
         for layer in self.layers:
-            units = layer(ReLU.apply(units))
+            units = layer(_ReLU.apply(units))
         return units
 
     def losses(self, rows: Tensor, legal: Tensor, policy: Tensor, value: Tensor) -> Tensor:
