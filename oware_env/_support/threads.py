@@ -27,6 +27,7 @@ Halt = Any  # An array of one HALT record. Kernels pass `halt[0]` down: a record
 
 MOST_THREADS = 256
 _WORTH_A_THREAD = 4e-4  # Seconds of work below which waking a thread costs more than it saves.
+_TO_WAKE = 5e-5  # Seconds by which the calling thread starts before the others.
 _SHORT = 0.02  # Seconds for which the calling thread may go without looking at signals.
 NEVER_HALT = np.zeros(1, HALT)
 
@@ -104,8 +105,7 @@ def spread(
         work(slice(0, count), NEVER_HALT)
         return
     threads = how_many_fit(min(_threads.get() or core_count(), count), bytes_a_thread)
-    slice_seconds = min(_SHORT, max(total / threads / 4, _WORTH_A_THREAD / 2))
-    size = max(1, int((slice_seconds if threads > 1 else _SHORT) / seconds_each))
+    size = _slice_size(count, seconds_each, threads)
     starts = iter(range(0, count, size))
     halt, limit = np.zeros(1, HALT), _limit.get()
 
@@ -127,6 +127,14 @@ def spread(
         halt[0]["requested"] = 1
         futures.wait(jobs)
         raise
+
+
+def _slice_size(count: int, seconds_each: float, threads: int) -> int:
+    """Each thread gets as many slices. The last is short, so that the caller seldom has to wait."""
+    share = count * seconds_each / threads
+    turns = min(4, int(share / _WORTH_A_THREAD) + 1) if threads > 1 else 1
+    even = math.ceil((count + int(_TO_WAKE / seconds_each)) / (threads * turns))
+    return max(1, min(even, int(_SHORT / seconds_each)))
 
 
 def _wait_for(jobs: list[futures.Future[None]], limit: _Limit) -> None:
