@@ -116,7 +116,12 @@ def observation(game, state, encoding, player):
     counts = [count / sum(seeds) for count in seeds]
     counts += [state.quiet / limit if limit else 0, float(state.turn == player and not state.over)]
     slots = [float(slot == min(count, 15)) for count in pits for slot in range(16)]
-    return {"counts": counts, "onehot": slots + counts}[encoding]
+    cells = [
+        [*slots[16 * pit :][:16], counts[pit], counts[12 + pit // 6], *counts[14:]]
+        for pit in range(12)
+    ]
+    planes = [number for cell in cells for number in cell]
+    return {"counts": counts, "onehot": slots + counts, "planes": planes}[encoding]
 
 
 def move_values(game, state, depth):

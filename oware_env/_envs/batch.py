@@ -52,14 +52,12 @@ class Batch:
         *,
         autoreset: bool = True,
         threads: int | None = None,
-        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
+        limit = options.pop("max_episode_steps", None)
         if options.get("exact_values"):
             raise ValueError("a Batch has no infos, so it cannot honour exact_values=True")
-        self._boards = Boards(
-            Setup(game, Batch, True, **options), num_envs, threads, max_episode_steps
-        )
+        self._boards = Boards(Setup(game, Batch, True, **options), num_envs, threads, limit)
         self._autoreset = flag("autoreset", autoreset)
         self.game = self._boards.setup.game
         self.num_envs = self._boards.count

@@ -52,13 +52,13 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
         render_mode: str | None = None,
-        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
+        limit = options.pop("max_episode_steps", None)
         setup = Setup(game, GameVectorEnv, True, **options).prepared()
         self._mode = _autoreset_mode(autoreset_mode)
         self._renderer = Renderer(render_mode)
-        self._games = Versus(setup, num_envs, threads, max_episode_steps, opponent, seat)
+        self._games = Versus(setup, num_envs, threads, limit, opponent, seat)
         self.game = setup.game
         self.num_envs = self._games.count
         self.render_mode = render_mode

@@ -74,14 +74,18 @@ class RandomPolicy:
         return self._table[(masks.astype(np.float32) @ self._weights).astype(np.int64) + rolls]
 
 
-def vector_steps(count: int = BATCH, threads: int = 1, **options: Any) -> Workload:
-    """Learners' steps, the policy's time included. Most steps are two moves."""
+def vector_steps(
+    count: int = BATCH, threads: int = 1, step_alone: bool = False, **options: Any
+) -> Workload:
+    """Learners' steps, the policy's time included unless `step_alone`. Most steps are two moves."""
     env = gymnasium.make_vec("oware_env/Oware-v0", count, threads=threads, **options)
     policy, (_, info) = RandomPolicy(count), env.reset(seed=0)
 
     def run() -> tuple[int, float]:
         began = time.perf_counter()
-        info.update(env.step(policy(info["action_mask"]))[-1])
+        actions = policy(info["action_mask"])
+        began = time.perf_counter() if step_alone else began
+        info.update(env.step(actions)[-1])
         return count, time.perf_counter() - began
 
     for _ in range(60):  # Past the openings, to where games end and restart.
@@ -89,8 +93,8 @@ def vector_steps(count: int = BATCH, threads: int = 1, **options: Any) -> Worklo
     return run
 
 
-def single_steps() -> Workload:
-    env, rng = gymnasium.make("oware_env/Oware-Random-v0"), random.Random(0)
+def single_steps(env_id: str) -> Workload:
+    env, rng = gymnasium.make(env_id), random.Random(0)
 
     def run() -> tuple[int, float]:
         steps, began, done = 0, time.perf_counter(), False
@@ -160,6 +164,9 @@ def main() -> None:
         peer,
         {
             peer: openspiel_loop(),
+            "The default, step alone": vector_steps(step_alone=True),
+            "The default, step alone, two threads": vector_steps(BATCH, 2, step_alone=True),
+            "The same with 65,536 games": vector_steps(65_536, 2, step_alone=True),
             "Vector steps, random, counts": vector_steps(opponent="random", **counts),  # type: ignore[arg-type]
             "Vector steps, random, one-hot": vector_steps(opponent="random"),
             "Vector steps, random, one-hot, two threads": vector_steps(
@@ -169,11 +176,12 @@ def main() -> None:
                 f"Vector steps, minimax:{depth}, counts{label}": vector_steps(
                     BATCH, threads, opponent=f"minimax:{depth}", **counts
                 )
-                for depth in (2, 4, 6)
+                for depth in (4, 6, 8)
                 for threads, label in ((1, ""), (2, ", two threads"))
             },
             "Two-player batch, counts, moves": batch_moves(),
-            "Single Gymnasium steps, random, one-hot": single_steps(),
+            "Single Gymnasium steps, random, one-hot": single_steps("oware_env/Oware-Random-v0"),
+            "Single Gymnasium steps, the default": single_steps("oware_env/Oware-v0"),
         },
     )
 

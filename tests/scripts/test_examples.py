@@ -25,7 +25,11 @@ def run(monkeypatch, capsys):
 
 
 def score_against_random(printed):
-    return float(re.search(r"^random +\d+ +\d+ +\d+ +([\d.]+)", printed, re.MULTILINE)[1])
+    return score_against("random", printed)
+
+
+def score_against(name, printed):
+    return float(re.search(rf"^{name} +\d+ +\d+ +\d+ +([\d.]+)", printed, re.MULTILINE)[1])
 
 
 def test_the_aec_loop_plays_a_game_to_its_end(run):
@@ -42,6 +46,14 @@ def test_a_learner_soon_beats_random_play(run, name, steps):
 @pytest.mark.slow
 def test_ppo_without_masks_learns_to_finish_and_win_games(run):
     assert score_against_random(run("unmasked_ppo.py", 300_000)) > 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "steps"), [("dqn.py", 400_000), ("convolutional_ppo.py", 200_000)]
+)
+def test_dqn_and_a_convolutional_policy_learn_to_beat_easy(run, name, steps):
+    assert score_against("easy", run(name, steps)) > 0.5
 
 
 @pytest.mark.slow
