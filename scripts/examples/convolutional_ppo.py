@@ -28,7 +28,7 @@ class Convolutions(BaseFeaturesExtractor):
         return self.layers(planes.permute(0, 3, 1, 2))  # Torch wants the channels first.
 
 
-steps = int(sys.argv[1]) if sys.argv[1:] else 500_000
+steps = int(sys.argv[1]) if sys.argv[1:] else 200_000
 options = {"encoding": "planes", "capture_reward": 0.2, "opening_moves": 4}
 env = make_vec_env("oware_env/Oware-Easy-v0", n_envs=256, seed=0, env_kwargs=options)
 model = MaskablePPO(

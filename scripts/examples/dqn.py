@@ -7,7 +7,7 @@ from stable_baselines3 import DQN
 from oware_agents.arena import evaluate
 from oware_env.sb3 import make_vec_env
 
-steps = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+steps = int(sys.argv[1]) if sys.argv[1:] else 400_000
 options = {"on_illegal": "random", "capture_reward": 0.2, "opening_moves": 4}
 env = make_vec_env("oware_env/Oware-Easy-v0", n_envs=64, seed=0, env_kwargs=options)
 model = DQN(
