@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import brute_force
 import minari
 import numpy as np
@@ -62,3 +65,14 @@ def test_nothing_is_overwritten_and_a_failure_leaves_no_empty_data_set():
         make_dataset("no version", **options)
     assert list(minari.list_local_datasets()) == ["kept-v0"]
     assert minari.load_dataset("kept-v0").total_episodes == 2
+
+
+def test_a_data_set_of_version_1_opens_and_replays(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "data/formats/dataset-v1", tmp_path / "dataset-v1")
+    dataset = minari.load_dataset("dataset-v1")
+    assert dataset.storage.metadata["oware_env_format"] == 1
+    env, (episode,) = dataset.recover_environment(), dataset
+    (saved,) = dataset.storage.get_episode_metadata([0])
+    seen = [env.reset(seed=int(saved["seed"]))[0], *(env.step(a)[0] for a in episode.actions)]
+    assert len(seen) > 1
+    np.testing.assert_array_equal(seen, episode.observations)

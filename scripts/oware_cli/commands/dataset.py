@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.options import EncodingOption, GameOption, MaskOption, SeedOption
+from oware_cli.options import GameOption, MaskOption, SeedOption
 
 
 def command(
@@ -20,7 +20,9 @@ def command(
     opening_moves: Annotated[
         int, typer.Option(metavar="N", help="Random moves that start each.")
     ] = 4,
-    encoding: EncodingOption = "onehot",
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="The observations: onehot, counts or planes.")
+    ] = "onehot",
     mask_in_observation: MaskOption = False,
     exact_values: Annotated[
         bool, typer.Option(help="Store each move's true result where it is known.")
