@@ -1,6 +1,8 @@
 """Games between any agents as a Minari data set, for offline RL. It needs the [dataset] extra."""
 
+import dataclasses
 import importlib.metadata
+import re
 import warnings
 from contextlib import ExitStack, closing
 from typing import Any
@@ -11,7 +13,7 @@ import numpy as np
 from oware_agents._solver.solver import has_exact_values
 from oware_agents.arena._play.generators import preserved, seed_all
 from oware_env import Agent, Game, GameVectorEnv, make_agent, make_game
-from oware_env._support.checks import flag, require, whole_number
+from oware_env._support.checks import flag, require, shown, whole_number
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 
@@ -47,6 +49,10 @@ def make_dataset(
         whole_number("seed", seed, 0),
     )
     game, exact_values = make_game(game), flag("exact_values", exact_values)
+    if not isinstance(dataset_id, str) or not re.search(r"-v\d+$", dataset_id):
+        raise ValueError(f"a data set's ID looks like 'oware/expert-v0', not {shown(dataset_id)}")
+    rules = [field.name for field in dataclasses.fields(game) if field.name in options]
+    game = dataclasses.replace(game, **{name: options.pop(name) for name in rules})
     if "max_episode_steps" not in options and not has_exact_values(game):
         options["max_episode_steps"] = _ENDLESS
     options |= {"game": game, "opponent": opponent}
@@ -55,10 +61,10 @@ def make_dataset(
         single: Any = stack.enter_context(
             gymnasium.make(f"oware_env/{game.name.title()}-v0", **options)
         )
-        shown = {
+        form = {
             name: options[name] for name in ("encoding", "mask_in_observation") if name in options
         }
-        player = make_agent(agent, single.unwrapped.game, seed, **shown)
+        player = make_agent(agent, single.unwrapped.game, seed, **form)
         if isinstance(agent, str):
             stack.callback(player.close)
         solver = (

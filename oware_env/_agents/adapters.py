@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._agents.agent import Agent
+from oware_env._agents.agent import Agent, acts_on
 from oware_env._agents.feed import Feed
 from oware_env._agents.policy import Policy
 from oware_env._agents.sb3 import is_model
@@ -79,8 +79,7 @@ class _Actor(_Object):
     def choose(self, view: View) -> list[Any]:
         answers: list[Any] = []
         try:
-            for state in view.states:
-                answers.append(self.__wrapped__.act(state))
+            answers.extend(acts_on(self.__wrapped__.act, view))
         except Exception as error:
             self._blame(error, view, len(answers))
             raise

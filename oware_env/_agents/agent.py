@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -69,7 +70,7 @@ class Agent:
             raise NotImplementedError(
                 f"{type(self).__name__} must define choose(view) or act(state)"
             )
-        return [self.act(state) for state in view.states]
+        return list(acts_on(self.act, view))
 
     def act(self, state: State, history: Iterable[State] | None = None) -> int:
         """A legal action for the player to move.
@@ -143,6 +144,14 @@ class Agent:
             return view.ask(self)
         view._require_player(self)
         return view._checked(self.name, [self.act(state) for state in view.states])
+
+
+def acts_on(act: Callable[..., Any], view: View) -> Iterator[Any]:
+    """A user's `act` on each game, with the history if there is one and it takes one."""
+    if view.history and "history" in inspect.signature(act).parameters:
+        pairs = zip(view.states, view.history, strict=True)
+        return (act(state, history=history) for state, history in pairs)
+    return (act(state) for state in view.states)
 
 
 def _line(state: State, history: Iterable[State]) -> Line:

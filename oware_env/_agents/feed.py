@@ -69,6 +69,7 @@ class Feed:
                 f"mask, and {PITS} actions. Otherwise, {_OTHERWISE}"
             )
         self.keys = list(shapes)
+        self._types = {key: part.dtype for key, part in _parts(space).items()}
         plain = [layout for layout in layouts if _are_ours(fed, layout[0])]
         inner = [layout for layout in layouts if _are_ours(original, layout[0])]
         self.encoding, self.frames = (plain or inner or layouts)[0]
@@ -92,7 +93,13 @@ class Feed:
             key: view.masks.astype(np.float32) if _is_mask(key) else view.observe(self.encoding)
             for key in self.keys
         }
-        return self._normalised(raw, stacked=False)
+        parts = self._normalised(raw, stacked=False)
+        if self.frames == 1:
+            return parts
+        # VecFrameStack keeps frames in the space's type, which cuts a normalised mask to integers.
+        return {
+            key: part.astype(self._types[key]).astype(np.float32) for key, part in parts.items()
+        }
 
     def observation(self, stack: Parts) -> Any:
         """What the policy is given."""

@@ -8,6 +8,7 @@ import pettingzoo
 from gymnasium.envs.registration import WrapperSpec
 
 from oware_env._core.game import GAMES, Game
+from oware_env._drawing.modes import Renderer
 from oware_env._envs.aec import GameAECEnv
 from oware_env._envs.boards import checked_limit
 from oware_env._envs.gym import GameEnv
@@ -77,6 +78,7 @@ def _checked(
     """The options as a spec keeps them. A slip is found now, and not at the first `make`."""
     if not isinstance(id, str) or id.startswith("oware_env/") or ":" in id:
         raise ValueError(f"an ID of your own looks like 'lab/Hard-v0', not {shown(id)}")
+    Renderer(options.get("render_mode"))
     Setup(game, form, **{name: value for name, value in options.items() if name not in own})
     return {name: plain(name, value) for name, value in ({"game": game} | options).items()}
 

@@ -35,7 +35,7 @@ class Step(NamedTuple):
 class Versus(Boards):
     """`seats` holds each learner's seat, and `facing` the index of its opponent in the mix."""
 
-    _CHANGING = (*Boards._CHANGING, "seats", "facing")
+    _CHANGING = (*Boards._CHANGING, "seats", "facing", "_learners", "_met_at")
 
     def __init__(
         self,
@@ -51,6 +51,8 @@ class Versus(Boards):
         self.opponents = Opponents(opponent, setup)
         self.seats = np.zeros(self.count, np.int64)
         self.facing = np.zeros(self.count, np.int64)
+        self._learners = np.zeros(self.count, np.int64)  # IDs that outlast a change of opponent.
+        self._met_at = np.zeros(self.count, np.int64)  # The step at which each got its ID.
 
     def set_opponent(self, opponent: Any) -> None:
         replaced, self.opponents = self.opponents, Opponents(opponent, self.setup)
@@ -76,6 +78,7 @@ class Versus(Boards):
             raise ValueError(f"the saved game {states[row]} is damaged")
         self.facing[:] = self.facing.clip(0, len(self.opponents.agents) - 1)
         self._meet_afresh()
+        self._learners[:], self._met_at[:] = self.tickets, self.steps
         self.started = True
 
     def restart(self, games: Indices, starts: Positions | None = None) -> None:
@@ -121,7 +124,7 @@ class Versus(Boards):
         return infos
 
     def learners_tickets(self) -> Words:
-        return make_ticket(ticket_id(self.tickets) + 1, self.steps > 0)
+        return make_ticket(ticket_id(self._learners) + 1, self.steps > self._met_at)
 
     def _in_one_pass(self, calls: Indices, *given: Any) -> Step:
         """Each thread takes its games from the learner's move to the observation."""
@@ -146,6 +149,7 @@ class Versus(Boards):
 
     def _deal(self, games: Indices, starts: Positions | None = None) -> None:
         super().restart(games, starts)
+        self._learners[games], self._met_at[games] = self.tickets[games], 0
         episodes.draw_seats(self._chosen_seat, games, self.streams, self.seats)
         self.opponents.draw(games, self.streams, self.facing)
 

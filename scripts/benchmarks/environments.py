@@ -75,7 +75,7 @@ class RandomPolicy:
 
 
 def vector_steps(
-    count: int = BATCH, threads: int = 1, step_alone: bool = False, **options: Any
+    count: int = BATCH, threads: int = 1, *, step_alone: bool = False, **options: Any
 ) -> Workload:
     """Learners' steps, the policy's time included unless `step_alone`. Most steps are two moves."""
     env = gymnasium.make_vec("oware_env/Oware-v0", count, threads=threads, **options)
@@ -159,7 +159,8 @@ def main() -> None:
     shimmy = OpenSpielCompatibilityV0(game_name="oware")
     compare(peer, {peer: aec_loop(shimmy), "AEC steps, one-hot": aec_loop(oware_v0.env())})
 
-    peer, counts = "OpenSpiel's Python loop, moves", {"encoding": "counts"}
+    peer = "OpenSpiel's Python loop, moves"
+    counts: dict[str, Any] = {"encoding": "counts"}
     compare(
         peer,
         {
@@ -167,7 +168,7 @@ def main() -> None:
             "The default, step alone": vector_steps(step_alone=True),
             "The default, step alone, two threads": vector_steps(BATCH, 2, step_alone=True),
             "The same with 65,536 games": vector_steps(65_536, 2, step_alone=True),
-            "Vector steps, random, counts": vector_steps(opponent="random", **counts),  # type: ignore[arg-type]
+            "Vector steps, random, counts": vector_steps(opponent="random", **counts),
             "Vector steps, random, one-hot": vector_steps(opponent="random"),
             "Vector steps, random, one-hot, two threads": vector_steps(
                 threads=2, opponent="random"

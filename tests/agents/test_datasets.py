@@ -76,3 +76,11 @@ def test_a_data_set_of_version_1_opens_and_replays(tmp_path):
     seen = [env.reset(seed=int(saved["seed"]))[0], *(env.step(a)[0] for a in episode.actions)]
     assert len(seen) > 1
     np.testing.assert_array_equal(seen, episode.observations)
+
+
+def test_a_rule_given_as_a_keyword_counts_and_an_id_needs_its_version():
+    players = "oware", "easy", "easy"
+    dataset = make_dataset("lab/long-v0", *players, games=1, quiet_limit=None)
+    assert dataset.env_spec.max_episode_steps == 1000
+    with pytest.raises(ValueError, match="looks like 'oware/expert-v0'"):
+        make_dataset("lab/long", *players)

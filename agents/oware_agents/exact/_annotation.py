@@ -22,7 +22,8 @@ def find_mistakes(
 ) -> list[Mistake]:
     """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
     judge, states = _judge_and_states(record, table_seeds, estimate_nodes)
-    found = judge.verdicts(states, np.array(record.moves, np.int64))
+    histories = [states[: row + 1] if _repeats(record) else None for row in range(len(states))]
+    found = judge.verdicts(states, np.array(record.moves, np.int64), histories)
     rows = np.flatnonzero(found.mistaken).tolist()
     return [found.mistake(row, states[row], row, record.moves[row]) for row in rows]
 
@@ -53,7 +54,10 @@ def _judge_and_states(
 ) -> tuple[Judge, States]:
     if not isinstance(record, Record):
         raise InputTypeError(f"expected a Record, not {shown(record)}")
-    # Repetition makes a value depend on the game so far. Only in Oware can a position come again.
-    solvable = not (record.end_on_repetition and record.game.name == "oware")
     states = States(record.states()[:-1], record.game)
-    return Judge(record.game, table_seeds, estimate_nodes, solvable), states
+    return Judge(record.game, table_seeds, estimate_nodes, not _repeats(record)), states
+
+
+def _repeats(record: Record) -> bool:
+    """Whether values depend on the game so far. Only in Oware can a position come again."""
+    return record.end_on_repetition and record.game.name == "oware"

@@ -248,3 +248,23 @@ def test_an_agent_in_the_learners_seat_is_told_its_episodes():
     assert [first for _, first in seen] == [[True] * 2, [False] * 2, [True] * 2]
     assert seen[0][0] == seen[1][0]
     assert len({*seen[0][0], *seen[2][0]}) == 4
+
+
+def test_a_learners_game_goes_on_under_a_new_opponent_and_is_new_once_restored():
+    class Watcher(Agent):
+        def choose(self, view):
+            seen.append((view.games[0], view.first[0]))
+            return view.masks.argmax(1)
+
+    env, seen = gymnasium.make_vec("oware_env/Oware-Random-v0", 2), []
+    agent = Watcher(Oware(), "watcher")
+    env.reset(seed=0)
+    env.step(agent.act_batch(env))
+    env.set_opponent("easy")
+    env.step(agent.act_batch(env))
+    env.restore(env.snapshot())
+    env.step(agent.act_batch(env))
+    env.step(agent.act_batch(env))
+    (old, _), _, (new, _), _ = seen
+    assert old != new
+    assert seen == [(old, True), (old, False), (new, True), (new, False)]

@@ -59,7 +59,7 @@ class LeanPPO(MaskablePPO):
         ]
         columns = [self._tensor(array).flatten(0, 1) for array in arrays]
         parameters = list(self.policy.parameters())
-        passes = Passes(self.policy, min(self.batch_size, len(observations)))
+        passes = Passes(self.policy, len(observations[: self.batch_size]))
         for group in optimizer.param_groups:
             group["lr"] = learning_rate
         for _ in range(self.n_epochs):
