@@ -110,7 +110,7 @@ class _Tally:
         self._counts: list[Numbers] = []  # By pair, exactness, phase; moves, choices, blunders.
 
     def add(self, played: Played, pairs: int) -> None:
-        found = self._judge.verdicts(played.states, played.actions, played.histories)
+        found = self._judge.verdicts(played.states, played.actions)
         thirds: Any = 3 * played.states.boards.sum(1) / self._judge.game.total_seeds
         phase = (thirds <= 2).astype(int) + (thirds < 1)
         counts = np.zeros((pairs, 2, len(PHASES), 3), np.int64)

@@ -86,14 +86,15 @@ class Judge:
     def is_exact(self, states: States) -> Flags:
         return states.boards.sum(1) <= self._reach
 
-    def verdicts(self, states: States, actions: Numbers, histories: Any) -> Verdicts:
-        """`histories` has each move's game so far under the repetition rule, and else None."""
+    def verdicts(self, states: States, actions: Numbers, repeats: bool = False) -> Verdicts:
+        """With `repeats`, the states are one game's, in order, under the repetition rule."""
         exact = self.is_exact(states)
         values = np.full((len(states), PITS), np.nan, np.float32)
         if exact.any():
             values[exact] = self._solver.results(states.packed[exact])
         for row in np.flatnonzero(~exact):
-            for action, value in self._engine.analyse(states[row], histories[row]).values.items():
+            history = states[: row + 1] if repeats else None
+            for action, value in self._engine.analyse(states[row], history).values.items():
                 values[row, action] = value
         best, worst = np.nanmax(values, 1), np.nanmin(values, 1)
         cost = best - values[np.arange(len(values)), actions]

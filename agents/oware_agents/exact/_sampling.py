@@ -7,13 +7,14 @@ import numpy as np
 
 from oware_agents.arena._play.kernels import ABANDONED, Games
 from oware_agents.arena._play.loop import Boards
-from oware_agents.arena._play.match import ends_on_repetition
 from oware_env import Agent, Game, States, View, make_agent
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at, set_position
 from oware_env.kernels.chance import Words, draw, draw_each
 from oware_env.kernels.openings import random_opening
+
+_MOST_MOVES = 2000  # Oware without a quiet limit can go on for ever.
 
 
 class Played(NamedTuple):
@@ -23,7 +24,6 @@ class Played(NamedTuple):
     earlier: Numbers
     states: States
     actions: Numbers
-    histories: Any  # What `view.history` had for each, or None.
 
 
 def made_agent(stack: ExitStack, agent: Any, game: Game, seed: int, encoding: str) -> Agent:
@@ -48,30 +48,25 @@ def sample_games(
     boards, anyone = Boards(game, len(streams), opening_moves), make_agent("random", game)
     boards.games["seat"], boards.streams[:] = seats, streams
     _open(boards.games, boards.positions, boards.streams, opening_moves, game.rules)
-    if ends_on_repetition(game):
-        boards.end_on_repetition()
     nothing = np.empty(0, np.int64)
-    turns = [(nothing, nothing, boards.positions[:0], nothing, nothing, np.empty(0, object))]
+    turns = [(nothing, nothing, boards.positions[:0], nothing, nothing)]
 
     def ask(side: int, games: Numbers, view: View) -> Numbers:
-        earlier, actions = boards.games["length"][games], np.empty(len(games), np.int64)
-        at_random = draw_each(drawn := boards.streams[games]) / 2.0**64 + 0.5 < exploration
-        boards.streams[games] = drawn
-        asked = ~at_random | agents[side].remembers  # Memory must miss no turn.
-        actions[asked] = view[asked].ask(agents[side])
-        actions[at_random] = view[at_random].ask(anyone)
-        histories = np.fromiter(view.history or [None] * len(games), object)
-        sides = np.full(len(games), side)
-        turns.append((games, earlier, view.states.packed, actions, sides, histories))
+        earlier, actions = boards.games["length"][games], np.full(len(games), ILLEGAL)
+        if earlier[0] < opening_moves + _MOST_MOVES:
+            at_random = draw_each(drawn := boards.streams[games]) / 2.0**64 + 0.5 < exploration
+            boards.streams[games] = drawn
+            asked = ~at_random | agents[side].remembers  # Memory must miss no turn.
+            actions[asked] = view[asked].ask(agents[side])
+            actions[at_random] = view[at_random].ask(anyone)
+            turns.append((games, earlier, view.states.packed, actions, np.full(len(games), side)))
         return actions
 
     boards.play(ask, in_step=True)
     columns = [np.concatenate(column) for column in zip(*turns, strict=True)]
     order = np.lexsort(columns[:2])
-    games, earlier, positions, actions, sides, histories = (column[order] for column in columns)
-    return Played(
-        games, earlier, States.from_packed(game, positions), actions, histories
-    ), sides == 0
+    games, earlier, positions, actions, sides = (column[order] for column in columns)
+    return Played(games, earlier, States.from_packed(game, positions), actions), sides == 0
 
 
 @inline

@@ -1,7 +1,7 @@
 """Under the repetition rule, whoever judges or plays a move knows the game so far."""
 
 from oware_agents import Agent, arena
-from oware_agents.exact import find_mistakes, measure_mistakes
+from oware_agents.exact import find_mistakes
 from oware_env import Oware, records
 
 
@@ -11,7 +11,7 @@ def test_a_move_that_loses_by_repeating_is_a_mistake():
     assert (last.index, last.values[last.action]) == (len(record.moves) - 1, -1)
 
 
-def test_a_users_act_is_given_the_history_in_matches_and_in_analysis():
+def test_a_users_act_is_given_the_history_in_matches():
     class Watcher(Agent):
         def act(self, state, history=None):
             assert history[-1] == state
@@ -21,7 +21,4 @@ def test_a_users_act_is_given_the_history_in_matches_and_in_analysis():
 
     game, lengths = Oware(quiet_limit=None), []
     arena.evaluate(Watcher(game, "watcher"), game, "easy", games=2)
-    assert max(lengths) > 1
-    lengths.clear()
-    measure_mistakes(Watcher(game, "watcher"), game, "easy", games=2, estimate_nodes=10)
     assert max(lengths) > 1
