@@ -11,6 +11,22 @@ os.environ["OWARE_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+@pytest.fixture(autouse=True)
+def clean_registries():
+    """An ID that one test registers, as the manual's code does, is gone before the next."""
+    import gymnasium
+    import pettingzoo
+
+    import oware_env  # noqa: F401
+
+    registries = (gymnasium.registry, pettingzoo.aec_registry)
+    before = [dict(registry) for registry in registries]
+    yield
+    for registry, entries in zip(registries, before, strict=True):
+        registry.clear()
+        registry.update(entries)
+
+
 @pytest.fixture
 def oware(capsys, monkeypatch):
     """Run the `oware` command in this process, and return its status and output."""

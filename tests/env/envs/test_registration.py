@@ -31,17 +31,6 @@ OBJECTS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def clean_registries():
-    before = [
-        (registry, dict(registry)) for registry in (gymnasium.registry, pettingzoo.aec_registry)
-    ]
-    yield
-    for registry, entries in before:
-        registry.clear()
-        registry.update(entries)
-
-
 def episode(env, seed=5):
     """Each observation, and whether it ran out of time, until the first game ends."""
     if isinstance(env, gymnasium.Env):
