@@ -90,5 +90,15 @@ class ZeroModel(nn.Module):
         layers = [Layer(*(part.numpy(force=True).copy() for part in pair)) for pair in pairs]
         return Network("zero", game, "slots", "relu", layers)
 
+    @torch.no_grad()
+    def take(self, network: Network) -> None:
+        """Begin as that network, which has this one's shape."""
+        first, *rest = network.layers
+        table = torch.tensor(first.weight.T + first.bias / FIELDS).view_as(self.slots)
+        self.slots.copy_(table)
+        self.slopes.zero_()
+        for layer, (weight, bias) in zip(self.layers, rest, strict=True):
+            layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+
     def _table(self) -> Tensor:
         return torch.addcmul(self.slots, self.ramp, self.slopes).flatten(0, 1)

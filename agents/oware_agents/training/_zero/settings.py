@@ -19,6 +19,7 @@ class ZeroSettings(Settings):
     hidden: tuple[int, ...] = setting(
         (256, 128, 64), "Widths of the ReLU layers. Multiples of 64 play fastest.", low=1, high=4096
     )
+    start_from: str = setting("", "A zero run or weights file whose network is trained further.")
     simulations: int = setting(24, "Simulations for each move of self-play.", low=1, high=100_000)
     n_envs: int = setting(128, "Games in the batch.", low=1, high=100_000)
     n_steps: int = setting(64, "Moves in each game between updates.", low=1, high=10_000)

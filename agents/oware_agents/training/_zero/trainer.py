@@ -12,6 +12,7 @@ import torch
 from oware_agents._networks.files import MODEL_FILE, save_network
 from oware_agents._networks.network import Network
 from oware_agents._networks.slots import FIELDS
+from oware_agents._networks.sources import read_network
 from oware_agents._networks.tree import NODE
 from oware_agents._players.network import NetworkAgent
 from oware_agents.training._shared import torch_device
@@ -39,6 +40,8 @@ class ZeroTrainer:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             self.model = ZeroModel(settings.hidden).to(self._device)
+        if settings.start_from:
+            self.model.take(_first_network(settings))
         self._optimizer = torch.optim.AdamW(
             self.model.parameters(),
             betas=(0.9, 0.99),
@@ -132,6 +135,17 @@ class ZeroTrainer:
         encode(batch, self.game.rules, rows, moves)
         arrays = rows, MASK_OF_SET[moves].view(bool), batch["policy"].copy(), batch["value"].copy()
         return [torch.from_numpy(array).to(self._device) for array in arrays]
+
+
+def _first_network(settings: ZeroSettings) -> Network:
+    network = read_network(Path(settings.start_from), make_game(settings.game))
+    hidden = tuple(len(layer.bias) for layer in network.layers[:-1])
+    if (network.agent, hidden) != ("zero", settings.hidden):
+        raise ValueError(
+            f"start_from needs a zero network of the widths {settings.hidden}, but "
+            f"{settings.start_from} is a {network.agent} network of {hidden}"
+        )
+    return network
 
 
 def _schedule(progress: float) -> float:
