@@ -124,15 +124,28 @@ def observation(game, state, encoding, player):
     return {"counts": counts, "onehot": slots + counts, "planes": planes}[encoding]
 
 
-def move_values(game, state, depth):
-    """Unpruned minimax: each move's store difference for the mover, `depth` moves ahead."""
+def store_lead(state, player):
+    return state.stores[player] - state.stores[1 - player]
+
+
+def positional(state, player):
+    if state.over:
+        return 10 * store_lead(state, player) + 1000 * result(state, player)
+    own, other = ([state.board[pit] for pit in row(p)] for p in (player, 1 - player))
+    return (
+        10 * store_lead(state, player) + sum(own) - sum(other) + 2 * (other.count(0) - own.count(0))
+    )
+
+
+def move_values(game, state, depth, score=store_lead):
+    """Unpruned minimax: each move's score for the mover, `depth` moves ahead."""
     values = {}
     for action in legal_moves(game, state):
         after = play(game, state, action)
         if depth == 1 or after.over:
-            values[action] = after.stores[state.turn] - after.stores[1 - state.turn]
+            values[action] = score(after, state.turn)
         else:
-            best = max(move_values(game, after, depth - 1).values())
+            best = max(move_values(game, after, depth - 1, score).values())
             values[action] = best if after.turn == state.turn else -best
     return values
 

@@ -20,6 +20,7 @@ from oware_env._support.checks import InputTypeError, shown
 SINGLE, VECTOR, AEC = (f"oware_env:Game{form}Env" for form in ("", "Vector", "AEC"))
 
 _OPPONENTS = {"-Random": "random"} | {f"-Minimax{d}": f"minimax:{d}" for d in range(1, 26)}
+_OPPONENTS |= {f"-Positional{d}": f"positional:{d}" for d in range(1, 21)}
 _OWARE_OPPONENTS = {"-Easy": "easy", "-Ruthless": "ruthless"}
 
 

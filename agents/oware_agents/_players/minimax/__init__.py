@@ -1,3 +1,4 @@
-"""The fixed-depth baseline. People cite it, so its choice of moves never changes."""
+"""The fixed-depth baselines. People cite them, so their choice of moves never changes."""
 
-MAX_DEPTH = 25
+DEEPEST = {"minimax": 25, "positional": 20}
+MAX_DEPTH = DEEPEST["minimax"]

@@ -1,4 +1,4 @@
-"""The agents `minimax:D`, `easy` and `ruthless`."""
+"""The agents `minimax:D`, `easy`, `ruthless` and `positional:D`."""
 
 import functools
 import importlib
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oware_agents._players.minimax import MAX_DEPTH, last_plies
-from oware_agents._players.minimax.memory import Search, new_search
+from oware_agents._players.minimax import DEEPEST, last_plies
+from oware_agents._players.minimax.memory import Search, Table, new_search
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import Budget
 from oware_agents._search.thinking import Thought
@@ -34,14 +34,15 @@ class Minimax(Agent):
     """
 
     compiled = True
+    _family = "minimax"
 
     def __init__(
         self, game: Game, depth: int, seed: int | None = None, *, pruning: bool = True
     ) -> None:
-        self.depth = whole_number("the minimax depth", depth, 1, MAX_DEPTH)
+        self.depth = whole_number(f"the {self._family} depth", depth, 1, DEEPEST[self._family])
         self.pruning = flag("pruning", pruning)
         self.nodes = 0
-        super().__init__(game, f"minimax:{self.depth}", seed)
+        super().__init__(game, f"{self._family}:{self.depth}", seed)
         if self._is_shallow:
             self.kernel_move = last_plies.__name__, self.depth
 
@@ -54,7 +55,7 @@ class Minimax(Agent):
             if self._is_shallow:
                 nodes.append(last_plies.choose_each(*games, rules, actions[part]))
             else:
-                search, table = new_search(rules, self.depth, self.pruning, False)
+                search, table = self._new_search(all_values=False)
                 _kernels().choose_each(*games, search, table, halt, actions[part])
                 nodes.append(int(search["nodes"][0]))
 
@@ -71,29 +72,34 @@ class Minimax(Agent):
         return action
 
     def analyse(self, state: State) -> Analysis:
-        """Every move's exact value at this depth, in seeds."""
+        """Every move's exact value at this depth: in seeds, or in the positional score."""
         _, search = self._search(live(self, state).packed, 0, all_values=True)
         values = {a: int(search["values"][0, a]) for a in self.game.legal_moves(state)}
         return Analysis(dict(values), int(search["nodes"][0]), self.depth)
 
     @property
     def _is_shallow(self) -> bool:
-        return self.pruning and self.depth <= last_plies.DEEPEST
+        return self._family == "minimax" and self.pruning and self.depth <= last_plies.DEEPEST
 
     def _think(self, state: State, budget: Budget) -> Iterator[Thought]:
         """Shallower baselines first, so that there is an answer if its own search is cut."""
         deepest = min(self.depth, budget.depth or self.depth)
         depths = [d for d in range(1, deepest) if d <= _QUICK_DEPTH or (deepest - d) % 2 == 0]
-        players = [Minimax(self.game, depth, seed=0) for depth in depths or [1]]
-        for player in *players, self if deepest == self.depth else Minimax(self.game, deepest, 0):
+        kind = Minimax if self._family == "minimax" else Positional
+        players = [kind(self.game, depth, seed=0) for depth in depths or [1]]
+        for player in *players, self if deepest == self.depth else kind(self.game, deepest, 0):
             yield Thought(
                 player.act(state), player.depth, player.nodes, stand_in=player is not self
             )
 
     def _search(self, position: Position, noise: int, all_values: bool) -> tuple[int, Search]:
-        search, table = new_search(self.game.rules, self.depth, self.pruning, all_values)
+        search, table = self._new_search(all_values)
         work = functools.partial(_kernels().search_one, position, noise, self.depth, search, table)
         return stoppable(work, self._seconds_a_move()), search
+
+    def _new_search(self, all_values: bool) -> tuple[Search, Table]:
+        positional = self._family == "positional"
+        return new_search(self.game.rules, self.depth, positional, self.pruning, all_values)
 
     def _seconds_a_move(self) -> float:
         return (
@@ -103,8 +109,22 @@ class Minimax(Agent):
         )
 
 
+class Positional(Minimax):
+    """The same search, with a score that also counts the seeds and pits in each row."""
+
+    _family = "positional"
+
+
 def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:
-    return Minimax(game, typed_number("the depth D of minimax:D", argument, 1, MAX_DEPTH), seed)
+    return Minimax(game, _depth("minimax", argument), seed)
+
+
+def positional(argument: str | None, game: Game, seed: int | None) -> Agent:
+    return Positional(game, _depth("positional", argument), seed)
+
+
+def _depth(family: str, argument: str | None) -> int:
+    return typed_number(f"the depth D of {family}:D", argument, 1, DEEPEST[family])
 
 
 def easy(argument: str | None, game: Game, seed: int | None) -> Agent:

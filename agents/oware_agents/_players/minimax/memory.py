@@ -8,7 +8,7 @@ from oware_env._support.jit import inline
 from oware_env.kernels.bits import PITS, Position, below, hash_sides, other_side, own_side
 from oware_env.kernels.rules import quiet_moves_left
 
-INFINITY = 100
+INFINITY = 2000
 NO_HINT = -1
 SHALLOW = 5  # Searches this deep or less are over sooner than a table lookup could repay.
 
@@ -19,6 +19,7 @@ SEARCH = np.dtype(
         ("values", np.int64, PITS),
         ("pruning", np.bool_),
         ("all_values", np.bool_),
+        ("positional", np.bool_),
     ],
     align=True,
 )
@@ -27,10 +28,10 @@ ENTRY = np.dtype(
     [
         ("own", np.int64),
         ("other", np.int64),
+        ("lower", np.int16),
+        ("upper", np.int16),
         ("depth", np.int8),
         ("clock", np.int8),
-        ("lower", np.int8),
-        ("upper", np.int8),
         ("best", np.int8),
     ],
     align=True,
@@ -40,9 +41,12 @@ Table = Any
 Entry = Any
 
 
-def new_search(rules: int, depth: int, pruning: bool, all_values: bool) -> tuple[Search, Table]:
+def new_search(
+    rules: int, depth: int, positional: bool, pruning: bool, all_values: bool
+) -> tuple[Search, Table]:
     search = np.zeros(1, SEARCH)
     search["rules"], search["pruning"], search["all_values"] = rules, pruning, all_values
+    search["positional"] = positional
     return search, np.zeros(2 ** min(depth - 1, 22), ENTRY)
 
 

@@ -1,6 +1,7 @@
 """The top of the search: choosing among the best moves, or valuing every move."""
 
 from oware_agents._players.minimax.last_plies import shuffle_from
+from oware_agents._players.minimax.leaves import leaf_score
 from oware_agents._players.minimax.memory import INFINITY, NO_HINT, Search, Table
 from oware_agents._players.minimax.search import alpha_beta
 from oware_env._support.jit import inline, kernel
@@ -80,7 +81,7 @@ def _best_move(
     A move that would lose the tie only has to be shown no better, which is far cheaper than
     finding every tie. With `search.all_values`, `search.values` gets each move's exact value.
     """
-    shuffle, best, choice = shuffle_from(noise), margin(position), NO_HINT
+    shuffle, best, choice = shuffle_from(noise), leaf_score(position, search.positional), NO_HINT
     first = depth if depth <= _DEEP or not search.pruning else _DEEP - 2 + depth % 2
     for horizon in range(first, depth + 1, 2):
         ranking = _ranked_for_search(position, shuffle, choice, search.rules)

@@ -1,8 +1,9 @@
-"""Fail-soft alpha-beta on the store difference. Importing this module compiles it."""
+"""Fail-soft alpha-beta. Importing this module compiles it."""
 
 from numba import from_dtype, int64
 
 from oware_agents._players.minimax.last_plies import one_ahead, two_ahead
+from oware_agents._players.minimax.leaves import leaf_score, positional_score
 from oware_agents._players.minimax.memory import (
     ENTRY,
     INFINITY,
@@ -31,14 +32,14 @@ from oware_env.kernels.bits import (
     take_first,
     turn_of,
 )
-from oware_env.kernels.rules import legal_moves, margin, margin_for, play
+from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
 
 _NODE = (POSITION_TYPE, int64, int64, int64, from_dtype(SEARCH))
 _NEUTRAL_PRIORITY = TOP_PRIORITY // 2
 
 
 @inline
-def _ranked_by_gain(position: Position, rules: int) -> int:
+def _ranked_by_gain(position: Position, rules: int, positional: bool) -> int:
     """Captures and extra moves first, then moves that leave the fewest replies to search."""
     ranking, moves = EMPTY_RANKING, legal_moves(position, rules)
     while moves != NO_MOVES:
@@ -48,7 +49,12 @@ def _ranked_by_gain(position: Position, rules: int) -> int:
         tempo = (
             12 if turn_of(child) == turn_of(position) else -move_count(legal_moves(child, rules))
         )
-        ranking = ranked(ranking, action, _NEUTRAL_PRIORITY + 4 * gain + tempo)
+        worth = 4 * gain
+        if positional:
+            worth = sign_between(position, child) * positional_score(child) - positional_score(
+                position
+            )
+        ranking = ranked(ranking, action, _NEUTRAL_PRIORITY + worth + tempo)
     return ranking
 
 
@@ -70,24 +76,38 @@ def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
     return ranking
 
 
+@inline
+def _positional_one_ahead(position: Position, beta: int, rules: int) -> tuple[int, int]:
+    """As `one_ahead`, but no move is calm: each changes the rows."""
+    best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
+    while moves != NO_MOVES and best < beta:
+        action, moves = take_first(moves)
+        child = play(position, action, rules)
+        best, tried = max(best, sign_between(position, child) * positional_score(child)), tried + 1
+    return best, tried
+
+
 @kernel_with(int64(*_NODE), no_cpython_wrapper=True)
 def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Search) -> int:
     """Alpha-beta with no table, for the last few moves, where nearly all the nodes are."""
     search.nodes += 1
     if depth == 0 or is_over(position):
-        return margin(position)
+        return leaf_score(position, search.positional)
     if not search.pruning:
         alpha, beta = -INFINITY, INFINITY
     rules = search.rules
     if depth == 1:
-        best, leaves = one_ahead(position, beta, rules, search.pruning)
+        if search.positional:
+            best, leaves = _positional_one_ahead(position, beta, rules)
+        else:
+            best, leaves = one_ahead(position, beta, rules, search.pruning)
         search.nodes += leaves
         return best
-    if depth == 2 and search.pruning:
+    if depth == 2 and search.pruning and not search.positional:
         best, nodes = two_ahead(position, alpha, beta, rules)
         search.nodes += nodes
         return best
-    best, ranking = -INFINITY, _ranked_by_gain(position, rules)
+    best, ranking = -INFINITY, _ranked_by_gain(position, rules, search.positional)
     while ranking != EMPTY_RANKING and best < beta:
         action, ranking = take_best(ranking)
         child, floor = play(position, action, rules), max(alpha, best)

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from oware_agents._players.minimax import MAX_DEPTH
+from oware_agents._players.minimax import DEEPEST
 from oware_agents.arena._play.players import Player
 from oware_agents.arena._play.session import Session
 from oware_env._support.checks import InputTypeError, shown, typed_number
 
 Lineup = Any  # One agent, a list of them, or a mapping from names to agents.
 
-_RANGE = re.compile(r"minimax:(\d+)(?:-|\.\.)(\d+)", re.IGNORECASE)
+_RANGE = re.compile(r"(minimax|positional):(\d+)(?:-|\.\.)(\d+)", re.IGNORECASE)
 
 
 def line_up(session: Session, agents: Lineup) -> list[Player]:
@@ -55,8 +55,9 @@ def names_in(text: str) -> Iterator[str]:
         whole = family.lower() == "uci" or is_path
         name, _, rest = (rest, "", "") if whole else map(str.strip, rest.partition(","))
         if depths := _RANGE.fullmatch(name):
-            low = typed_number(f"the first depth of {name}", depths[1], 1, MAX_DEPTH)
-            high = typed_number(f"the last depth of {name}", depths[2], low, MAX_DEPTH)
-            yield from (f"minimax:{depth}" for depth in range(low, high + 1))
+            deepest = DEEPEST[family := depths[1].lower()]
+            low = typed_number(f"the first depth of {name}", depths[2], 1, deepest)
+            high = typed_number(f"the last depth of {name}", depths[3], low, deepest)
+            yield from (f"{family}:{depth}" for depth in range(low, high + 1))
         elif name:
             yield name

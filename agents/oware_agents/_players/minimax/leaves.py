@@ -1,0 +1,36 @@
+"""What a search makes of the position where it stops."""
+
+from oware_env._support.jit import inline
+from oware_env.kernels.bits import (
+    Position,
+    is_over,
+    move_count,
+    occupied_pits,
+    other_side,
+    own_side,
+    row_total,
+)
+from oware_env.kernels.rules import margin
+
+POINTS_A_STORED_SEED = 10
+_POINTS_AN_OCCUPIED_PIT = 2
+_POINTS_A_WIN = 1000
+
+
+@inline
+def _worth_of_row(side: int) -> int:
+    return row_total(side) + _POINTS_AN_OCCUPIED_PIT * move_count(occupied_pits(side))
+
+
+@inline
+def positional_score(position: Position) -> int:
+    """For the player to move: the stores, and then the seeds and pits that each row has in play."""
+    stored = POINTS_A_STORED_SEED * margin(position)
+    if is_over(position):
+        return stored + _POINTS_A_WIN * min(max(stored, -1), 1)
+    return stored + _worth_of_row(own_side(position)) - _worth_of_row(other_side(position))
+
+
+@inline
+def leaf_score(position: Position, positional: bool) -> int:
+    return positional_score(position) if positional else margin(position)
