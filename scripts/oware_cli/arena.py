@@ -22,6 +22,9 @@ OpeningMoves = Annotated[
 LadderFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A saved ladder to use, not the shipped one.")
 ]
+Wide = Annotated[
+    bool, typer.Option("--wide", help="The ladder of all three families, not of minimax alone.")
+]
 
 
 def _option(metavar: str, text: str) -> Any:

@@ -24,6 +24,7 @@ OWARE_TABLE_SEEDS = 15
 MOST_SEARCHED_SEEDS = 48  # Awari and Kalah. Each further seed makes a search much longer.
 
 _LARGEST_USUAL_TABLE = 20
+_MOST_QUICK_SEEDS = 36
 _QUICK_NODES = 2000
 _SECONDS_A_QUICK_SEARCH = 2e-4
 _NO_NODE_LIMIT = 2**62
@@ -61,6 +62,11 @@ def reach_of(game: Game, table_seeds: int | None) -> int:
 
 def solves_whole_games(game: Game) -> bool:
     return has_exact_values(game) and game.total_seeds <= reach_of(game, None)
+
+
+def solves_quickly(game: Game) -> bool:
+    """Whether `perfect` plays thousands of whole games a minute."""
+    return solves_whole_games(game) and game.total_seeds <= _MOST_QUICK_SEEDS
 
 
 def require_reach(state: State, reach: int) -> None:

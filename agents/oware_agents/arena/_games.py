@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from oware_agents.arena._play.kernels import AGENT_FORFEITED, OPPONENT_FORFEITED
+from oware_agents.arena._play.match import Batch
 from oware_agents.arena._play.store import Store
-from oware_env import Game, IllegalMoveError, make_game, records
+from oware_env import IllegalMoveError, State, make_game, records
 from oware_env._support.files import PathLike
 from oware_env.kernels.bits import REPETITION
 from oware_env.notation import SIDES
@@ -20,24 +21,27 @@ def write_games(store: PathLike, path: PathLike) -> None:
     if Path(store).resolve() == Path(path).resolve():
         raise ValueError(f"the games would overwrite their store, {store}: choose another file")
     with closing(Store(store)) as opened:
-        records.write(path, _records(opened))
+        batches = opened.everything()
+        records.write(path, (r for each in batches for r in records_of(opened.settings, *each)))
 
 
-def _records(store: Store) -> Iterator[records.Record]:
-    game, settings = make_game(store.settings["game"]), store.settings
+def records_of(
+    settings: dict[str, Any], names: list[str], batch: Batch
+) -> Iterator[records.Record]:
+    game, end = make_game(settings["game"]), 0
     event = f"oware {settings['command']}, seed {settings['seed']}"
-    shared = {"Event": event, "OpeningMoves": settings["opening_moves"]}
-    for names, batch in store.everything():
-        end = 0
-        for index, played in enumerate(batch.games):
-            start, end = end, end + int(played["length"])
-            tags = shared | {"Round": f"{batch.first + index // 2 + 1}.{index % 2 + 1}"}
-            yield _record(game, played, list(batch.moves[start:end]), names, tags)
+    shared = {"Event": event, "OpeningMoves": 0 if batch.starts else settings["opening_moves"]}
+    for index, played in enumerate(batch.games):
+        begin, end = end, end + int(played["length"])
+        tags = shared | {"Round": f"{batch.first + index // 2 + 1}.{index % 2 + 1}"}
+        start = game.position(batch.starts[index]) if batch.starts else game.initial_state()
+        yield _record(start, played, list(batch.moves[begin:end]), names, tags)
 
 
 def _record(
-    game: Game, played: Any, moves: list[int], names: list[str], tags: dict[str, Any]
+    start: State, played: Any, moves: list[int], names: list[str], tags: dict[str, Any]
 ) -> records.Record:
+    game = start.game
     seats = SIDES if played["seat"] == 0 else SIDES[::-1]
     tags = tags | {seat: name[:_LONGEST_NAME] for seat, name in zip(seats, names, strict=True)}
     if played["ending"] in (AGENT_FORFEITED, OPPONENT_FORFEITED):
@@ -45,7 +49,7 @@ def _record(
         tags["Termination"] = f"{offender} forfeits by an illegal move"
     repeated = bool(played["ending"] == REPETITION)
     try:
-        return records.Record(game, moves, tags=tags, end_on_repetition=repeated)
+        return records.Record(game, moves, start, tags, end_on_repetition=repeated)
     except IllegalMoveError:
         # The arena counts repeats from the end of the opening, so this game must start there.
         opening = tags["OpeningMoves"]

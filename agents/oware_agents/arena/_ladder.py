@@ -1,6 +1,6 @@
 """Ladders: playing the matches behind one, and the files that hold them."""
 
-import importlib.resources
+import dataclasses
 import json
 from pathlib import Path
 from typing import Any, Unpack
@@ -8,23 +8,26 @@ from typing import Any, Unpack
 import numpy as np
 
 from oware_agents._players.minimax import MAX_DEPTH
+from oware_agents.arena._play.calibration import calibrate, chains_of
 from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
 from oware_agents.arena._reports import Printed
 from oware_agents.arena._results import ladder
 from oware_agents.arena._results.ladder import FORMAT, VERSION, LadderMatch, Rung, pairings
+from oware_agents.arena._results.rungs import depth_in, is_rung
+from oware_agents.arena._shipped import shipped
 from oware_agents.arena._statistics.elo import fit, relative_to
 from oware_env import Game, make_game
-from oware_env._support.checks import whole_number
+from oware_env._support.checks import flag, whole_number
 from oware_env._support.files import PathLike, write_whole
 from oware_env._support.formats import check_version
 
-_REACH = 2  # Each rung plays this many of the rungs below it.
-_LAST_CHEAP_DEPTH = 8
-_THINNING = 0.65  # A depth costs twice the one before, so deep matches get fewer games.
+
+class NoLadderError(ValueError):
+    """None is shipped for these rules."""
 
 
 class Ladder(Printed, ladder.Ladder):
-    """`rungs` are `random` and the minimax depths; `agents` were rated against them afterwards."""
+    """`rungs` begin with `random`; `agents` were rated against them afterwards."""
 
     def save(self, path: PathLike) -> None:
         """Write the ladder as JSON, for `load_ladder`."""
@@ -38,48 +41,54 @@ def build_ladder(
     depth: int = 14,
     games: int = 4000,
     opening_moves: int = OPENING_MOVES,
+    wide: bool = False,
     **options: Unpack[Options],
 ) -> Ladder:
     """Calibrate `random` and minimax up to `depth`. The defaults give the shipped ladders' rungs.
 
     Each rung plays `games` games against each of the two below it; past depth 8, each depth plays
-    65% as many as the one before.
+    65% as many as the one before. A `wide` ladder adds the positional and engine families.
     """
     depth, pairs = whole_number("depth", depth, 1, MAX_DEPTH), pairs_in(games)
-    names = ["random", *(f"minimax:{d}" for d in range(1, depth + 1))]
     with Session(game, opening_moves, options) as session:
-        players = [session.player(name) for name in names]
-        settings = session.start("ladder", depth=depth, games=2 * pairs)
-        wanted = {}
-        for rung, player in enumerate(players):
-            share = _THINNING ** max(rung - _LAST_CHEAP_DEPTH, 0)
-            for lower in players[max(rung - _REACH, 0) : rung]:
-                match = session.match(player, lower, f"ladder: {player.name} v {lower.name}")
-                wanted[match] = max(round(pairs * share), 1)
-        matches = tuple(map(LadderMatch.of, session.play(wanted)))
+        chains = chains_of(session.game, depth, flag("wide", wide))
+        names = list(dict.fromkeys(name for chain in chains for name in chain))
+        players = {name: session.player(name) for name in names}
+        kind = {"wide": True} if wide else {}
+        settings = session.start("ladder", depth=depth, games=2 * pairs, **kind)
+        matches = tuple(calibrate(session, players, chains, pairs))
     anchor = np.eye(len(names))[0]
     elos, margins = relative_to(anchor, *fit(len(names), pairings(names, matches)))
-    rungs = tuple(
-        Rung(name, float(rung), round(elo, 1), (round(elo - margin, 1), round(elo + margin, 1)))
-        for rung, (name, elo, margin) in enumerate(
-            zip(names, elos.tolist(), margins.tolist(), strict=True)
-        )
-    )
-    return Ladder(settings, rungs, matches)
+    rungs = [
+        Rung(name, None, round(elo, 1), (round(elo - margin, 1), round(elo + margin, 1)))
+        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
+    ]
+    if wide:
+        rungs[1:] = sorted(rungs[1:], key=lambda rung: rung.elo)
+    scale = Ladder(settings, tuple(rungs), matches)
+    return Ladder(settings, tuple(_with_depth(rung, scale) for rung in rungs), matches)
 
 
-def load_ladder(game: Game | str = "oware", path: PathLike | None = None) -> Ladder:
-    """The ladder shipped for `game`, or the one for it that was saved at `path`."""
-    game = make_game(game)
+def _with_depth(rung: Rung, scale: Ladder) -> Rung:
+    depth = scale.depth_of(rung.elo) if (own := depth_in(rung.name)) is None else float(own)
+    return dataclasses.replace(rung, depth=depth and round(depth, 2))
+
+
+def load_ladder(
+    game: Game | str = "oware", path: PathLike | None = None, wide: bool = False
+) -> Ladder:
+    """The minimax or the `wide` ladder shipped for `game`, or the one for it saved at `path`."""
+    game, wide = make_game(game), flag("wide", wide)
     if path is not None:
+        if wide:
+            raise ValueError(f"wide names a shipped ladder and {path} another: give one of them")
         return resolve_ladder(game, _parsed(Path(path).read_bytes(), path))
-    if game != make_game(game.name):
-        raise ValueError(
-            f"ladders are shipped for oware, awari, kalah, but not for {game}: build one with "
-            f"`oware ladder --game {game} --rebuild --out FILE` and pass it as the ladder"
+    if not (file := shipped("ladders", game, "-wide" * wide)).is_file():
+        raise NoLadderError(
+            f"no {'wide ' * wide}ladder is shipped for {game}: build one with `oware ladder "
+            f"--game {game} --rebuild {'--wide ' * wide}--out FILE` and pass it as the ladder"
         )
-    shipped = importlib.resources.files("oware_agents.arena") / "ladders" / f"{game}.json"
-    return _parsed(shipped.read_bytes(), shipped)
+    return _parsed(file.read_bytes(), file)
 
 
 def resolve_ladder(game: Game | str, ladder: Ladder | PathLike | None) -> Ladder:
@@ -110,9 +119,12 @@ def _from_dict(data: dict[str, Any]) -> Ladder:
     matches = tuple(LadderMatch(**m | {"pairs": tuple(m["pairs"])}) for m in data["matches"])
     # The rungs get played, and a name in a file must never choose what code runs.
     names = [rung.name for rung in rungs]
-    if len(names) < 2 or names != ["random", *(f"minimax:{d}" for d in range(1, len(names)))]:
-        raise ValueError("its rungs are not random, minimax:1, minimax:2 and so on")
     ladder = Ladder(data["settings"], rungs, matches, agents, data["ratings"])
+    depths = [rung.name for rung in ladder._by_depth] if ladder.is_wide else names
+    if len(depths) < 2 or depths != ["random", *(f"minimax:{d}" for d in range(1, len(depths)))]:
+        raise ValueError("its rungs are not random, minimax:1, minimax:2 and so on")
+    if names[0] != "random" or not all(map(is_rung, names)):
+        raise ValueError("its rungs are not random and the three families of baselines")
     if ladder.edition != data["edition"]:
         raise ValueError(f"its rungs are not those of the edition {data['edition']!r}")
     return ladder

@@ -9,7 +9,7 @@ import numpy as np
 
 from oware_agents.arena._play.generators import preserved, seed_all
 from oware_agents.arena._play.session import pairs_in
-from oware_agents.arena._statistics.scores import wilson_interval
+from oware_agents.arena._statistics.scores import clustered_interval
 from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
 from oware_agents.exact._sampling import Played, made_agent, sample_games
 from oware_env import Agent, Game, make_game
@@ -142,14 +142,11 @@ def _accuracy(by_pair: Numbers) -> Accuracy:
     if choices == 0:
         return Accuracy(moves, 0, 0, per_game, None, None)
     share = 1 - blunders / choices
-    return Accuracy(moves, choices, blunders, per_game, share, _interval(by_pair, share))
-
-
-def _interval(by_pair: Numbers, share: float) -> tuple[float, float]:
-    """Wilson's interval, on fewer trials where mistakes cluster in pairs of games."""
-    _, choices, blunders = by_pair.T
-    trials = float(choices.sum())
-    variance = float(((blunders - (1 - share) * choices) ** 2).sum()) / trials**2
-    if variance > 0:
-        trials = min(trials, share * (1 - share) / variance)
-    return wilson_interval(share, trials)
+    return Accuracy(
+        moves,
+        choices,
+        blunders,
+        per_game,
+        share,
+        clustered_interval(by_pair[:, 1] - by_pair[:, 2], by_pair[:, 1]),
+    )

@@ -30,6 +30,7 @@ def command(
     opening_moves: Annotated[
         int | None, typer.Option(metavar="N", help="Random opening moves to rebuild.  [default: 4]")
     ] = None,
+    wide: arena.Wide = False,
 ) -> None:
     """Show a game's Elo ladder, rebuild it, or add an agent to it.
 
@@ -52,14 +53,16 @@ def command(
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot draws a PNG, so its name must end in .png, not {plot.name}")
     if add and not ladder and out and out.exists():
-        ladder = out  # Or the agents added to it earlier would be lost.
+        ladder, wide = out, False  # Or the agents added to it earlier would be lost.
     in_place = bool(add and out and ladder and out.resolve() == ladder.resolve())
     arena.check_outputs(shared.store, plot, new=out, force=force or in_place)
     given = {"games": games, "depth": depth, "opening_moves": opening_moves}
     options = shared.options()
     options |= {name: size for name, size in given.items() if size is not None}
     with redirect_stdout(sys.stderr):
-        shown = build_ladder(game, **options) if rebuild else load_ladder(game, ladder)
+        shown = (
+            build_ladder(game, wide=wide, **options) if rebuild else load_ladder(game, ladder, wide)
+        )
         if add:
             shown = shown.with_rating(rate(add, game, ladder=shown, **options))
     if out:

@@ -15,13 +15,14 @@ def command(
         int, typer.Option(metavar="N", help="Games in all, after a few that find the level.")
     ] = 1000,
     ladder: arena.LadderFile = None,
+    wide: arena.Wide = False,
 ) -> None:
-    """Rate an agent in Elo on the minimax ladder.
+    """Rate an agent in Elo on the minimax ladder, or on the wide one.
 
     It finds the rungs near the agent's level by itself. For example:
 
     oware rate ruthless --game kalah
     """
-    from oware_agents.arena import rate
+    from oware_agents.arena import load_ladder, rate
 
-    shared.run(rate, agent, game, games=games, ladder=ladder)
+    shared.run(rate, agent, game, games=games, ladder=load_ladder(game, ladder, wide))

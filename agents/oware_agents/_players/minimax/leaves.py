@@ -1,7 +1,9 @@
 """What a search makes of the position where it stops."""
 
+from oware_agents._players.minimax.memory import INFINITY
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
+    NO_MOVES,
     Position,
     is_over,
     move_count,
@@ -9,10 +11,11 @@ from oware_env.kernels.bits import (
     other_side,
     own_side,
     row_total,
+    take_first,
 )
-from oware_env.kernels.rules import margin
+from oware_env.kernels.rules import legal_moves, margin, play, sign_between
 
-POINTS_A_STORED_SEED = 10
+_POINTS_A_STORED_SEED = 10
 _POINTS_AN_OCCUPIED_PIT = 2
 _POINTS_A_WIN = 1000
 
@@ -25,7 +28,7 @@ def _worth_of_row(side: int) -> int:
 @inline
 def positional_score(position: Position) -> int:
     """For the player to move: the stores, and then the seeds and pits that each row has in play."""
-    stored = POINTS_A_STORED_SEED * margin(position)
+    stored = _POINTS_A_STORED_SEED * margin(position)
     if is_over(position):
         return stored + _POINTS_A_WIN * min(max(stored, -1), 1)
     return stored + _worth_of_row(own_side(position)) - _worth_of_row(other_side(position))
@@ -34,3 +37,14 @@ def positional_score(position: Position) -> int:
 @inline
 def leaf_score(position: Position, positional: bool) -> int:
     return positional_score(position) if positional else margin(position)
+
+
+@inline
+def positional_one_ahead(position: Position, beta: int, rules: int) -> tuple[int, int]:
+    """A live position's value at depth 1, and the moves tried. None is calm: all change a row."""
+    best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
+    while moves != NO_MOVES and best < beta:
+        action, moves = take_first(moves)
+        child = play(position, action, rules)
+        best, tried = max(best, sign_between(position, child) * positional_score(child)), tried + 1
+    return best, tried

@@ -3,7 +3,7 @@
 from numba import from_dtype, int64
 
 from oware_agents._players.minimax.last_plies import one_ahead, two_ahead
-from oware_agents._players.minimax.leaves import leaf_score, positional_score
+from oware_agents._players.minimax.leaves import leaf_score, positional_one_ahead, positional_score
 from oware_agents._players.minimax.memory import (
     ENTRY,
     INFINITY,
@@ -76,17 +76,6 @@ def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
     return ranking
 
 
-@inline
-def _positional_one_ahead(position: Position, beta: int, rules: int) -> tuple[int, int]:
-    """As `one_ahead`, but no move is calm: each changes the rows."""
-    best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
-    while moves != NO_MOVES and best < beta:
-        action, moves = take_first(moves)
-        child = play(position, action, rules)
-        best, tried = max(best, sign_between(position, child) * positional_score(child)), tried + 1
-    return best, tried
-
-
 @kernel_with(int64(*_NODE), no_cpython_wrapper=True)
 def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Search) -> int:
     """Alpha-beta with no table, for the last few moves, where nearly all the nodes are."""
@@ -98,7 +87,7 @@ def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Sear
     rules = search.rules
     if depth == 1:
         if search.positional:
-            best, leaves = _positional_one_ahead(position, beta, rules)
+            best, leaves = positional_one_ahead(position, beta, rules)
         else:
             best, leaves = one_ahead(position, beta, rules, search.pruning)
         search.nodes += leaves

@@ -28,7 +28,7 @@ class Audit:
 
     def __init__(self, match: Match, store: object, vouched: bool, names_known: bool) -> None:
         self._match, self._store, self._vouched = match, store, vouched
-        self._asked = [side for side in (0, 1) if not match.players[side].agent.clocked]
+        self._asked = [side for side in match.judged if not match.players[side].agent.clocked]
         self._strangers = [p.agent for p in match.players if not _is_known(p, names_known)]
         self._names_known = names_known
         self._pairs, self._seconds = 0, 0.0

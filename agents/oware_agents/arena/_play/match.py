@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import time
 from dataclasses import dataclass, field
 from operator import add
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from oware_agents.arena._play import generators
 from oware_agents.arena._play.kernels import Games, begin
 from oware_agents.arena._play.loop import Boards
 from oware_agents.arena._play.players import Player
-from oware_env import Game, View
+from oware_env import Game, States, View
 from oware_env.kernels.arrays import Numbers
 
 
@@ -24,6 +26,17 @@ class Match:
     label: str
     seed: int
     opening_moves: int
+    starts: States | None = None
+    """In place of openings, a position for each game. The agent's seats still alternate."""
+    owner: str = ""
+    """Tells apart, in a store, the matches of several agents that meet the same chance."""
+
+    judged: ClassVar = 0, 1
+    """The sides whose stored moves can be asked for again."""
+
+    @property
+    def stored_as(self) -> str:
+        return json.dumps([self.owner, self.label] if self.owner else self.label)
 
     @property
     def game(self) -> Game:
@@ -43,6 +56,9 @@ class Match:
         opening_key, stream_key = np.frombuffer(digest, "<i8", 2).tolist()
         return opening_key, stream_key
 
+    def prepare(self, boards: Boards) -> None:
+        """Let a player study the games before they are played."""
+
 
 @dataclass
 class Batch:
@@ -56,6 +72,8 @@ class Batch:
     complaints: list[str | None] = field(default_factory=lambda: [None, None])
     replaced: list[int] = field(default_factory=lambda: [0, 0])
     corrections: list[list[int]] = field(default_factory=lambda: [[0, 0], [0, 0]])
+    starts: list[str] = field(default_factory=list)
+    """Each game's first position, if the match has starts."""
 
     @property
     def pairs(self) -> range:
@@ -79,7 +97,12 @@ def play_batch(match: Match, pairs: range) -> Batch:
 
     # A player under a clock gets the machine, and its own tables, for one game at a time.
     together = 1 if match.is_clocked else count
+    if match.starts is not None:
+        batch.starts = list(map(str, match.starts[2 * pairs.start : 2 * pairs.stop]))
     with generators.preserved():
+        started = time.perf_counter()
+        match.prepare(boards)
+        batch.seconds[1] += time.perf_counter() - started
         for start in range(0, count, together):
             boards.play(ask, slice(start, start + together))
     batch.complaints = [found[min(found)] if found else None for found in complaints]
@@ -89,13 +112,16 @@ def play_batch(match: Match, pairs: range) -> Batch:
 
 
 def opened(match: Match, pairs: range) -> Boards:
-    game, length = match.game, match.opening_moves
+    game, length = match.game, match.opening_moves if match.starts is None else 0
     boards = Boards(game, 2 * len(pairs), length)
     arrays = boards.games, boards.moves, boards.positions, boards.streams
     if not begin(*arrays, 2 * pairs.start, match.keys(), length, game.rules):
         raise ValueError(
             f"games of {game} are over before {length} random moves: ask for fewer opening moves"
         )
+    if match.starts is not None:
+        starts = match.starts[2 * pairs.start : 2 * pairs.stop]
+        boards.positions[:], boards.games["fingerprint"] = starts.packed, starts.keys()
     if ends_on_repetition(game):
         boards.end_on_repetition()
     return boards

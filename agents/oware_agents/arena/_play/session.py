@@ -95,6 +95,7 @@ class Session:
         self._players: list[Player] = []
         self._tallies: dict[Match, Tally] = {}
         self._audits: dict[Match, Audit] = {}
+        self._kept: dict[Match, list[Batch]] = {}
         self._pace: dict[Match, int] = {}
         self._store: Store | None = None
 
@@ -115,8 +116,10 @@ class Session:
         self._players.append(Player(made, made.name if name is None else name, self._on_illegal))
         return self._players[-1]
 
-    def match(self, agent: Player, opponent: Player, label: str) -> Match:
-        return Match(agent, opponent, label, self._seed, self._opening_moves)
+    def match(
+        self, agent: Player, opponent: Player, label: str, kind: type[Match] = Match, **more: Any
+    ) -> Match:
+        return kind(agent, opponent, label, self._seed, self._opening_moves, **more)
 
     def start(self, command: str, **settings: Any) -> dict[str, Any]:
         """Open the store and the workers, and return all of the run's settings."""
@@ -158,6 +161,11 @@ class Session:
             self._pace[match] = max(1, int(min(affordable, grown, _MOST_PAIRS)))
         return [self._tallies[match].result() for match in wanted]
 
+    def play_whole(self, match: Match, pairs: int) -> tuple[MatchResult, list[Batch]]:
+        """Play a short match, and give its games too."""
+        batches = self._kept[match] = []
+        return self.play({match: pairs})[0], sorted(batches, key=lambda batch: batch.first)
+
     def _protocol(self) -> int:
         """Only the runs that history changes have a protocol apart, so that all others resume."""
         heeded = any(heeds_history(part) for p in self._players for part in layers(p.agent))
@@ -182,7 +190,8 @@ class Session:
 
     def _count(self, match: Match, batch: Batch) -> None:
         self._tallies[match].add(batch)
-        self._bar.doing = f"against {match.opponent.name[:28]}"
+        self._kept.get(match, []).append(batch)
+        self._bar.doing = f"{match.owner[-28:]} against {match.opponent.name[:28]}".lstrip()
         self._bar.advance(len(batch.games))
 
     def _cut(self, missing: list[Job]) -> Iterator[Job]:

@@ -24,7 +24,7 @@ _TABLES = (
         label TEXT NOT NULL, first_pair INTEGER NOT NULL, games BLOB NOT NULL,
         moves BLOB NOT NULL, details TEXT NOT NULL, PRIMARY KEY (label, first_pair))""",
 )
-_DETAILS = ("seconds", "moves_timed", "complaints", "corrections", "replaced")
+_DETAILS = ("seconds", "moves_timed", "complaints", "corrections", "replaced", "starts")
 
 
 class Store:
@@ -50,14 +50,14 @@ class Store:
         details = {name: getattr(batch, name) for name in _DETAILS}
         details["players"] = [player.name for player in match.players]
         blobs = zlib.compress(batch.games.tobytes(), 1), zlib.compress(batch.moves, 1)
-        row = json.dumps(match.label), batch.first, *blobs, json.dumps(details)
+        row = match.stored_as, batch.first, *blobs, json.dumps(details)
         with self._explained():
             self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
 
     def batches(self, match: Match, pairs: range) -> Iterator[Batch]:
         """The stored batches that begin among `pairs`, in order."""
         where = "WHERE label = ? AND first_pair >= ? AND first_pair < ? ORDER BY first_pair"
-        for _, batch in self._select(where, json.dumps(match.label), pairs.start, pairs.stop):
+        for _, batch in self._select(where, match.stored_as, pairs.start, pairs.stop):
             yield batch
 
     def everything(self) -> Iterator[tuple[list[str], Batch]]:

@@ -1,6 +1,7 @@
 """What to say about each kind of result: the terminal and the HTML report both show this."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from oware_agents.arena._reports.tables import Table, detail_tables, record, score_table, span
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
 from oware_agents.arena._results.ladder import Ladder, Rung
-from oware_agents.arena._results.rating import Rating, depth_in
+from oware_agents.arena._results.rating import Rating
 from oware_agents.arena._results.standings import Tournament
 from oware_agents.arena._statistics.scores import mean_score
 
@@ -65,15 +66,20 @@ def _rating(found: Rating) -> Page:
         f"{span(found.anchored_interval, ',.0f')}.",
         _method(found),
     ]
-    header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", "95% interval", "Expected"
+    if found.families:
+        remarks.insert(2, f"By family: {'; '.join(f'{f} {e}' for f, e in found.families.items())}.")
+    spans = ["95% interval"] * (not found.families)  # A wide ladder's names need the room.
+    header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", *spans, "Expected"
     rows = [
         [
             r.opponent,
-            f"{found.rung_elos[depth_in(r.opponent) or 0]:,.0f}",
-            *record(r, r.interval),
+            f"{elo:,.0f}",
+            *record(r, r.interval if spans else None),
             f"{expected:.3f}",
         ]
-        for r, expected in zip(found.results, found.expected_scores, strict=True)
+        for r, elo, expected in zip(
+            found.results, found.opponent_elos, found.expected_scores, strict=True
+        )
     ]
     headline = f"{found.settings['agent']} at {found.settings['game']}: {found.summary}"
     return Page(headline, remarks, [Table("Scores", header, rows), *detail_tables(found.results)])
@@ -104,8 +110,7 @@ def _tournament(found: Tournament) -> Page:
     return Page(headline, remarks, [*tables, *detail_tables(found.results, matches)])
 
 
-@page_of.register
-def _ladder(ladder: Ladder) -> Page:
+def _steps(ladder: Ladder) -> Table:
     scores = {(match.agent, match.opponent): mean_score(match.pairs) for match in ladder.matches}
     rows = [[ladder.rungs[0].name, "0", "", "", ""]]
     for index, rung in enumerate(ladder.rungs[1:], 1):
@@ -113,11 +118,20 @@ def _ladder(ladder: Ladder) -> Page:
         weights[index - 1 : index + 1] = -1, 1
         step = f"{rung.elo - below.elo:+.0f} ± {ladder._margin(weights):.0f}"
         rows.append([*_rated(rung), step, f"{scores[rung.name, below.name]:.3f}"])
-    tables = [Table("Rungs", ("Rung", "Elo", "95% interval", "Step", "Score on rung below"), rows)]
-    if rows := [[*_rated(agent), _like_depth(agent, ladder)] for agent in ladder.agents]:
-        tables.append(Table("Agents", ("Agent", "Elo", "95% interval", "Like depth"), rows))
+    return Table("Rungs", ("Rung", "Elo", "95% interval", "Step", "Score on rung below"), rows)
+
+
+@page_of.register
+def _ladder(ladder: Ladder) -> Page:
+    tables = [_rated_table("Rung", ladder.rungs[1:], ladder) if ladder.is_wide else _steps(ladder)]
+    tables += [_rated_table("Agent", ladder.agents, ladder)] * bool(ladder.agents)
     games = sum(2 * sum(match.pairs) for match in ladder.matches)
     return Page(f"Ladder {ladder.edition}: {games:,} games from {_start(ladder)}", [], tables)
+
+
+def _rated_table(kind: str, rated: Sequence[Rung], ladder: Ladder) -> Table:
+    rows = [[*_rated(each), _like_depth(each, ladder)] for each in rated]
+    return Table(f"{kind}s", (kind, "Elo", "95% interval", "Like depth"), rows)
 
 
 def _rated(rung: Rung) -> list[str]:
@@ -125,7 +139,7 @@ def _rated(rung: Rung) -> list[str]:
 
 
 def _like_depth(agent: Rung, ladder: Ladder) -> str:
-    beyond = f"over {len(ladder.rungs) - 1}" if agent.elo > 0 else "under 0"
+    beyond = f"over {len(ladder._by_depth) - 1}" if agent.elo > 0 else "under 0"
     return beyond if agent.depth is None else f"{agent.depth:.1f}"
 
 

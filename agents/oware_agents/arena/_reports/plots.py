@@ -10,7 +10,8 @@ import numpy as np
 from oware_agents.arena._results.findings import Comparison, Findings
 from oware_agents.arena._results.ladder import Ladder
 from oware_agents.arena._results.match import MatchResult
-from oware_agents.arena._results.rating import Rating, depth_in
+from oware_agents.arena._results.rating import Rating
+from oware_agents.arena._results.rungs import depth_in
 from oware_agents.arena._results.standings import Tournament
 from oware_agents.arena._statistics.scores import expected_score
 from oware_env._support.checks import require
@@ -117,12 +118,13 @@ def ladder_png(ladders: Sequence[Ladder]) -> bytes:
     """The ladders side by side, each on its own scale, with its added agents in the margin."""
     figure, panels = _figure(max(6.5, 4 * len(ladders)), 4, len(ladders))
     for axes, ladder in zip(panels, ladders, strict=True):
-        depths, elos = range(len(ladder.rungs)), [rung.elo for rung in ladder.rungs]
-        errors = _errors(elos, [rung.interval for rung in ladder.rungs])
+        depths, elos = range(len(ladder._by_depth)), [rung.elo for rung in ladder._by_depth]
+        errors = _errors(elos, [rung.interval for rung in ladder._by_depth])
         axes.errorbar(depths, elos, errors, **_POINTS | {"fmt": "o-", "markersize": 3})
+        others = [r for r in ladder.rungs if depth_in(r.name) is None and "noisy" not in r.name]
         top = 1.06 * max(rung.elo for rung in ladder.rungs + ladder.agents)
         end, height = len(depths) - 0.5, np.inf
-        for agent in reversed(ladder.agents):
+        for agent in sorted([*others, *ladder.agents], key=lambda agent: -agent.elo):
             height = min(agent.elo, height - 0.045 * top)  # Labels give way to those above.
             line = [-0.5, end, end + 0.7], [agent.elo, agent.elo, height]
             axes.plot(*line, color=_ORANGE, linewidth=0.7, clip_on=False, zorder=1)

@@ -12,11 +12,12 @@ import numpy as np
 
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rating import Rating
+from oware_agents.arena._results.rungs import depth_in
 from oware_agents.arena._statistics.elo import Floats, Pairing, fit
 from oware_agents.arena._statistics.scores import Z
 from oware_env import Game, make_game
 
-FORMAT, VERSION = "oware-ladder", 1
+FORMAT, VERSION = "oware-ladder", 2  # It allows wide ladders. Others stay version 1.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class LadderMatch:
 
 @dataclass(frozen=True)
 class Ladder:
-    """`rungs` are `random` and the minimax depths; `agents` were rated against them afterwards."""
+    """`rungs` begin with `random`; `agents` were rated against them afterwards."""
 
     settings: dict[str, Any]
     rungs: tuple[Rung, ...]
@@ -60,15 +61,21 @@ class Ladder:
         return make_game(self.settings["game"])
 
     @property
+    def is_wide(self) -> bool:
+        """Whether it holds the positional and engine families beside the minimax depths."""
+        return bool(self.settings.get("wide"))
+
+    @property
     def edition(self) -> str:
         """The name to cite. It changes with the rungs, and not when agents are added."""
         scale = [self.settings["opening_moves"], [(rung.name, rung.elo) for rung in self.rungs]]
-        return f"{self.game}-{hashlib.sha256(json.dumps(scale).encode()).hexdigest()[:6]}"
+        digest = hashlib.sha256(json.dumps(scale).encode()).hexdigest()[:6]
+        return f"{self.game}{'-wide' * self.is_wide}-{digest}"
 
     def depth_of(self, elo: float) -> float | None:
         """The depth that plays at `elo`, with `random` as 0. None beyond either end."""
         # Where a rung is no stronger than a shallower one, the shallower one answers.
-        elos = np.maximum.accumulate([rung.elo for rung in self.rungs])
+        elos = np.maximum.accumulate([rung.elo for rung in self._by_depth])
         if not elos[0] <= elo <= elos[-1]:
             return None
         above = max(int(np.searchsorted(elos, elo)), 1)
@@ -91,8 +98,18 @@ class Ladder:
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | {name: evidence})
 
     def to_dict(self) -> dict[str, Any]:
-        head = {"format": FORMAT, "version": VERSION, "edition": self.edition}
+        head = {
+            "format": FORMAT,
+            "version": VERSION if self.is_wide else 1,
+            "edition": self.edition,
+        }
         return json.loads(json.dumps(head | dataclasses.asdict(self), allow_nan=False))
+
+    @property
+    def _by_depth(self) -> list[Rung]:
+        """`random` and the minimax depths, in order."""
+        plain = (rung for rung in self.rungs if depth_in(rung.name) is not None)
+        return sorted(plain, key=lambda rung: depth_in(rung.name) or 0)
 
     def _margin(self, weights: Floats) -> float:
         """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""

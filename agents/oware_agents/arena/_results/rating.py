@@ -1,10 +1,10 @@
 """An agent's rating on a ladder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from oware_agents.arena._results.estimates import Elo
 from oware_agents.arena._results.findings import Findings
-from oware_agents.arena._statistics.scores import dispersion
 
 _MISFIT_CHANCE = 0.001
 
@@ -27,6 +27,12 @@ class Rating(Findings):
     """The ladder's ratings, by depth."""
     expected_scores: tuple[float, ...]
     """What `elo` predicts for each of `results`."""
+    opponent_elos: tuple[float, ...] = ()
+    """The rating of the rung in each of `results`."""
+    misfit: float = 1.0
+    """The chance that one rating would give scores as scattered as these."""
+    families: dict[str, Elo] = field(default_factory=dict)
+    """On a wide ladder, the rating against each family of rungs alone."""
 
     @property
     def summary(self) -> str:
@@ -50,30 +56,9 @@ class Rating(Findings):
     def warnings(self) -> list[str]:
         misfit = (
             "no one rating explains these scores: the agent does better against some rungs than "
-            "others would suggest. Quote the scores beside the rating."
+            "others would suggest. The interval is widened to match."
         )
-        return super().warnings + [misfit] * self._fits_badly()
+        return super().warnings + [misfit] * (self.misfit < _MISFIT_CHANCE)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"summary": self.summary}
-
-    def _fits_badly(self) -> bool:
-        from scipy.special import chdtrc
-
-        if len(self.results) < 2 or None in self.interval:
-            return False
-        misfit = 0.0
-        for result, expected in zip(self.results, self.expected_scores, strict=True):
-            pairs = sum(result.pairs)
-            # The extra term keeps one upset in a lopsided match from counting as evidence.
-            variance = dispersion(result.pairs) * (expected * (1 - expected) + 1 / pairs) / pairs
-            misfit += (result.score - expected) ** 2 / variance
-        return bool(chdtrc(len(self.results) - 1, misfit) < _MISFIT_CHANCE)
-
-
-def depth_in(name: str) -> int | None:
-    """The rung that an agent's name stands for, if any."""
-    family, _, depth = name.partition(":")
-    if family == "minimax" and depth.isascii() and depth.isdigit():
-        return int(depth)
-    return {"random": 0, "easy": 1, "ruthless": 6}.get(name)

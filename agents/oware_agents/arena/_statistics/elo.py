@@ -20,6 +20,7 @@ Pairing = tuple[int, int, PairCounts]  # Two players' indices, and the first one
 
 _DRAWN_PAIRS = 0.5  # Shared among a player's matches: what keeps a clean sweep finite.
 _FAR = 4000.0
+_LEAST_VARIANCE = 0.25  # Keeps one upset in a lopsided match from counting as evidence.
 
 
 def fit(players: int, pairings: Sequence[Pairing]) -> tuple[Floats, Floats]:
@@ -66,19 +67,27 @@ class Performance:
     """One player's rating, from its matches against opponents whose ratings are taken as given.
 
     The interval holds the ratings that a score test does not reject. After a clean sweep it has
-    one end only, and `elo` is that end.
+    one end only, and `elo` is that end. Where the matches disagree by more than chance expects,
+    the test takes their scatter for its variance, and is Student's. With `groups`, which has a
+    label for each match, it is the groups that must agree. `misfit` is the chance of such scatter.
     """
 
-    def __init__(self, opponents: Sequence[float], matches: Sequence[PairCounts]) -> None:
+    def __init__(
+        self, opponents: Sequence[float], matches: Sequence[PairCounts], groups: Sequence[str] = ()
+    ) -> None:
+        from scipy.special import chdtrc, stdtrit
+
         self._opponents = np.array(opponents, float)
         self._pairs, self._scores, self._dispersions = _summaries(matches)
-        least, most = self._opponents.min() - _FAR, self._opponents.max() + _FAR
-        won_some, lost_some = self._scores.max() > 0, self._scores.min() < 1
-        low = root(lambda elo: self._surprise(elo) - Z, least, most) if won_some else None
-        high = root(lambda elo: self._surprise(elo) + Z, least, most) if lost_some else None
-        self.interval = low, high
+        self.interval, self.misfit = self._plausible(Z), 1.0
         ends = [end for end in self.interval if end is not None]
         self.elo = root(self._surprise, *ends) if len(ends) == 2 else ends[0]
+        labels = np.unique(list(groups) or range(len(matches)), return_inverse=True)[1]
+        if len(ends) == 2 and (freedom := int(labels.max())):
+            self.misfit = float(chdtrc(freedom, scatter := self._scatter(labels)))
+            if scatter > freedom:
+                student = float(stdtrit(freedom, 0.975))
+                self.interval = self._plausible(student * math.sqrt(scatter / freedom))
 
     def expected(self, elo: float) -> Floats:
         return _logistic((elo - self._opponents) / ELO_PER_LOGIT)
@@ -88,6 +97,22 @@ class Performance:
         expected = self.expected(self.elo)
         slopes = self._pairs * expected * (1 - expected)
         return slopes / slopes.sum()
+
+    def _plausible(self, deviations: float) -> tuple[float | None, float | None]:
+        least, most = self._opponents.min() - _FAR, self._opponents.max() + _FAR
+        won_some, lost_some = self._scores.max() > 0, self._scores.min() < 1
+        low = root(lambda elo: self._surprise(elo) - deviations, least, most) if won_some else None
+        high = (
+            root(lambda elo: self._surprise(elo) + deviations, least, most) if lost_some else None
+        )
+        return low, high
+
+    def _scatter(self, labels: NDArray[np.intp]) -> float:
+        """Pearson's chi-square of the groups' points, about what the rating expects."""
+        expected = self.expected(self.elo)
+        surplus = np.bincount(labels, self._pairs * (self._scores - expected))
+        variance = np.bincount(labels, self._pairs * self._dispersions * expected * (1 - expected))
+        return float((surplus**2 / np.maximum(variance, _LEAST_VARIANCE)).sum())
 
     def _surprise(self, elo: float) -> float:
         """The points taken beyond those that `elo` expects, in standard deviations."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 PairCounts = Sequence[int]
 
@@ -46,6 +47,16 @@ def wilson_interval(score: float, trials: float) -> tuple[float, float]:
     centre = (score + slack / 2) / (1 + slack)
     radius = math.sqrt(slack * score * (1 - score) + slack**2 / 4) / (1 + slack)
     return (0.0 if score == 0 else centre - radius), (1.0 if score == 1 else centre + radius)
+
+
+def clustered_interval(hits: ArrayLike, trials: ArrayLike) -> tuple[float, float]:
+    """Wilson's interval for a share, from each cluster's counts: on fewer trials if hits bunch."""
+    hits, trials = np.asarray(hits), np.asarray(trials)
+    total = float(trials.sum())
+    share = float(hits.sum()) / total
+    if variance := float(((hits - share * trials) ** 2).sum()) / total**2:
+        total = min(total, share * (1 - share) / variance)
+    return wilson_interval(share, total)
 
 
 def running_interval(counts: PairCounts, error_rate: float) -> tuple[float, float]:
