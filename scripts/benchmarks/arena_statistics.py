@@ -3,9 +3,11 @@
 python scripts/benchmarks/arena_statistics.py [TRIALS]
 """
 
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from oware_agents.arena._compare import judge, looks
 from oware_agents.arena._rate import choose_rungs
 from oware_agents.arena._statistics.elo import Performance, fit, relative_to
 from oware_agents.arena._statistics.scores import expected_score, score_interval
+from oware_agents.arena._statistics.seeds import bootstrap_margin
 
 # The shares of pairs that the opening decides, one game each, and of other games that are drawn.
 PAIRINGS = {"independent": (0.0, 0.0), "drawish": (0.0, 0.3), "opening decides": (0.6, 0.1)}
@@ -41,7 +44,43 @@ class Simulation:
     def rating_coverage(self, elos: list[float], games: int, trials: int) -> float:
         """Of `rate`, its choice of rungs included, for strengths all along the ladder."""
         truths = self._random.uniform(0, elos[-1], trials)
-        return sum(self._rating_covers(truth, elos, games // 2) for truth in truths) / trials
+        found = (self._rated(np.full(len(elos), truth), elos, games // 2) for truth in truths)
+        return sum(_covers(Performance(*f), t) for f, t in zip(found, truths, strict=True)) / trials
+
+    def misfit_coverage(self, elos: list[float], spread: float, trials: int) -> float:
+        """Of `rate`, for players whose strength against each rung is off by about `spread` Elo."""
+        truths = self._random.uniform(elos[2], elos[-3], trials)
+        offsets = self._random.normal(0, spread, (trials, len(elos)))
+        found = (self._rated(t + o, elos, 500) for t, o in zip(truths, offsets, strict=True))
+        return float(
+            np.mean([_covers(Performance(*f), t) for f, t in zip(found, truths, strict=True)])
+        )
+
+    def family_coverage(
+        self, spread: float, trials: int, lone: bool = False
+    ) -> tuple[float, float]:
+        """Of a scorecard's overall rating, and of its ratings against each family.
+
+        A player's strength against each family is off by about `spread` Elo, or with `lone`,
+        against the first by just that. The overall truth is then the mean of the three.
+        """
+        elos, covered = list(np.arange(0.0, 3000, 130)), []
+        for truth in self._random.uniform(800, 2200, trials):
+            offsets = spread * (np.array([2, -1, -1]) / 3 if lone else self._random.normal(size=3))
+            parts = [self._rated(np.full(len(elos), truth + off), elos, 200) for off in offsets]
+            groups = [str(family) for family, (rungs, _) in enumerate(parts) for _ in rungs]
+            rungs, matches = (list(itertools.chain(*column)) for column in zip(*parts, strict=True))
+            apart = [
+                _covers(Performance(*p), truth + o) for p, o in zip(parts, offsets, strict=True)
+            ]
+            covered.append((_covers(Performance(rungs, matches, groups), truth), np.mean(apart)))
+        overall, families = np.mean(covered, 0)
+        return overall, families
+
+    def seed_coverage(self, runs: int, trials: int) -> float:
+        """Of a method's mean, when its runs are normally distributed."""
+        methods = self._random.normal(size=(trials, runs))
+        return float(np.mean([abs(m.mean()) <= bootstrap_margin(m) for m in methods]))
 
     def fit_coverage(
         self, elos: Sequence[float], reach: int, anchored: bool, games: int, trials: int
@@ -73,14 +112,19 @@ class Simulation:
             games.append(2 * pairs)
         return verdicts, float(np.median(games))
 
-    def _rating_covers(self, truth: float, elos: list[float], pairs: int) -> bool:
+    def _rated(self, strengths: Any, elos: list[float], pairs: int) -> tuple[list[Any], list[Any]]:
+        """The rungs that `rate` would choose and their matches, given a strength against each."""
+
         def play(rung: int, count: int) -> list[int]:
-            return self.play(expected_score(truth - elos[rung]), count)
+            return self.play(expected_score(strengths[rung] - elos[rung]), count)
 
         plan = choose_rungs(elos, pairs, play)
-        matches = [play(rung, count) for rung, count in plan.items()]
-        low, high = Performance([elos[rung] for rung in plan], matches).interval
-        return (low is None or low <= truth) and (high is None or truth <= high)
+        return [elos[rung] for rung in plan], [play(rung, count) for rung, count in plan.items()]
+
+
+def _covers(performance: Performance, truth: float) -> bool:
+    low, high = performance.interval
+    return (low is None or low <= truth) and (high is None or truth <= high)
 
 
 def main(trials: int) -> None:
@@ -100,6 +144,20 @@ def main(trials: int) -> None:
         for lead in 0, 20, 100:
             verdicts, median = run.verdicts(lead, trials // 5)
             print(f"  compare at a lead of {lead}: {dict(verdicts)}, median {median:.0f} games")
+    run = Simulation("drawish")
+    print("players that no one rating fits: coverage")
+    for spread in 0, 25, 50, 100, 200:
+        overall, families = run.family_coverage(spread, trials)
+        rungs = run.misfit_coverage(list(np.arange(0.0, 2000, 130)), spread, trials)
+        print(
+            f"  off by {spread}: rate {rungs:.1%}, overall {overall:.1%}, a family {families:.1%}"
+        )
+    print(
+        "  200 better against one family: overall {:.1%}, a family {:.1%}".format(
+            *run.family_coverage(200, trials, lone=True)
+        )
+    )
+    print("means over seeds:", {runs: run.seed_coverage(runs, trials) for runs in (2, 3, 5, 10)})
 
 
 if __name__ == "__main__":

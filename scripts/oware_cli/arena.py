@@ -5,7 +5,7 @@ import inspect
 import json
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -24,6 +24,10 @@ LadderFile = Annotated[
 ]
 Wide = Annotated[
     bool, typer.Option("--wide", help="The ladder of all three families, not of minimax alone.")
+]
+Starts = Annotated[int, typer.Option(metavar="N", help="How many starts the adversary searches.")]
+Budget = Annotated[
+    int, typer.Option(metavar="N", help="Questions that the adversary may ask at each start.")
 ]
 
 
@@ -73,16 +77,26 @@ class Reporting(Playing):
     ] = None
     csv: Annotated[Path | None, _option("FILE", "Write the results as CSV.")] = None
     ogn: Annotated[Path | None, _option("FILE", "Write the games as OGN.")] = None
-    force: Annotated[bool, typer.Option("--force", help="Let --ogn replace a file.")] = False
+    force: Annotated[bool, typer.Option("--force", help="Let saved games replace a file.")] = False
 
-    def run(self, play: Callable[..., Any], *arguments: Any, **keywords: Any) -> None:
-        """Check that the outputs can be written, call an arena function, and write them."""
+    def run(
+        self,
+        play: Callable[..., Any],
+        *arguments: Any,
+        also: Sequence[tuple[Path | None, Callable[[Any, Path], object]]] = (),
+        **keywords: Any,
+    ) -> None:
+        """Check that the outputs can be written, call an arena function, and write them.
+
+        `also` has a command's own outputs, each with the function that writes it.
+        """
         from oware_agents.arena import write_games
         from oware_env._support.checks import require
 
         check_outputs(
             self.store,
             self.csv,
+            *(file for file, _ in also),
             self.report and self.report / "report.html",
             new=self.ogn,
             force=self.force,
@@ -98,6 +112,9 @@ class Reporting(Playing):
             try:
                 if self.csv:
                     findings.write_csv(self.csv)
+                for file, write in also:
+                    if file:
+                        write(findings, file)
                 if self.ogn and self.store:
                     write_games(self.store, self.ogn)
                 if self.report:

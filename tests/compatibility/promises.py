@@ -112,7 +112,7 @@ def gymnasium_trajectory(env_id):
 
 def baseline_moves(name, game):
     """Moves in fixed positions: late ones for the deep searches, which are slow early on."""
-    depth = int(name.partition(":")[2]) if name.startswith("minimax") else 0
+    depth = int(name.partition(":")[2]) if name.startswith(("minimax", "positional")) else 0
     late = {"oware": 100, "awari": 16, "kalah": 30}[game]
     batch = Batch(game, 3 if depth > 14 else 24, opening_moves=late if depth > 14 else 9)
     batch.reset(seed=7)
@@ -163,12 +163,16 @@ def trajectories():
         for encoding in "onehot", "counts":
             found[f"{game}-v0 {encoding}"] = aec_trajectory, game, encoding
         nicknames = ["-Easy", "-Ruthless"] * (game == "oware")
-        for suffix in "", "-Random", "-Minimax4", "-Minimax9", *nicknames:
+        for suffix in "", "-Random", "-Minimax4", "-Minimax9", "-Positional6", *nicknames:
             env_id = f"oware_env/{game.title()}{suffix}-v0"
             found[env_id] = gymnasium_trajectory, env_id
         for name in "random", *(f"minimax:{depth}" for depth in range(1, 26)):
             found[f"{name} at {game}"] = baseline_moves, name, game
         for name in "mcts:50", "engine:2000nodes":
+            found[f"{name} at {game}"] = baseline_moves, name, game
+        for name in (f"positional:{depth}" for depth in range(1, 21)):
+            found[f"{name} at {game}"] = baseline_moves, name, game
+        for name in (f"engine:{nodes}nodes" for nodes in (1, 100, 10_000, 100_000)):
             found[f"{name} at {game}"] = baseline_moves, name, game
         for mode in "NextStep", "SameStep":
             found[f"vector {game} {mode}"] = vector_trajectory, game, mode

@@ -12,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
+from oware_agents._networks.files import save_network
 from oware_agents._networks.runs import recorded
 from oware_agents.training._curve import Curve, save_curve
 from oware_agents.training._divergence import DivergedError, require_bounded
@@ -19,7 +20,7 @@ from oware_agents.training._run import Run
 from oware_agents.training._settings import Settings
 from oware_agents.training._shared import scored
 from oware_agents.training._tensorboard import EventLog
-from oware_env import Agent, make_agent
+from oware_env import Policy, make_agent
 from oware_env._support.checks import one_of, require
 from oware_env._support.memory import require_memory
 from oware_env._support.progress import Progress
@@ -42,7 +43,7 @@ class Trainer(Protocol):
         Ctrl-C reaches it as a TimeoutError from a search, which must leave nothing half done.
         """
 
-    def agent(self) -> Agent:
+    def agent(self) -> Policy:
         """The policy as it is now."""
 
     def save_model(self, folder: Path) -> None:
@@ -185,8 +186,12 @@ class _Session:
 
     def _add_point(self) -> dict[str, float]:
         settings, steps = self._settings, self._trainer.steps
+        agent = self._trainer.agent()
+        if settings.keep_weights:
+            (folder := self._run.folder / "weights").mkdir(exist_ok=True)
+            save_network(agent.network, folder / f"{steps}_steps.safetensors")
         results = scored(
-            self._trainer.agent(),
+            agent,
             settings.game,
             settings.curve_opponents,
             settings.curve_games // 2 * 2,

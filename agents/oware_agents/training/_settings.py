@@ -45,6 +45,7 @@ class Settings:
     )
     checkpoint_seconds: float = setting(30.0, "Time between checkpoints.")
     curve_points: int = setting(20, "How often the policy is scored for the learning curve.")
+    keep_weights: bool = setting(False, "Keep the weights at each point, for oware benchmark.")
     curve_games: int = setting(200, "Games against each opponent at each point.", low=2)
     curve_opponents: tuple[str, ...] = setting(
         ("minimax:1", "minimax:2", "minimax:4", "minimax:6"), "The learning curve's opponents."

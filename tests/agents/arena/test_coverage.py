@@ -46,3 +46,19 @@ def test_a_clean_sweep_still_has_an_interval():
         < 0.5
         < running_interval([0, 0, 0, 0, 20], 0.05)[0]
     )
+
+
+@pytest.mark.parametrize("spread", [50, 150])
+def test_ratings_cover_95_percent_for_players_that_no_one_rating_fits(spread):
+    elos = list(range(0, 2000, 130))
+    assert 0.93 <= Simulation("drawish").misfit_coverage(elos, spread, 500) <= 0.97
+
+
+def test_scorecards_cover_95_percent_for_players_that_do_better_against_a_family():
+    overall, families = Simulation("drawish").family_coverage(100, 400)
+    assert 0.93 <= overall <= 0.97
+    assert 0.93 <= families <= 0.975
+
+
+def test_a_mean_over_three_seeds_covers_95_percent():
+    assert 0.93 <= Simulation("independent").seed_coverage(3, 1000) <= 0.97

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +106,7 @@ def test_a_version_1_ladder_opens():
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda data: data.update(version=2), r"version 2.*upgrade"),
+        (lambda data: data.update(version=3), r"version 3.*upgrade"),
         (lambda data: data.pop("rungs"), "has no 'rungs'"),
         (lambda data: data["rungs"][1].update(name="mine:agent"), "rungs are not random"),
         (lambda data: data["rungs"][1].update(elo=1.0), "not those of the edition"),
@@ -117,6 +118,46 @@ def test_a_newer_or_edited_ladder_is_refused(edit, message, tmp_path):
     (tmp_path / "ladder.json").write_text(json.dumps(data))
     with pytest.raises(ValueError, match=message):
         load_ladder("awari:seeds=2", tmp_path / "ladder.json")
+
+
+def test_a_wide_ladder_links_its_families_and_is_the_stored_version_2():
+    built = build_ladder("awari:seeds=2", depth=4, games=100, wide=True)
+    stored = load_ladder("awari:seeds=2", FORMATS / "ladder-v2.json")
+    assert (built.matches, built.to_dict()["version"]) == (stored.matches, 2)
+    elos = {rung.name: rung.elo for rung in built.rungs}
+    assert elos == pytest.approx({rung.name: rung.elo for rung in stored.rungs}, abs=0.11)
+    assert 0 < elos["noisy:0.6:minimax:1"] < elos["positional:2"] < elos["perfect"]
+    met = {
+        frozenset(re.findall("minimax|positional|engine", f"{m.agent} {m.opponent}"))
+        for m in built.matches
+    }
+    assert sum(len(families) == 2 for families in met) == 3
+
+
+def test_a_wide_ladder_never_names_code_to_run(tmp_path):
+    text = (FORMATS / "ladder-v2.json").read_text().replace('"perfect"', '"os:abort"')
+    (tmp_path / "ladder.json").write_text(text)
+    with pytest.raises(ValueError, match="three families"):
+        load_ladder("awari:seeds=2", tmp_path / "ladder.json")
+
+
+def test_shipped_wide_ladders_have_no_gap_above_250(game):
+    rungs = load_ladder(game, wide=True).rungs
+    assert np.diff([rung.elo for rung in rungs]).max() <= 250
+    names = {rung.name for rung in rungs}
+    assert {"minimax:14", "positional:12", "engine:100000nodes"} <= names
+    assert ("perfect" in names) == (game.name == "awari")
+
+
+def test_the_interval_widens_to_the_scatter_of_the_rungs():
+    rating = rate("positional:2", "oware")
+    implied = [
+        elo + 400 * math.log10(r.score / (1 - r.score))
+        for r, elo in zip(rating.results, rating.opponent_elos, strict=True)
+    ]
+    assert rating.misfit < 0.01
+    margin = (rating.interval[1] - rating.interval[0]) / 2
+    assert margin == pytest.approx(2.776 * np.std(implied, ddof=1) / 5**0.5, rel=0.35)
 
 
 def test_a_tournament_ranks_by_strength_and_its_table_adds_up():

@@ -31,7 +31,8 @@ def write_report(findings: Findings, folder: Path) -> Path:
     files["results.json"] = json.dumps(findings.to_dict(), indent=2).encode()
     files["report.html"] = page.encode()
     folder.mkdir(parents=True, exist_ok=True)
-    write_rows(folder / "results.csv", [match_row(result) for result in findings.results])
+    if findings.results:
+        write_rows(folder / "results.csv", [match_row(result) for result in findings.results])
     if standings := getattr(findings, "standings", ()):
         write_rows(folder / "standings.csv", [standing_row(standing) for standing in standings])
     for name, content in files.items():

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oware_agents.arena._reports.scorecards import all_tables, remarks_on
 from oware_agents.arena._reports.tables import Table, detail_tables, record, score_table, span
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
 from oware_agents.arena._results.ladder import Ladder, Rung
 from oware_agents.arena._results.rating import Rating
+from oware_agents.arena._results.scorecard import Benchmark
 from oware_agents.arena._results.standings import Tournament
 from oware_agents.arena._statistics.scores import mean_score
 
@@ -108,6 +110,14 @@ def _tournament(found: Tournament) -> Page:
     )
     remarks = [_method(found), "Elo is relative to the mean of the field."]
     return Page(headline, remarks, [*tables, *detail_tables(found.results, matches)])
+
+
+@page_of.register
+def _benchmark(found: Benchmark) -> Page:
+    first, *others = found.scorecards
+    who = f"{len(others) + 1} scorecards" if others else f"Scorecard of {first.name}"
+    headline = f"{who} at {found.settings['game']}"
+    return Page(headline, list(remarks_on(found)), all_tables(found))
 
 
 def _steps(ladder: Ladder) -> Table:

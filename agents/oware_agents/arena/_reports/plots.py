@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from oware_agents.arena._reports.scorecards import RATINGS, TITLES
 from oware_agents.arena._results.findings import Comparison, Findings
 from oware_agents.arena._results.ladder import Ladder
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rating import Rating
 from oware_agents.arena._results.rungs import depth_in
+from oware_agents.arena._results.scorecard import SHARES, Benchmark, Scorecard
 from oware_agents.arena._results.standings import Tournament
 from oware_agents.arena._statistics.scores import expected_score
 from oware_env._support.checks import require
@@ -20,6 +22,7 @@ from oware_env._support.text import printable
 Figure = Any
 
 _BLUE, _ORANGE, _GREY = "#1f5f99", "#c8551b", "#777777"
+_COLOURS = "#222222", _BLUE, _ORANGE, "#2e8b57"
 _POINTS = {"fmt": "o", "color": _BLUE, "capsize": 3, "markersize": 5}
 _LONGEST_LABEL = 30
 
@@ -31,6 +34,8 @@ def plots_of(found: Findings) -> dict[str, Figure]:
             return {"comparison": comparison_plot(found)}
         case Rating():
             return {"rating": rating_plot(found), "scores": score_plot(found.results)}
+        case Benchmark():
+            return scorecard_plots(found.scorecards)
         case Tournament():
             return {"ratings": standings_plot(found), "cross-table": cross_plot(found)}
     return {"scores": score_plot(found.results)}
@@ -112,6 +117,52 @@ def comparison_plot(comparison: Comparison) -> Figure:
     axes.axvline(0.5, color=_GREY, linewidth=0.8)
     axes.set_xlabel(f"Score (shaded: within {margin:g} Elo of even)")
     return figure
+
+
+def scorecard_plots(cards: Sequence[Scorecard]) -> dict[str, Figure]:
+    plots = {}
+    for stem, measures, unit in ("ratings", RATINGS, "Elo"), ("exact", SHARES, "Share"):
+        if not (shown := [m for m in measures if any(card.figure(m) for card in cards)]):
+            continue
+        figure, (axes,) = _figure(7, 1.5 + (0.12 * len(shown) + 0.15) * len(cards))
+        for place, measure in enumerate(shown):
+            values, lows, highs = _series(cards, measure)
+            rows = np.arange(len(cards)) + 0.7 * ((place + 0.5) / len(shown) - 0.5)
+            style = _POINTS | {"color": _COLOURS[place], "fmt": "os^D"[place], "capsize": 0}
+            axes.errorbar(
+                values, rows, xerr=[values - lows, highs - values], label=TITLES[measure], **style
+            )
+        axes.set_yticks(range(len(cards)), [_label(card.name) for card in cards])
+        axes.set(ylim=(len(cards) - 0.5, -0.5), xlabel=f"{unit}, with 95% intervals")
+        figure.legend(loc="outside upper center", ncols=len(shown), frameon=False, fontsize=9)
+        plots[stem] = figure
+    curved = [card for card in cards if card.curve]
+    shown = [m for m in ("overall", *SHARES) if any(card.figure(m) for card in curved)]
+    if shown:
+        plots["curves"], panels = _figure(max(6, 3 * len(shown)), 3.6, len(shown))
+        for axes, measure in zip(panels, shown, strict=True):
+            for card in curved:
+                steps, (values, *band) = [p.steps for p in card.curve], _series(card.curve, measure)
+                (line,) = axes.plot(steps, values, ".-")
+                axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+            axes.set(title=TITLES[measure], xlabel="Steps")
+            axes.ticklabel_format(axis="x", scilimits=(0, 4))
+        names = [_label(card.name) for card in curved]
+        plots["curves"].legend(
+            panels[0].lines, names, loc="outside upper center", ncols=3, frameon=False
+        )
+    return plots
+
+
+def _series(cards: Sequence[Scorecard], measure: str) -> Any:
+    """Rows of values, lower ends and upper ends. A figure that is only a bound is not drawn."""
+    figures: list[Any] = [card.figure(measure) for card in cards]
+    unit = "score" if measure in SHARES else "elo"
+    rows = [
+        (getattr(f, unit), *f.interval) if f and None not in f.interval else [np.nan] * 3
+        for f in figures
+    ]
+    return np.array(rows).T
 
 
 def ladder_png(ladders: Sequence[Ladder]) -> bytes:

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from oware_agents.arena._results.match import ENDINGS, MatchResult
+from oware_agents.arena._results.rungs import FAMILIES
+from oware_agents.arena._results.scorecard import SHARES, Scorecard
 from oware_agents.arena._results.standings import Standing
 from oware_env._support.files import replacing
 from oware_env._support.text import printable
@@ -47,3 +49,13 @@ def standing_row(standing: Standing) -> dict[str, Any]:
     row = dataclasses.asdict(standing)
     row["elo_low"], row["elo_high"] = row.pop("interval")
     return row
+
+
+def scorecard_row(method: str, card: Scorecard) -> dict[str, Any]:
+    row: dict[str, Any] = {"method": method, "agent": card.name, "steps": card.steps}
+    for measure in ("overall", *FAMILIES, *SHARES):
+        figure = card.figure(measure)
+        value, (low, high) = dataclasses.astuple(figure)[:2] if figure else (None, (None, None))
+        name = measure if measure in SHARES else f"elo_{measure}"
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return row | {f"ended_by_{way}": card.endings and card.endings.get(way, 0) for way in ENDINGS}

@@ -93,11 +93,7 @@ def detail_tables(
         **({"Unmasked": [_percent(r.unmasked_illegal) for r in results]} if masked else {}),
         "A move": [duration(r.seconds_per_move) for r in results],
     }
-    endings = {
-        heading: [_percent(r.endings.get(name, 0) / r.games) for r in results]
-        for name, heading in _ENDINGS.items()
-        if any(name in r.endings for r in results)
-    }
+    endings = ending_columns([{way: n / r.games for way, n in r.endings.items()} for r in results])
     # With the extra column, 80 characters would leave no room for the names.
     apart = {"Games": play, "How they ended": endings}
     parts = apart if masked else {"Games, and how they ended": play | endings}
@@ -105,6 +101,15 @@ def detail_tables(
         Table(title, [*names, *columns], list(zip(*(names | columns).values(), strict=True)))
         for title, columns in parts.items()
     ]
+
+
+def ending_columns(rows: Sequence[dict[str, float]]) -> dict[str, list[str]]:
+    """From each row's shares of games, a column for each way that any of them ended."""
+    return {
+        heading: [_percent(row.get(way, 0)) for row in rows]
+        for way, heading in _ENDINGS.items()
+        if any(way in row for row in rows)
+    }
 
 
 def _seat(seat: SeatResult, brief: bool) -> str:

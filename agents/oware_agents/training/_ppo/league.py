@@ -8,7 +8,7 @@ from oware_agents._networks.network import Layer, Network
 from oware_agents._players.network import NetworkAgent
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._shared import scored
-from oware_env import Agent, make_agent, make_game
+from oware_env import Agent, Policy, make_agent, make_game
 
 Snapshot = list[tuple[torch.Tensor, torch.Tensor]]  # Each layer's weight and bias.
 
@@ -51,7 +51,7 @@ class League:
         self._reviewed = steps
         return changed
 
-    def player(self, snapshot: Snapshot, temperature: float = 0) -> Agent:
+    def player(self, snapshot: Snapshot, temperature: float = 0) -> Policy:
         """At temperature 1 it samples its moves, as the learner does."""
         layers = [Layer(weight.numpy(), bias.numpy()) for weight, bias in snapshot]
         network = Network("ppo", self._game, self._settings.encoding, "relu", layers)

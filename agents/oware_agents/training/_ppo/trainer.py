@@ -11,7 +11,7 @@ from oware_agents.training._ppo.lean import LeanPPO
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trunk import Trunk
 from oware_agents.training._shared import torch_device
-from oware_env import Agent
+from oware_env import Policy
 from oware_env._support.files import replacing
 from oware_env.sb3 import make_vec_env
 
@@ -76,7 +76,7 @@ class PpoTrainer:
         figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
         return {f"train/{name}": value for name, value in figures.items()}
 
-    def agent(self) -> Agent:
+    def agent(self) -> Policy:
         return self._league.player(self._snapshot())
 
     def close(self) -> None:

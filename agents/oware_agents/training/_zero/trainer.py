@@ -20,7 +20,7 @@ from oware_agents.training._zero.gumbel import nodes_needed
 from oware_agents.training._zero.model import ZeroModel
 from oware_agents.training._zero.selfplay import PLAN, SAMPLE, STEP, Samples, encode, play_stretches
 from oware_agents.training._zero.settings import ZeroSettings
-from oware_env import Agent, States, make_game
+from oware_env import Policy, States, make_game
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import pack_positions
 from oware_env.kernels.chance import new_streams
@@ -58,7 +58,7 @@ class ZeroTrainer:
     def network(self) -> Network:
         return self.model.compiled(self.game)
 
-    def agent(self) -> Agent:
+    def agent(self) -> Policy:
         return NetworkAgent(self.network(), "zero")
 
     def save_model(self, folder: Path) -> None:

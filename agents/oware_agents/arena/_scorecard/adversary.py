@@ -1,0 +1,158 @@
+"""A search for lines that beat a player, which may ask the player what it would play."""
+
+from dataclasses import dataclass
+from typing import ClassVar, cast
+
+import numpy as np
+
+from oware_agents._players.minimax.leaves import positional_one_ahead
+from oware_agents._players.minimax.memory import INFINITY
+from oware_agents.arena._play.loop import Boards
+from oware_agents.arena._play.match import Match
+from oware_agents.arena._play.players import Player
+from oware_env import Agent, Game, States, View
+from oware_env._support.identifiers import new_ids
+from oware_env._support.jit import kernel
+from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
+from oware_env.kernels.bits import Positions, make_ticket, position_at
+from oware_env.kernels.chance import Words, draw_each
+
+_WIDENING = 8
+_QUESTIONS_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.
+
+
+class Adversary(Agent):
+    """Plays the lines that were found. Each move of a match has its own noise, which names it."""
+
+    compiled = True
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game, "adversary")
+        self.plan: dict[int, int] = {}
+
+    def choose(self, view: View) -> Numbers:
+        planned = np.array([self.plan.get(noise, 0) for noise in view.noise.tolist()])
+        return np.where(view.masks[np.arange(len(view)), planned], planned, view.masks.argmax(1))
+
+
+@dataclass(frozen=True, eq=False)
+class Hunt(Match):
+    """A match whose opponent is an Adversary. It searches first, and the games are then played.
+
+    So a line counts only if the agent follows it a second time, in a game like any other.
+    """
+
+    budget: int = 0
+    """The questions that the search may ask for each game."""
+
+    judged: ClassVar = (0,)
+
+    @property
+    def needed(self) -> int:
+        """The least result for the adversary that counts: a draw, if the start is lost for it."""
+        return 1 if self.starts is None else 0
+
+    def prepare(self, boards: Boards) -> None:
+        plan = cast(Adversary, self.opponent.agent).plan = {}
+        games, together = np.arange(len(boards.games)), max(_QUESTIONS_AT_ONCE // self.budget, 1)
+        for first in games[::together]:
+            plan |= _Search(self, boards, games[first : first + together]).run()
+
+
+class _Search:
+    """Beam searches of growing width, all games at once. A game's depends on no other's."""
+
+    def __init__(self, hunt: Hunt, boards: Boards, games: Numbers) -> None:
+        self._player, self._needed = hunt.agent, hunt.needed
+        self._roots = States.from_packed(hunt.game, boards.positions[games])
+        self._seats, self._streams = boards.games["seat"][games], boards.streams[games]
+        self._left = np.full(len(games), hunt.budget)
+        self._plan: dict[int, int] = {}
+
+    def run(self) -> dict[int, int]:
+        widths = np.ones_like(self._left)
+        while widths.any():
+            before = self._left.copy()
+            hopeful = self._beam(widths)
+            # The last beam is as wide as what is left can pay for.
+            growth = np.minimum(self._left / np.maximum(before - self._left, 1), _WIDENING)
+            widths = np.where(hopeful & (growth > 1.5), widths * growth, 0).astype(np.int64)
+        return self._plan
+
+    def _beam(self, widths: Numbers) -> Flags:
+        """Search once. Returns the games that are still unbeaten, and had lines left out."""
+        games, streams = np.flatnonzero(widths), self._streams.copy()
+        states, rows = self._roots[games], np.arange(len(games))
+        narrowed, searching = np.zeros(len(widths), bool), widths > 0
+        trail: list[tuple[Words, Numbers, Numbers]] = []  # A move's noise, parents and actions.
+        while len(games):
+            noise, theirs = draw_each(streams), states.turns == self._seats[games]
+            questions = np.bincount(games[theirs], minlength=len(widths))
+            searching &= questions <= self._left
+            self._left -= questions * searching
+            asked = np.flatnonzero(theirs & searching[games])
+            answers = ask(self._player, states[asked], noise[games[asked]])
+            forfeits, asked, answers = asked[answers == ILLEGAL], *_legal(asked, answers)
+
+            own = np.flatnonzero(~theirs & searching[games])
+            kept, dropped = (own[part] for part in _ranked(states[own], games[own], widths))
+            narrowed[games[dropped]] = True
+            children, parents, actions = states[kept].expand()
+            self._note(trail, games[forfeits], rows[forfeits], searching)
+
+            parents = np.concatenate([asked, kept[parents]])
+            trail.append((noise, rows[parents], np.concatenate([answers, actions])))
+            states = States.concatenate([states[asked].play(answers), children])
+            games, rows = games[parents], np.arange(len(parents))
+            lost = states.stores[rows, self._seats[games]] * 2 > states.game.total_seeds
+            results = states.results * (2 * self._seats[games].astype(np.int64) - 1)
+            won = states.over & (results >= self._needed)
+            self._note(trail, games[won], rows[won], searching)
+            rows = rows[~states.over & ~lost & searching[games]]
+            states, games = states[rows], games[rows]
+        return narrowed & searching
+
+    def _note(
+        self,
+        trail: list[tuple[Words, Numbers, Numbers]],
+        games: Numbers,
+        rows: Numbers,
+        searching: Flags,
+    ) -> None:
+        """Keep, for each of these games, the first line that ends in one of these rows."""
+        for game, row in zip(games.tolist(), rows.tolist(), strict=True):
+            if searching[game]:
+                searching[game] = False
+                for noise, parents, actions in reversed(trail):
+                    self._plan[int(noise[game])], row = int(actions[row]), parents[row]
+
+
+def ask(player: Player, states: States, noise: Words) -> Numbers:
+    """What a player with no memory would play, given that noise. ILLEGAL is a forfeit."""
+    if not len(states):
+        return np.empty(0, np.int64)
+    tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
+    return player.choose(View(states.game, states.packed, noise, tickets))[0]
+
+
+def _legal(rows: Numbers, answers: Numbers) -> tuple[Numbers, Numbers]:
+    return rows[answers != ILLEGAL], answers[answers != ILLEGAL]
+
+
+def _ranked(states: States, games: Numbers, widths: Numbers) -> tuple[Numbers, Numbers]:
+    """The rows of each game's most promising distinct positions, and of its other ones."""
+    promise, keys = np.empty(len(states), np.int64), states.keys()
+    _promise(states.packed, states.game.rules, promise)
+    order = np.lexsort((keys, -promise, games))
+    order = order[
+        (np.diff(keys[order], prepend=-1) != 0) | (np.diff(games[order], prepend=-1) != 0)
+    ]
+    places = np.arange(len(order)) - np.searchsorted(games[order], games[order])
+    kept = places < widths[games[order]]
+    return order[kept], order[~kept]
+
+
+@kernel
+def _promise(positions: Positions, rules: int, promise: Numbers) -> None:
+    for row in range(len(positions)):
+        promise[row] = positional_one_ahead(position_at(positions, row), INFINITY, rules)[0]

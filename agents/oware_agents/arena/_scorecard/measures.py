@@ -1,0 +1,188 @@
+"""Measuring one agent after another, on the same ladder and starts."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+from oware_agents._players.perfect.agent import Perfect
+from oware_agents._solver.solver import OutOfReachError, reach_of, solves_quickly
+from oware_agents.arena._games import records_of
+from oware_agents.arena._ladder import Ladder, NoLadderError, load_ladder
+from oware_agents.arena._play import generators
+from oware_agents.arena._play.match import Batch, ends_on_repetition
+from oware_agents.arena._play.players import Player
+from oware_agents.arena._play.session import Session
+from oware_agents.arena._play.tally import half_points
+from oware_agents.arena._rate import Rater
+from oware_agents.arena._results.estimates import Elo, Share
+from oware_agents.arena._results.match import MatchResult
+from oware_agents.arena._results.scorecard import Scorecard
+from oware_agents.arena._scorecard.adversary import Adversary, Hunt, ask
+from oware_agents.arena._scorecard.starts import starts_for, table_seeds_for
+from oware_agents.arena._statistics.scores import clustered_interval
+from oware_env import Game, Oware, States, records
+from oware_env.kernels.chance import new_streams
+
+MEASURES = ("ratings", "conversion", "exploited")
+
+Figures = dict[str, Any]  # Fields of a Scorecard.
+
+
+class Examiner:
+    """Made before the session starts, since it adds players and `settings`."""
+
+    def __init__(
+        self,
+        session: Session,
+        measures: Collection[str],
+        ladder: Ladder | None,
+        pairs: int,
+        searched_pairs: int,
+        budget: int,
+    ) -> None:
+        self.settings: dict[str, Any] = {"measures": [m for m in MEASURES if m in measures]}
+        self.results: list[MatchResult] = []
+        self._session, self._game = session, session.game
+        self._ready: dict[str, Callable[[Player], Figures]] = {}
+        self._left_out: dict[str, str] = {}
+        setups = {
+            "ratings": lambda: self._set_up_ratings(ladder, pairs),
+            "conversion": self._set_up_conversion,
+            "exploited": lambda: self._set_up_hunt(searched_pairs, budget),
+        }
+        for measure in self.settings["measures"]:
+            try:
+                self._ready[measure] = setups[measure]()
+            except (OutOfReachError, NoLadderError) as error:
+                self._left_out[measure] = str(error)
+
+    def examine(self, player: Player, steps: int | None) -> Scorecard:
+        figures: Figures = {}
+        left_out = dict(self._left_out)
+        for measure, take in self._ready.items():
+            try:
+                figures |= take(player)
+            except OutOfReachError as error:
+                left_out[measure] = str(error)
+        return Scorecard(player.name, **figures, left_out=left_out, steps=steps)
+
+    def _set_up_ratings(self, ladder: Ladder | None, pairs: int) -> Callable[[Player], Figures]:
+        ladder = ladder or load_ladder(self._game, wide=True)
+        rater = Rater(self._session, ladder, pairs)
+        self.settings |= {"ladder": ladder.edition, "games": 2 * pairs}
+
+        def take(player: Player) -> Figures:
+            rating = rater.rate(player, self.settings, player.name)
+            self.results += rating.results
+            endings = sum((Counter(result.endings) for result in rating.results), Counter[str]())
+            return {
+                "ratings": {"overall": Elo(rating.elo, rating.interval)} | rating.families,
+                "endings": {way: count / (2 * pairs) for way, count in endings.most_common()},
+            }
+
+        return take
+
+    def _set_up_conversion(self) -> Callable[[Player], Figures]:
+        session, starts = self._session, self._won_starts()
+        perfect = Perfect(self._game, table_seeds=table_seeds_for(self._game))
+        defender = session.player(perfect, "perfect")
+
+        def take(player: Player) -> Figures:
+            match = session.match(player, defender, "convert", starts=starts, owner=player.name)
+            result, batches = session.play_whole(match, len(starts) // 2)
+            self.results.append(result)
+            games = self._records(result, batches)
+            return {
+                "conversion": _share(_points(batches) == 2),
+                "mistakes": _mistakes(games, perfect),
+            }
+
+        return take
+
+    def _set_up_hunt(self, pairs: int, budget: int) -> Callable[[Player], Figures]:
+        session = self._session
+        if ends_on_repetition(self._game):
+            raise OutOfReachError("the adversary does not follow the repetition rule")
+        starts = None if _hunts_from_openings(self._game) else self._won_starts()
+        pairs = pairs if starts is None else min(pairs, len(starts) // 2)
+        adversary = session.player(Adversary(self._game))
+        self.settings |= {"starts": 2 * pairs, "budget": budget}
+        self.settings["searched_from"] = "openings" if starts is None else "won starts"
+
+        def take(player: Player) -> Figures:
+            if player.agent.remembers:
+                raise OutOfReachError(f"{player.name} keeps memory, which a search cannot branch")
+            if player.agent.clocked:
+                raise OutOfReachError(
+                    f"{player.name} thinks under a clock, and so need not answer alike twice"
+                )
+            terms = {"starts": starts, "budget": budget, "owner": player.name}
+            match = session.match(player, adversary, "exploit", Hunt, **terms)
+            result, batches = session.play_whole(match, pairs)
+            self.results.append(result)
+            beaten = _points(batches) < (1 if starts is None else 2)
+            games = self._records(result, batches)
+            found = [(games[n], n % 2) for n in np.flatnonzero(beaten).tolist()]
+            return {
+                "exploited": _share(beaten, paired=starts is None),
+                "exploits": tuple(records.dumps([game]) for game, _ in found),
+                "repeatable": sum(_repeats(player, game, seat) for game, seat in found),
+            }
+
+        return take
+
+    def _won_starts(self) -> States:
+        reach_of(self._game, None)  # Raises if the game has no exact values.
+        starts = starts_for(self._game)
+        self.settings["won_starts"] = starts.edition
+        return starts.states
+
+    def _records(self, result: MatchResult, batches: list[Batch]) -> list[records.Record]:
+        names = [result.agent, result.opponent]
+        return [game for batch in batches for game in records_of(self.settings, names, batch)]
+
+
+def _hunts_from_openings(game: Game) -> bool:
+    """Oware's solved positions are only endgames, so its adversary must win a whole game."""
+    return isinstance(game, Oware) and not solves_quickly(game)
+
+
+def _points(batches: list[Batch]) -> Any:
+    return np.concatenate([half_points(batch.games) for batch in batches])
+
+
+def _share(hits: Any, paired: bool = False) -> Share:
+    clusters = hits.reshape(-1, 2 if paired else 1)
+    trials = np.full(len(clusters), clusters.shape[1])
+    return Share(float(hits.mean()), clustered_interval(clusters.sum(1), trials), len(hits))
+
+
+def _own_moves(game: records.Record, seat: int) -> tuple[States, Any]:
+    """The positions in which that seat chose a move, and the moves."""
+    opening = int(game.tags["OpeningMoves"])
+    states = States(game.states()[opening:-1], game.game)
+    return states[states.turns == seat], np.array(game.moves[opening:], int)[states.turns == seat]
+
+
+def _mistakes(games: list[records.Record], perfect: Perfect) -> Share | None:
+    states, actions = zip(*(_own_moves(game, n % 2) for n, game in enumerate(games)), strict=True)
+    values, which = (
+        perfect.exact_values(States.concatenate(states)),
+        np.repeat(np.arange(len(games)), list(map(len, states))),
+    )
+    best, played = np.nanmax(values, 1), values[np.arange(len(values)), np.concatenate(actions)]
+    choices = np.bincount(which, best > np.nanmin(values, 1), len(games))
+    errors = np.bincount(which, played < best, len(games))
+    if not (total := int(choices.sum())):
+        return None
+    return Share(float(errors.sum() / total), clustered_interval(errors, choices), total)
+
+
+def _repeats(player: Player, game: records.Record, seat: int) -> bool:
+    states, actions = _own_moves(game, seat)
+    with generators.preserved():
+        return bool(
+            (ask(player, states, new_streams(len(game.moves), len(states))) == actions).all()
+        )

@@ -1,0 +1,77 @@
+"""From the scorecards of runs to those of methods, and the differences between methods."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from oware_agents.arena._results.estimates import Elo, Share
+from oware_agents.arena._results.scorecard import SHARES, Difference, Scorecard
+from oware_agents.arena._statistics.seeds import bootstrap_margin
+
+
+def summary(name: str, runs: Sequence[Sequence[Scorecard]]) -> Scorecard:
+    """A method's card, from each run's checkpoints in order."""
+    by_steps = [{card.steps: card for card in run} for run in runs]
+    shared = [n for n in by_steps[0] if n is not None and all(n in run for run in by_steps)]
+    points = (_mean(name, [run[n] for run in by_steps]) for n in shared if len(shared) > 1)
+    finals = [replace(run[-1], curve=tuple(run) if len(run) > 1 else ()) for run in runs]
+    return replace(_mean(name, finals), name=name, curve=tuple(replace(p, runs=()) for p in points))
+
+
+def differences(cards: Sequence[Scorecard]) -> Iterator[Difference]:
+    for first, second in itertools.combinations(cards, 2):
+        for measure in ("overall", *SHARES) if first.runs or second.runs else ():
+            one, other = _centred(first, measure), _centred(second, measure)
+            if one and other:
+                gap, margin = one[0] - other[0], math.hypot(one[1], other[1])
+                yield Difference(
+                    first.name, second.name, measure, gap, (gap - margin, gap + margin)
+                )
+
+
+def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
+    """A figure and its longer margin, if both ends are known."""
+    figure: Any = card.figure(measure)
+    if figure is None or None in figure.interval:
+        return None
+    value = figure.score if measure in SHARES else figure.elo
+    return value, max(abs(end - value) for end in figure.interval)
+
+
+def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
+    """A figure that one run lacks, the method lacks too."""
+    if len(cards) == 1:
+        return cards[0]
+    figures: dict[str, Any] = {}
+    if len(rated := [card.ratings for card in cards if card.ratings]) == len(cards):
+        figures["ratings"] = {key: _mean_elo([each[key] for each in rated]) for key in rated[0]}
+        endings = [card.endings or {} for card in cards]
+        ways = dict.fromkeys(itertools.chain(*endings))
+        figures["endings"] = {way: fmean(each.get(way, 0) for each in endings) for way in ways}
+    for measure in SHARES:
+        if all(shares := [getattr(card, measure) for card in cards]):
+            figures[measure] = _mean_share(shares)
+    left_out = {measure: why for card in cards for measure, why in card.left_out.items()}
+    steps = cards[0].steps if len({card.steps for card in cards}) == 1 else None
+    return Scorecard(name, **figures, left_out=left_out, steps=steps, runs=tuple(cards))
+
+
+def _mean_elo(ratings: list[Elo]) -> Elo:
+    """Where one run has only a bound, the mean has only that end."""
+    elos = [rating.elo for rating in ratings]
+    mean, margin = fmean(elos), bootstrap_margin(elos)
+    lows, highs = zip(*(rating.interval for rating in ratings), strict=True)
+    low, high = None if None in lows else mean - margin, None if None in highs else mean + margin
+    return Elo(mean if (low is None) == (high is None) else low or high or 0.0, (low, high))
+
+
+def _mean_share(shares: list[Share]) -> Share:
+    scores = [share.score for share in shares]
+    mean, margin = fmean(scores), bootstrap_margin(scores)
+    interval = max(mean - margin, 0.0), min(mean + margin, 1.0)
+    if len(set(scores)) == 1:  # Runs that all agree have no spread, and are still not certain.
+        interval = shares[0].interval
+    return Share(mean, interval, sum(share.trials for share in shares))

@@ -1,0 +1,60 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oware_cli import arena
+from oware_cli.options import GameOption
+
+_AGENTS_HELP = (
+    "An agent, or the runs of one method: a quoted glob, NAME=GLOB or NAME=AGENT,AGENT. Files "
+    "named like model_5000_steps.zip are checkpoints."
+)
+
+
+def _file(text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="FILE", help=text)
+
+
+@arena.with_shared_options
+def command(
+    shared: arena.Reporting,
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=_AGENTS_HELP)],
+    game: GameOption = "oware",
+    measures: Annotated[
+        str, typer.Option(metavar="NAMES", help="Which to take, with commas between them.")
+    ] = "ratings,conversion,exploited",
+    games: Annotated[int, typer.Option(metavar="N", help="Games for an agent's ratings.")] = 1200,
+    starts: arena.Starts = 100,
+    budget: arena.Budget = 20_000,
+    ladder: arena.LadderFile = None,
+    markdown: Annotated[Path | None, _file("Write the tables as Markdown.")] = None,
+    latex: Annotated[Path | None, _file("Write the tables as LaTeX.")] = None,
+    exploits: Annotated[Path | None, _file("Save the adversary's games as OGN.")] = None,
+) -> None:
+    """Give agents scorecards, and compare methods over their seeds.
+
+    A scorecard has Elo against three families of opponents, the won starts that the agent
+    converts, its exact mistakes, and how often a search beats it. For example:
+
+    oware benchmark ppo 'mine=runs/seed-*' --report report
+    """
+    from oware_agents.arena import benchmark
+    from oware_env._support.files import write_whole
+
+    arena.check_outputs(new=exploits, force=shared.force)
+    shared.run(
+        benchmark,
+        agents,
+        game,
+        also=[
+            (markdown, lambda found, file: write_whole(file, found.to_markdown().encode())),
+            (latex, lambda found, file: write_whole(file, found.to_latex().encode())),
+            (exploits, lambda found, file: found.write_exploits(file)),
+        ],
+        measures=measures,
+        games=games,
+        starts=starts,
+        budget=budget,
+        ladder=ladder,
+    )

@@ -1,0 +1,175 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+
+from oware_agents import Agent, arena, exact, make_agent
+from oware_env import make_game, records
+
+GAME = "awari:seeds=2"
+FORMATS = Path(__file__).parents[2] / "data" / "formats"
+LADDER = FORMATS / "ladder-v2.json"
+SMALL = {"games": 60, "starts": 10, "budget": 300, "ladder": LADDER}
+RATED = {"games": 60, "ladder": LADDER, "measures": "ratings"}
+
+
+def leftmost(observation, mask):
+    return np.flatnonzero(mask)[0]
+
+
+@pytest.fixture(scope="module")
+def methods():
+    runs = {"noisy": [f"noisy:0.{n}:easy" for n in (5, 6, 7)], "deep": "minimax:5-7"}
+    return arena.benchmark(runs | {"one": "perfect"}, GAME, **SMALL)
+
+
+def test_perfect_converts_every_start_makes_no_mistake_and_is_never_exploited(methods):
+    card = methods.scorecards[2]
+    assert (card.conversion.score, card.mistakes.score, card.exploited.score) == (1, 0, 0)
+    assert card.mistakes.trials > card.conversion.trials > 100
+    assert card.exploits == ()
+
+
+def test_the_json_has_each_figure_with_its_interval_at_the_top():
+    found = arena.benchmark("minimax:3", GAME, **SMALL | {"games": 900})
+    data = json.loads(json.dumps(found.to_dict()))
+    own = next(r.elo for r in arena.load_ladder(GAME, LADDER).rungs if r.name == "minimax:3")
+    assert list(data["ratings"]) == ["overall", "minimax", "positional", "engine"]
+    for rating in data["ratings"].values():
+        assert rating["interval"][0] < rating["elo"] < rating["interval"][1]
+        assert rating["elo"] == pytest.approx(own, abs=70)
+    for name in "conversion", "exploited", "mistakes":
+        assert 0 < data[name]["interval"][0] < data[name]["score"] <= data[name]["interval"][1]
+    assert sum(data["endings"].values()) == pytest.approx(1)
+    assert data["settings"]["ladder"] in data["citation"]
+    assert data["settings"]["won_starts"] in data["citation"]
+
+
+def test_conversion_and_mistakes_are_those_of_the_stored_games(tmp_path):
+    found = arena.benchmark("minimax:2", GAME, measures=["conversion"], store=tmp_path / "db")
+    arena.write_games(tmp_path / "db", tmp_path / "games.ogn")
+    games, (card,) = records.read(tmp_path / "games.ogn"), found.scorecards
+    assert np.mean([g.outcome.winner == g.start.turn for g in games]) == card.conversion.score
+    mistakes = [m for game in games for m in exact.find_mistakes(game)]
+    assert len(mistakes) == round(card.mistakes.score * card.mistakes.trials) > 0
+    assert card.ratings is card.exploited is None
+
+
+def test_a_card_does_not_depend_on_its_company_or_the_threads(methods):
+    alone = arena.benchmark("minimax:6", GAME, threads=1, **SMALL).scorecards[0]
+    assert alone == methods.scorecards[1].runs[1]
+
+
+def test_a_method_is_the_mean_of_its_runs_and_methods_are_compared(methods):
+    noisy, deep, _ = methods.scorecards
+    elos = [run.ratings["overall"].elo for run in deep.runs]
+    margin = 4.303 * np.std(elos, ddof=1) / 3**0.5
+    expected = np.mean(elos) - margin, np.mean(elos) + margin
+    assert deep.ratings["overall"].interval == pytest.approx(expected, abs=0.03 * margin)
+    gap = next(d for d in methods.differences if d.measure == "conversion")
+    assert (gap.first, gap.second) == ("noisy", "deep")
+    assert gap.difference == noisy.conversion.score - deep.conversion.score
+    assert gap.interval[1] < 0
+    assert "noisy has only 3 runs" in "".join(methods.warnings)
+
+
+def test_a_stopped_benchmark_resumes_to_the_same_cards(tmp_path):
+    class Failing(Agent):
+        left = 40
+
+        def choose(self, view):
+            self.left -= 1
+            assert self.left, "stopped"
+            return view.masks.argmax(1)
+
+    agent, options = Failing(make_game(GAME), "mine"), SMALL | {"store": tmp_path / "db"}
+    with pytest.raises(AssertionError, match="stopped"):
+        arena.benchmark(["easy", agent], GAME, **options)
+    whole = arena.benchmark(["easy", agent], GAME, **SMALL).scorecards
+    for _ in range(2):
+        assert arena.benchmark(["easy", agent], GAME, **options).scorecards == whole
+
+
+def test_globs_group_runs_and_steps_in_their_names_make_curves(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    weights = Path(arena.__file__).parents[1] / "_networks/weights/awari-zero.safetensors"
+    for seed, steps in [(0, 900), (0, 1000), (0, 80), (1, 1000), (1, 900)]:
+        (tmp_path / f"seed={seed}").mkdir(exist_ok=True)
+        (tmp_path / f"seed={seed}/m_{steps}_steps.safetensors").write_bytes(weights.read_bytes())
+    found = arena.benchmark("mine=transfer:zero:seed*/*.safetensors", GAME, **RATED)
+    (card,) = found.scorecards
+    assert (card.name, [run.steps for run in card.runs]) == ("mine", [1000, 1000])
+    assert [point.steps for point in card.curve] == [900, 1000]
+    found.write_report("report")
+    assert Path("report/curves.png").stat().st_size > 5000
+    with Path("report/scorecards.csv").open(encoding="utf-8-sig") as file:
+        assert sorted(int(row["steps"]) for row in csv.DictReader(file)) == [
+            80,
+            900,
+            900,
+            1000,
+            1000,
+        ]
+
+
+def test_checkpoints_can_be_objects():
+    run = {0: "random", 10: leftmost, 20: make_agent("ruthless", GAME)}
+    (card,) = arena.benchmark({"mine": run}, GAME, **RATED).scorecards
+    assert [point.steps for point in card.curve] == [0, 10, 20]
+    assert card.ratings == card.curve[-1].ratings != card.curve[0].ratings
+
+
+def test_a_run_that_loses_everything_leaves_its_method_only_a_bound():
+    (card,) = arena.benchmark({"m": [lambda *_: 9, "easy"]}, GAME, **RATED).scorecards
+    assert card.ratings["overall"].interval == (None, card.ratings["overall"].elo)
+
+
+def test_what_is_out_of_reach_is_left_out_with_the_reason(tmp_path):
+    found = arena.benchmark("easy", "oware:quiet_limit=none")
+    reasons = found.to_dict()["left_out"]
+    assert "has no exact values" in reasons["conversion"]
+    assert "repetition rule" in reasons["exploited"]
+    assert "--rebuild --wide" in reasons["ratings"]
+    assert found.to_dict()["conversion"] is None
+    assert "Left out, conversion" in found.write_report(tmp_path).read_text()
+
+
+@pytest.mark.parametrize(
+    "name", ["a|b", r"a\|b", "*a* _b_ `c`", "[x](y) <b>&amp;", "~~a~~ $x$ www.a.org http://a.b"]
+)
+def test_names_stay_text_in_markdown(name):
+    text = arena.benchmark({name: "easy"}, GAME, **RATED).to_markdown()
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
+    cell = tokens[[token.type for token in tokens].index("td_open") + 1]
+    assert [(part.type, part.content) for part in cell.children] == [("text", name)]
+
+
+def test_names_stay_text_in_latex():
+    text = arena.benchmark({"[a]\n\\input{x} 5% & $_--": "easy"}, GAME, **RATED).to_latex()
+    assert r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\_-{}- & " in text
+    rows = [line for line in text.splitlines() if line.endswith(r"\\")]
+    assert [len(re.findall(r"(?<!\\)&", row)) for row in rows] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("agents", "options", "message"),
+    [
+        ([], {}, "at least one agent"),
+        ("nowhere/*", {}, "no file or folder matches nowhere/"),
+        ("mine=", {}, "no run"),
+        (["a=easy,random", "a=minimax:2-3"], {}, "two methods are named a"),
+        ("easy", {"measures": "ratings,exploit"}, "exploited"),
+        ("easy", {"measures": []}, "at least one of"),
+        ("easy", {"starts": 3}, "starts must be even"),
+        ("easy", {"budget": 10**8}, "budget"),
+        ("easy", {"games": 4, "ladder": LADDER}, "at least 6"),
+        ("easy", {"ladder": FORMATS / "ladder-v1.json"}, "has only minimax"),
+    ],
+)
+def test_bad_input_is_refused_with_the_cause(agents, options, message):
+    with pytest.raises((ValueError, FileNotFoundError), match=message):
+        arena.benchmark(agents, GAME, **options)
