@@ -48,5 +48,5 @@ KERNEL_TESTS := tests/env/core tests/env/kernels tests/env/envs/test_vector.py t
 
 # Apart, because RLlib and Tianshou hold Gymnasium and filelock to older releases.
 .venv-stacks/.installed: pyproject.toml constraints-stacks.txt | .venv-stacks/.made
-	$(STACKS)/pip install --constraint constraints-stacks.txt --editable '.[ray]' --group stacks
+	$(STACKS)/pip install --constraint constraints-stacks.txt --editable '.[jax,ray]' --group stacks
 	touch $@

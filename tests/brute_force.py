@@ -29,8 +29,8 @@ def endgames(game, count, seeds, quiet=(0,), seed=0):
     """Live states with stores so close that the result is still open."""
     rng, states = random.Random(seed), []
     while len(states) < count:
-        board = [0] * 12
-        for pit in rng.choices(range(12), k=rng.choice(seeds)):
+        board = [0] * 2 * game.pits
+        for pit in rng.choices(range(len(board)), k=rng.choice(seeds)):
             board[pit] += 1
         stored = game.total_seeds - sum(board)
         south = min(max(stored // 2 + rng.randint(-1, 2), 0), stored)

@@ -64,6 +64,11 @@ def test_the_core_plays_without_torch_beside_a_users_agents_module(dist, tmp_pat
         assert (refused.returncode, refused.stderr.count(os.linesep)) == (1, 1)
         assert f"[{command}] extra" in refused.stderr
 
+    refused = run(
+        oware.with_name("python"), "-c", "import oware_env.jax", folder=tmp_path, check=False
+    )
+    assert refused.stderr.splitlines()[-1].endswith("this needs the [jax] extra of oware-env")
+
     if source == "wheel":
         install(tmp_path, f"{requirement}[train]")
         flags = ["--steps", 1, "--curve-points", 1, "--no-evaluate"]

@@ -90,7 +90,7 @@ class _Predictor(_Adapter):
     """A model with a `predict` of its own, in the manner of Stable-Baselines3."""
 
     def __init__(self, player: Any, game: Game, name: str, seed: int | None, encoding: str) -> None:
-        self.feed = Feed(player, name)
+        self.feed = Feed(player, name, game)
         super().__init__(player, game, name, seed, self.feed.encoding)
         if self.feed.frames > 1 or hasattr(getattr(player, "policy", player), "lstm_actor"):
             raise ValueError(

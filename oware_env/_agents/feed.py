@@ -12,24 +12,24 @@ import gymnasium
 import numpy as np
 
 from oware_env._agents.view import View
-from oware_env.kernels.bits import MOST_SEEDS, PITS
+from oware_env._core.game import Game
 from oware_env.kernels.observe import (
+    AFTER_PITS,
     CHANNELS,
-    COUNTS_SIZE,
     ENCODINGS,
     OTHER_STORE,
     ROW_STORE,
     SEEDS,
     SLOTS,
     TO_MOVE,
+    layout_of,
 )
 
 Parts = dict[str | None, Any]  # The entries of a Dict observation, or a plain one under None.
 
 LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 _TOLERANCE = 1e-5
-_TOTALS = range(2 * PITS, MOST_SEEDS + 1, 2 * PITS)
-_SEED_COUNTS = slice(-COUNTS_SIZE, OTHER_STORE + 1 - COUNTS_SIZE)
+_SEEDS_A_PIT = range(1, 7)
 _OTHERWISE = (
     "feed it yourself, as Policy(function, game) with a function that prepares the observations"
 )
@@ -56,22 +56,25 @@ class Statistics:
 class Feed:
     """An encoding, perhaps in a Dict with the mask, normalised before or after any stacking."""
 
-    def __init__(self, model: Any, name: str) -> None:
-        space = model.observation_space
+    def __init__(self, model: Any, name: str, game: Game) -> None:
+        space, pits = model.observation_space, game.pits
+        self._pits = pits
         shapes: Parts = {key: part.shape or (0,) for key, part in _parts(space).items()}
         fed, original = (getattr(model, f"_last_{kind}", None) for kind in ("obs", "original_obs"))
-        layouts = [(encoding, n) for encoding in ENCODINGS if (n := _frames_in(shapes, encoding))]
-        if not layouts or getattr(model.action_space, "n", None) != PITS:
-            sizes = " or ".join(str(encoding.shape) for encoding in ENCODINGS.values())
+        layouts = [
+            (encoding, n) for encoding in ENCODINGS if (n := _frames_in(shapes, encoding, pits))
+        ]
+        if not layouts or getattr(model.action_space, "n", None) != pits:
+            sizes = " or ".join(str(layout_of(encoding, pits).shape) for encoding in ENCODINGS)
             raise ValueError(
-                f"the model {name} maps {space.shape or space} to {model.action_space}, but these "
-                f"games have observations of shape {sizes}, alone, stacked or in a Dict with a "
-                f"mask, and {PITS} actions. Otherwise, {_OTHERWISE}"
+                f"the model {name} maps {space.shape or space} to {model.action_space}, but "
+                f"{game} has observations of shape {sizes}, alone, stacked or in a Dict with a "
+                f"mask, and {pits} actions. Otherwise, {_OTHERWISE}"
             )
         self.keys = list(shapes)
         self._types = {key: part.dtype for key, part in _parts(space).items()}
-        plain = [layout for layout in layouts if _are_ours(fed, layout[0])]
-        inner = [layout for layout in layouts if _are_ours(original, layout[0])]
+        plain = [layout for layout in layouts if _are_ours(fed, layout[0], pits)]
+        inner = [layout for layout in layouts if _are_ours(original, layout[0], pits)]
         self.encoding, self.frames = (plain or inner or layouts)[0]
         if (original is not None and not inner) or (fed is not None and not (plain or inner)):
             raise ValueError(
@@ -83,7 +86,7 @@ class Feed:
         for key, part in self.statistics.items():
             if key not in shapes or part.running.mean.shape not in (
                 shapes[key],
-                _shape(key, self.encoding),
+                _shape(key, self.encoding, self._pits),
             ):
                 raise ValueError(f"the statistics given for {name} are of other observations")
 
@@ -112,9 +115,10 @@ class Feed:
             if self._fed is not None and not _is_mask(key):
                 newest = _parts(self._fed)[key][..., -part.deviation.shape[-1] :]
                 # Undone, the pits and stores that were not clipped are whole seeds again.
-                undone = _flat(newest * part.deviation + part.running.mean)[:, _SEED_COUNTS]
-                shares = undone[np.abs(_flat(newest)[:, _SEED_COUNTS]) < part.clip]
-                return any(_close(shares, np.rint(shares * n) / n).all() for n in _TOTALS)
+                undone = _seeds(_flat(newest * part.deviation + part.running.mean), self._pits)
+                shares = undone[np.abs(_seeds(_flat(newest), self._pits)) < part.clip]
+                totals = (2 * self._pits * seeds for seeds in _SEEDS_A_PIT)
+                return any(_close(shares, np.rint(shares * n) / n).all() for n in totals)
         return False
 
     def arrays(self) -> list[Any]:
@@ -128,7 +132,7 @@ class Feed:
 
     def _normalised(self, parts: Parts, stacked: bool) -> Parts:
         for key, part in self.statistics.items():
-            size = _shape(key, self.encoding)[-1] * (self.frames if stacked else 1)
+            size = _shape(key, self.encoding, self._pits)[-1] * (self.frames if stacked else 1)
             if part.running.mean.shape[-1] == size:
                 parts = parts | {key: part.applied(parts[key])}
         return parts
@@ -165,7 +169,7 @@ def _renumbers(wrapper: Any) -> bool:
     try:
         legal = np.flatnonzero(wrapper.unwrapped.action_masks())
     except (AttributeError, RuntimeError, gymnasium.error.ResetNeeded):
-        legal = np.arange(PITS)
+        legal = np.arange(wrapper.env.action_space.n)
     return any(wrapper.action(action) != action for action in legal)
 
 
@@ -181,9 +185,14 @@ def _is_mask(key: str | None) -> bool:
     return "mask" in (key or "").lower()
 
 
-def _shape(key: str | None, encoding: str) -> tuple[int, ...]:
+def _shape(key: str | None, encoding: str, pits: int) -> tuple[int, ...]:
     """That of one frame. Frames are stacked along the last axis."""
-    return (PITS,) if _is_mask(key) else ENCODINGS[encoding].shape
+    return (pits,) if _is_mask(key) else layout_of(encoding, pits).shape
+
+
+def _seeds(flat: Any, pits: int) -> Any:
+    """The columns of the pits and the stores."""
+    return flat[:, -AFTER_PITS - 2 * pits : OTHER_STORE + 1 - AFTER_PITS]
 
 
 def _flat(observations: Any) -> Any:
@@ -200,10 +209,10 @@ def _flat(observations: Any) -> Any:
     return np.hstack([part.reshape(len(cells), -1) for part in parts])
 
 
-def _frames_in(shapes: Parts, encoding: str) -> int:
+def _frames_in(shapes: Parts, encoding: str, pits: int) -> int:
     """How many frames of this encoding the shapes hold, or 0 if they cannot be of it."""
     counts = {
-        shape[-1] / one[-1] if shape[:-1] == (one := _shape(key, encoding))[:-1] else 0.0
+        shape[-1] / one[-1] if shape[:-1] == (one := _shape(key, encoding, pits))[:-1] else 0.0
         for key, shape in shapes.items()
     }
     frames, boards = counts.pop(), sum(not _is_mask(key) for key in shapes)
@@ -229,12 +238,12 @@ def _statistics(model: Any, fed: Any, original: Any, name: str) -> dict[str | No
     )
 
 
-def _are_ours(observations: Any, encoding: str) -> bool:
+def _are_ours(observations: Any, encoding: str, pits: int) -> bool:
     """Whether the newest frame of each row is one that some game of ours could give."""
     if observations is None:
         return False
     for key, part in _parts(observations).items():
-        size, part = _shape(key, encoding)[-1], np.asarray(part, np.float64)
+        size, part = _shape(key, encoding, pits)[-1], np.asarray(part, np.float64)
         if part.shape[-1] % size:
             return False
         frames = np.stack([_flat(f) for f in np.split(part, part.shape[-1] // size, -1)], 1)
@@ -243,7 +252,7 @@ def _are_ours(observations: Any, encoding: str) -> bool:
         repeats = (frames[:, 1:] == frames[:, :-1]).all(2) & frames[:, 1:].any(2)
         if repeats.any() and not _is_mask(key):
             return False
-        if not (_are_masks(newest, observations) if _is_mask(key) else _are_frames(newest)):
+        if not (_are_masks(newest, observations) if _is_mask(key) else _are_frames(newest, pits)):
             return False
     return True
 
@@ -251,22 +260,21 @@ def _are_ours(observations: Any, encoding: str) -> bool:
 def _are_masks(masks: Any, observations: Any) -> bool:
     """Each allows a move, and none from an empty pit, as a mask of the illegal ones would."""
     board = next(part for key, part in observations.items() if not _is_mask(key))
-    legal, empty = masks > 0.5, _flat(np.asarray(board))[:, -COUNTS_SIZE:][:, :PITS] == 0
+    pits = masks.shape[1]
+    legal, empty = masks > 0.5, _seeds(_flat(np.asarray(board)), pits)[:, :pits] == 0
     return bool(_close(masks, legal).all() and legal.any(1).all() and not (legal & empty).any())
 
 
-def _are_frames(frames: Any) -> bool:
-    slots, counts = frames[:, :-COUNTS_SIZE], frames[:, -COUNTS_SIZE:]
-    for total in _TOTALS:
-        seeds = np.rint(counts[:, : OTHER_STORE + 1] * total).clip(0, total).astype(int)
-        hot = np.eye(SLOTS)[seeds[:, : 2 * PITS].clip(max=SLOTS - 1)].reshape(len(frames), -1)
-        whole = (
-            _close(counts[:, : OTHER_STORE + 1], seeds / total).all()
-            and (seeds.sum(1) == total).all()
-        )
+def _are_frames(frames: Any, pits: int) -> bool:
+    slots, shares = frames[:, : -AFTER_PITS - 2 * pits], _seeds(frames, pits)
+    to_move = frames[:, TO_MOVE - AFTER_PITS]
+    for total in (2 * pits * seeds for seeds in _SEEDS_A_PIT):
+        seeds = np.rint(shares * total).clip(0, total).astype(int)
+        hot = np.eye(SLOTS)[seeds[:, : 2 * pits].clip(max=SLOTS - 1)].reshape(len(frames), -1)
+        whole = _close(shares, seeds / total).all() and (seeds.sum(1) == total).all()
         if (
             whole
-            and _close(counts[:, TO_MOVE], counts[:, TO_MOVE] > 0.5).all()
+            and _close(to_move, to_move > 0.5).all()
             and _close(slots, hot[:, : slots.shape[1]]).all()
         ):
             return True

@@ -12,19 +12,18 @@ from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game
 from oware_env._support.checks import flag, real_number, shown
 from oware_env.kernels.arrays import NONE_FOUND, Numbers
-from oware_env.kernels.bits import PITS
 from oware_env.kernels.scores import Scores, pick_each
 
 _SCORED_AT_ONCE = 16_384
 
 
 class Policy(Agent):
-    """Plays by `network`, which maps a batch of observations to a row of six scores for each.
+    """Plays by `network`, which maps a batch of observations to a score for each action.
 
     `network` is a NumPy, torch or JAX function, a torch module on any device, or a
     Stable-Baselines3 model, which knows its own encoding. At `temperature` 0 the legal move of the
     highest score is played. Above it, one is drawn from softmax(scores / temperature) over the
-    legal moves, by `view.random`. With `masked=False` it chooses among all six, and so may forfeit.
+    legal moves, by `view.random`. With `masked=False` it ignores the mask, and so may forfeit.
 
     A subclass may define `scores(view)`, to keep memory or to read more than observations.
     """
@@ -51,13 +50,13 @@ class Policy(Agent):
         self.__wrapped__: Any
         if is_model(network):
             # The model itself holds its environments and buffers, which no copy of this needs.
-            self.network = self.__wrapped__ = Model(network, self.name)
+            self.network = self.__wrapped__ = Model(network, self.name, self.game)
             self.encoding, self.remembers = self.network.feed.encoding, self.network.remembers
         elif type(self).scores is Policy.scores:
             self.__wrapped__ = Function(network, encoding)
 
     def scores(self, view: View) -> Any:
-        """A row of six scores for each game, such as logits or action values."""
+        """A score for each action of each game, such as logits or action values."""
         if not hasattr(self, "__wrapped__"):  # A subclass builds on this method.
             self.__wrapped__ = Function(self.network, self.encoding)
         return self.__wrapped__(view)
@@ -101,7 +100,7 @@ class Policy(Agent):
             scores = None
         if (
             scores is not None
-            and scores.shape == (len(view), PITS)
+            and scores.shape == (len(view), self.game.pits)
             and scores.dtype.kind in "fiubV"
         ):
             return np.array(scores, np.float64, order="C")
@@ -111,8 +110,8 @@ class Policy(Agent):
             else f"{scores.dtype} of shape {scores.shape}"
         )
         raise ValueError(
-            f"the policy {self.name} must give one array of scores of shape {len(view), PITS}, "
-            f"but gave {found} in {_where(view)}"
+            f"the policy {self.name} must give one array of scores of shape "
+            f"{len(view), self.game.pits}, but gave {found} in {_where(view)}"
         )
 
 

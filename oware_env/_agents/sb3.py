@@ -8,6 +8,7 @@ import numpy as np
 from oware_env._agents.feed import LIBRARIES, Feed, refuse_unknown_wrappers
 from oware_env._agents.functions import inference
 from oware_env._agents.view import View
+from oware_env._core.game import Game
 
 _FEWEST_GAMES_KEPT = 8192
 _BATCHES_KEPT = 4
@@ -53,9 +54,9 @@ class Memory:
 class Model:
     """`module` is the live policy, so a model that is still training is followed."""
 
-    def __init__(self, model: Any, name: str) -> None:
+    def __init__(self, model: Any, name: str, game: Game) -> None:
         self.module = self.__wrapped__ = getattr(model, "policy", model)
-        self.feed = Feed(model, name)
+        self.feed = Feed(model, name, game)
         refuse_unknown_wrappers(model, self.feed, name)
         lstm = getattr(self.module, "lstm_actor", None)
         self._hidden = lstm and Memory(2, lstm.num_layers, lstm.hidden_size)

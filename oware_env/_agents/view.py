@@ -35,7 +35,7 @@ class View:
         _noise: Words,
         _tickets: Words,
         *,
-        _lines: Sequence[Line] | None = None,
+        _lines: Sequence[Any] | None = None,
     ) -> None:
         self._states = trusted_states(_game, _positions)
         self._noise, self._tickets = read_only(_noise), _tickets
@@ -48,7 +48,7 @@ class View:
 
     @property
     def masks(self) -> Flags:
-        """Shape (n, 6): True for each legal action."""
+        """Shape (n, pits): True for each legal action."""
         return self._states.masks
 
     @property
@@ -110,7 +110,7 @@ class View:
         """Some of the games, by a slice, a row of indices or a mask."""
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
-        lines = self._lines and [self._lines[row] for row in np.arange(len(self))[rows]]
+        lines = self._lines and _Some(self._lines, np.arange(len(self))[rows])
         return View(self._states.game, packed, noise, self._tickets[rows], _lines=lines)
 
     def _require_player(self, agent: Any) -> None:
@@ -134,6 +134,19 @@ class View:
                 raise IllegalMoveError(f"the agent {name} played illegally{where}: {reason}")
             on_illegal(row, reason + where)
         return actions
+
+
+class _Some(Sequence[Any]):
+    """Rows of a sequence that makes each only when it is asked for."""
+
+    def __init__(self, whole: Sequence[Any], rows: Numbers) -> None:
+        self._whole, self._rows = whole, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._whole[self._rows[row]]
 
 
 def ask_one(

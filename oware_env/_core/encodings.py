@@ -9,15 +9,24 @@ from numpy.typing import NDArray
 from oware_env._support.checks import one_of
 from oware_env._support.memory import require_memory
 from oware_env._support.threads import Halt, spread
-from oware_env.kernels.bits import PITS, Position, Positions
-from oware_env.kernels.observe import ENCODINGS, Encoding, Floats, Masks, observe_each, observe_one
+from oware_env.kernels.bits import MOST_PITS, WIDTHS, Position, Positions, pits_of
+from oware_env.kernels.observe import (
+    ENCODINGS,
+    Encoding,
+    Floats,
+    Masks,
+    layout_of,
+    observe_each,
+    observe_one,
+)
 
 _SECONDS_A_NUMBER = 3e-10
 _FLOAT32 = np.dtype(np.float32)
+_LAYOUTS = {(name, pits): layout_of(name, pits) for name in ENCODINGS for pits in WIDTHS}
 
 
-def encoding_named(name: str) -> Encoding:
-    return ENCODINGS[one_of("encoding", name, ENCODINGS)]
+def encoding_named(name: str, pits: int = MOST_PITS) -> Encoding:
+    return _LAYOUTS[one_of("encoding", name, ENCODINGS), pits]
 
 
 def observation_space(encoding: Encoding) -> spaces.Box:
@@ -28,8 +37,8 @@ def with_mask(observation: Any, mask: Any) -> dict[str, Any]:
     return {"observation": observation, "action_mask": mask}
 
 
-def space_with_mask(space: spaces.Box) -> spaces.Dict:
-    return spaces.Dict(with_mask(space, spaces.Box(0, 1, (PITS,), np.int8)))
+def space_with_mask(space: spaces.Box, pits: int) -> spaces.Dict:
+    return spaces.Dict(with_mask(space, spaces.Box(0, 1, (pits,), np.int8)))
 
 
 def observe(position: Position, player: int, rules: int, encoding: Encoding) -> Floats:
@@ -45,7 +54,7 @@ def observe_batch(
     code, size, shape = encoding
     require_memory("these observations", 4 * size * len(positions))
     observations = np.empty((len(positions), size), np.float32)
-    masks = np.empty((len(positions), PITS), np.int8)
+    masks = np.empty((len(positions), pits_of(rules)), np.int8)
 
     def work(part: slice, _halt: Halt) -> None:
         observe_each(positions[part], players[part], rules, code, observations[part], masks[part])

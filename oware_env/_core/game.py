@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from oware_env._core.encodings import encoding_named, observe
@@ -15,6 +15,7 @@ from oware_env._core.state import (
     IllegalMoveError,
     Outcome,
     State,
+    portable_text,
     trusted_state,
 )
 from oware_env._support.checks import (
@@ -27,12 +28,12 @@ from oware_env._support.checks import (
     whole_number,
 )
 from oware_env.kernels import bits, legal_moves, single
-from oware_env.kernels.bits import PITS
+from oware_env.kernels.bits import MOST_PITS
 from oware_env.kernels.observe import Floats
 from oware_env.kernels.rules import result_for
 
 _MOST_QUIET_MOVES = 10**15
-_OWARE_SEEDS = 4
+_MOST_SEEDS_A_PIT = 6
 _RULES = (
     "name",
     "rules",
@@ -46,11 +47,20 @@ _RULES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Game:
-    """The rules of one game with its options. `str(game)` is the text that `make_game` reads."""
+    """The rules of one game with its options. `str(game)` is the text that `make_game` reads.
+
+    Each side has `pits` pits (2-6), and as many actions.
+    """
 
     name: ClassVar[str]
+    pits: int = field(default=MOST_PITS, kw_only=True)
+
+    def __post_init__(self) -> None:
+        self._keep("pits", whole_number("pits", self.pits, bits.FEWEST_PITS, MOST_PITS))
+        if hasattr(self, "seeds"):
+            self._keep("seeds", whole_number("seeds", self.seeds, 1, _MOST_SEEDS_A_PIT))
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -73,12 +83,12 @@ class Game:
 
     @functools.cached_property
     def total_seeds(self) -> int:
-        if type(self) is Game:
+        if not hasattr(self, "seeds"):
             raise TypeError("Game has no rules of its own: use Oware, Awari or Kalah")
-        return 2 * PITS * getattr(self, "seeds", _OWARE_SEEDS)
+        return 2 * self.pits * self.seeds
 
     def initial_state(self) -> State:
-        side = bits.pack_side([self.total_seeds // (2 * PITS)] * PITS, 0)
+        side = bits.pack_side([self.total_seeds // (2 * self.pits)] * self.pits, 0)
         return trusted_state(self, *single.settle(side, side, 0, 0, self.rules))
 
     def position(
@@ -95,8 +105,10 @@ class Game:
         if isinstance(board, str):
             if (tuple(stores), turn, quiet) != ((0, 0), 0, 0):
                 raise ValueError("position text already holds the stores, turn and quiet count")
-            return self.position(*_read_position(board))
-        pits = self._seed_counts("board", board, 2 * PITS)
+            return self.position(*_read_position(board, self))
+        pits = self._seed_counts(
+            f"a board of {self}" if self.pits != MOST_PITS else "board", board, 2 * self.pits
+        )
         stored = self._seed_counts("stores", stores, 2)
         if (total := sum(pits + stored)) != self.total_seeds:
             raise ValueError(
@@ -104,7 +116,10 @@ class Game:
             )
         turn = whole_number("turn", turn, 0, 1)
         quiet = whole_number(f"the quiet count of {self}", quiet, 0, self._most_quiet_moves())
-        sides = bits.pack_side(pits[:PITS], stored[0]), bits.pack_side(pits[PITS:], stored[1])
+        sides = (
+            bits.pack_side(pits[: self.pits], stored[0]),
+            bits.pack_side(pits[self.pits :], stored[1]),
+        )
         settled = single.settle(sides[turn], sides[1 - turn], turn, quiet, self.rules)
         return trusted_state(self, *settled)
 
@@ -116,7 +131,7 @@ class Game:
         """The state after `action`. Raises IllegalMoveError if the rules do not allow it."""
         state = self._own(state)
         try:
-            action = whole_number("an action", action, 0, PITS - 1)
+            action = whole_number("an action", action, 0, self.pits - 1)
         except ValueError as error:
             raise IllegalMoveError(str(error)) from None
         if not bits.has_move(state._moves, action):
@@ -135,7 +150,14 @@ class Game:
         """The observation that an environment gives `player`: by default, whoever is to move."""
         state = self._own(state)
         player = state.turn if player is None else whole_number("player", player, 0, 1)
-        return observe(state.packed, player, self.rules, encoding_named(encoding))
+        return observe(state.packed, player, self.rules, encoding_named(encoding, self.pits))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords that make it. Those that are keyword-only are left out at their defaults."""
+        fields = dataclasses.fields(self)
+        stated = (f.name for f in fields if not f.kw_only or getattr(self, f.name) != f.default)
+        return {name: getattr(self, name) for name in stated}
 
     def __eq__(self, other: object) -> bool:
         """A subclass has the rules of its base, so it is the same game."""
@@ -151,7 +173,11 @@ class Game:
         return dataclasses.astuple(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)  # Without `rules`, whose layout may change.
+        return self.options  # Without `rules`, whose layout may change.
+
+    def __repr__(self) -> str:
+        options = ", ".join(f"{name}={value!r}" for name, value in self.options.items())
+        return f"{type(self).__qualname__}({options})"
 
     def __str__(self) -> str:
         options = ",".join(
@@ -167,7 +193,7 @@ class Game:
             raise InputTypeError(f"expected a State of {self}, not {shown(state)}")
         if state.game is self or state.game == self:
             return state
-        if state.game.name != self.name:
+        if (state.game.name, state.game.pits) != (self.name, self.pits):
             raise ValueError(f"the state {state} belongs to {state.game}, not to {self}")
         quiet = state.quiet if self._most_quiet_moves() else 0
         return self.position(state.board, state.stores, state.turn, quiet)
@@ -188,14 +214,22 @@ class Game:
         object.__setattr__(self, option, checked)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Oware(Game):
-    """Oware by the Abapa rules, ended after `quiet_limit` moves without a capture (1-250, None)."""
+    """Oware by the Abapa rules, ended after `quiet_limit` moves without a capture (1-250, None).
+
+    Each pit starts with `seeds` (1-6). A move that would capture all of the opponent's seeds is a
+    `grand_slam`: "void" takes none, "capture" takes them, and "forbidden" is a last resort.
+    """
 
     name: ClassVar[str] = "oware"
     quiet_limit: int | None = 60
+    seeds: int = field(default=4, kw_only=True)
+    grand_slam: str = field(default="void", kw_only=True)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        self._keep("grand_slam", one_of("grand_slam rule", self.grand_slam, bits.GRAND_SLAMS))
         if self.quiet_limit is not None:
             limit = whole_number("quiet_limit, unless None,", self.quiet_limit, 1, 250)
             self._keep("quiet_limit", limit)
@@ -204,18 +238,15 @@ class Oware(Game):
         return self.quiet_limit or _MOST_QUIET_MOVES
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Awari(Game):
     """A Kalah-like game that sows both stores, with `seeds` in each house (1-6)."""
 
     name: ClassVar[str] = "awari"
     seeds: int = 3
 
-    def __post_init__(self) -> None:
-        self._keep("seeds", whole_number("seeds", self.seeds, 1, 6))
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Kalah(Game):
     """Kalah with `seeds` in each house (1-6). `capture_empty` captures opposite an empty house."""
 
@@ -224,7 +255,7 @@ class Kalah(Game):
     capture_empty: bool = False
 
     def __post_init__(self) -> None:
-        self._keep("seeds", whole_number("seeds", self.seeds, 1, 6))
+        super().__post_init__()
         self._keep("capture_empty", flag("capture_empty", self.capture_empty))
 
 
@@ -257,8 +288,12 @@ def why_illegal(state: State, action: int) -> str:
     """The reason that an action from 0 to 5 is not among the legal moves."""
     if state.over:
         return "the game is over"
-    if state.board[PITS * state.turn + action] == 0:
+    if action >= (pits := state.game.pits):
+        return f"{state.game} has only {pits} pits a side"
+    if (seeds := state.board[pits * state.turn + action]) == 0:
         return "that pit is empty"
+    if action + seeds >= pits:
+        return "it would capture all of the opponent's seeds, which these rules forbid"
     return "the opponent has no seeds and must be fed"
 
 
@@ -277,13 +312,17 @@ def _read_option(text: str) -> tuple[str, Any]:
     return name.replace("-", "_"), int(value) if number else words.get(value, value)
 
 
-def _read_position(text: str) -> tuple[list[int], list[int], int, int]:
+def _read_position(text: str, game: Game) -> tuple[list[int], list[int], int, int]:
     fields = [field.strip() for field in text.upper().split("-")]
-    seeds, turn, quiet = fields[:14], fields[14:15], fields[15:]
-    if not turn or turn[0] not in tuple(TURN_LETTERS) or len(quiet) > 1:
+    holes = next((n for n, field in enumerate(fields) if field in tuple(TURN_LETTERS)), 0)
+    seeds, turn, quiet = fields[:holes], fields[holes], fields[holes + 1 :]
+    if holes != 2 * game.pits + 2 or len(quiet) > 1:
+        found = f", which has {holes - 2} pits," * (2 < holes != 2 * game.pits + 2)
+        example = game.play(game.initial_state(), game.pits - 1)
         raise ValueError(
-            f"cannot read the position {shown(text)}: expected twelve pits, two stores and "
-            "S or N, joined by hyphens, as in 4-4-4-4-4-0-5-5-5-5-4-4-0-0-N"
+            f"cannot read the position {shown(text)}{found} for {game}: expected "
+            f"{2 * game.pits} pits, two stores and S or N, joined by hyphens, as in "
+            f"{portable_text(example)}"
         )
     counts = [typed_number(f"each count in {shown(text)}", n, 0) for n in seeds + (quiet or ["0"])]
-    return counts[:12], counts[12:14], TURN_LETTERS.index(turn[0]), counts[14]
+    return counts[:-3], counts[-3:-1], TURN_LETTERS.index(turn), counts[-1]

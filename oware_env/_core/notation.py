@@ -21,10 +21,13 @@ def move_letter(player: int, action: int) -> str:
 def read_move(state: State, letter: str) -> int:
     """The action that `letter` names. An IllegalMoveError gives just the reason."""
     if letter not in MOVES:
-        raise IllegalMoveError(f"{shown(letter)} is not a move: South has A-F and North has a-f")
+        south, north = (f"{row[0]}-{row[state.game.pits - 1]}" for row in LETTERS)
+        raise IllegalMoveError(
+            f"{shown(letter)} is not a move: South has {south} and North has {north}"
+        )
     player, action = MOVES[letter]
     if player != state.turn and not state.over:
-        row = LETTERS[state.turn]
+        row = LETTERS[state.turn][: state.game.pits]
         raise IllegalMoveError(f"it is {SIDES[state.turn]}'s turn ({row[0]}-{row[-1]})")
     if action not in state.game.legal_moves(state):
         raise IllegalMoveError(why_illegal(state, action))

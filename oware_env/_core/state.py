@@ -57,9 +57,9 @@ class State:
 
     @property
     def board(self) -> tuple[int, ...]:
-        """Seeds in pits 0-11. Player 0 owns pits 0-5."""
+        """The seeds in player 0's pits, and then in player 1's."""
         south, north = bits.sides_for(self.packed, 0)
-        return bits.unpack_row(south) + bits.unpack_row(north)
+        return bits.unpack_row(south, self.game.pits) + bits.unpack_row(north, self.game.pits)
 
     @property
     def stores(self) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.memory import require_memory
 from oware_env.kernels import arrays, bits
 from oware_env.kernels.arrays import ILLEGAL, NONE_FOUND, Flags, Numbers
-from oware_env.kernels.bits import PITS, Positions, new_positions
+from oware_env.kernels.bits import MOST_PITS, Positions, new_positions
 from oware_env.kernels.observe import Floats
 
 MOST_STATES = 10**8
@@ -73,13 +73,16 @@ class States:
         """`game.position` for each row. One value of the last three may stand for every row."""
         game, boards = make_game(game), _as_array(boards)
         count = len(boards) if boards.ndim else 1
-        given = [_rows("boards", boards, count, (2 * PITS,)), _rows("stores", stores, count, (2,))]
+        given = [
+            _rows("boards", boards, count, (2 * game.pits,)),
+            _rows("stores", stores, count, (2,)),
+        ]
         given += [_rows("turns", turns, count, ()), _rows("quiet", quiet, count, ())]
         for row in _doubtful_rows(game, *given):
             with _naming(row):
                 game.position(*(column[row : row + 1].tolist()[0] for column in given))
         boards, stores, turns, quiet = (np.array(column, np.int64) for column in given)
-        sides = bits.pack_sides(np.dstack([boards.reshape(count, 2, PITS), stores]))
+        sides = bits.pack_sides(np.dstack([boards.reshape(count, 2, game.pits), stores]))
         packed = new_positions(count)
         arrays.settle_each(sides, turns, quiet, game.rules, packed)
         return trusted_states(game, packed)
@@ -108,9 +111,9 @@ class States:
 
     @functools.cached_property
     def boards(self) -> Numbers:
-        """Shape (n, 12). Player 0 owns pits 0-5."""
-        pits = bits.unpack_sides(self._packed)[:, :, :PITS]
-        return read_only(pits.astype(np.int64).reshape(-1, 2 * PITS))
+        """Shape (n, 2 * pits): player 0's pits, and then player 1's."""
+        pits = bits.unpack_sides(self._packed)[:, :, : self._game.pits]
+        return read_only(pits.astype(np.int64).reshape(-1, 2 * self._game.pits))
 
     @functools.cached_property
     def stores(self) -> Numbers:
@@ -130,8 +133,8 @@ class States:
 
     @functools.cached_property
     def masks(self) -> Flags:
-        """Shape (n, 6): True for each legal action."""
-        masks = np.empty((len(self), PITS), np.bool_)
+        """Shape (n, pits): True for each legal action."""
+        masks = np.empty((len(self), self._game.pits), np.bool_)
         arrays.write_masks(self._packed, self._game.rules, masks)
         return read_only(masks)
 
@@ -165,7 +168,7 @@ class States:
             for row in np.flatnonzero(_outside(players, 1)).tolist():
                 with _naming(row):
                     whole_number("player", players[row], 0, 1)
-        observers, named = np.array(players, np.int64), encoding_named(encoding)
+        observers, named = np.array(players, np.int64), encoding_named(encoding, self._game.pits)
         return observe_batch(self._packed, self._game.rules, named, observers)[0]
 
     def keys(self) -> Numbers:
@@ -262,7 +265,7 @@ def _action(answer: Any) -> Any:
     if type(answer) is np.int64:  # By far the commonest, and the kernel checks its range.
         return answer
     try:
-        return whole_number("an action", answer, 0, PITS - 1)
+        return whole_number("an action", answer, 0, MOST_PITS - 1)
     except ValueError:
         return ILLEGAL
 

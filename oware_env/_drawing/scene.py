@@ -8,7 +8,6 @@ from oware_env._core.notation import SIDES, move_letter
 from oware_env._core.state import State
 from oware_env._drawing.text import status
 from oware_env._support.text import printable
-from oware_env.kernels.bits import PITS
 
 WIDTH, HEIGHT = 640, 336  # Multiples of 16, which video encoders want.
 
@@ -19,7 +18,8 @@ _SEEDS = ("#e9e2c6", "#c5d1a2", "#dbc796", "#b2c2a4")
 
 _PIT_RADIUS, _PIT_SPACING = 32, 74
 _ROW_Y, _COUNT_Y, _LETTER_Y, _NAME_Y = (200, 124), (249, 76), (284, 42), (314, 18)
-_STORE_X, _MIDDLE_Y = (583, 57), 162
+_MIDDLE_Y = 162
+_ENDS, _STORE_INSET = 176, 47  # The wood beyond the pits, and from its edge to a store's middle.
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _LONGEST_NAME = 24
 
@@ -50,26 +50,30 @@ def scene(
     state: State, names: Sequence[str] = SIDES, chosen: int | None = None, caption: str = ""
 ) -> Iterator[Box | Label]:
     """The shapes from back to front. `chosen` marks the action about to be played."""
+    pits = state.game.pits
+    length = pits * _PIT_SPACING + _ENDS
     yield Box(WIDTH / 2, HEIGHT / 2, WIDTH, HEIGHT, 0, _PAPER)
-    yield Box(WIDTH / 2, _MIDDLE_Y + 4, 620, 212, 46, _WOOD_EDGE)
-    yield Box(WIDTH / 2, _MIDDLE_Y, 620, 212, 46, _WOOD)
+    yield Box(WIDTH / 2, _MIDDLE_Y + 4, length, 212, 46, _WOOD_EDGE)
+    yield Box(WIDTH / 2, _MIDDLE_Y, length, 212, 46, _WOOD)
     rings = dict.fromkeys(state.game.legal_moves(state), _LEGAL)
     if chosen is not None:
         rings = {chosen: _CHOSEN}
     for player in (0, 1):
-        yield from _store(player, state.stores[player])
-        for action in range(PITS):
+        yield from _store(player, state.stores[player], length)
+        for action in range(pits):
             ring = rings.get(action) if player == state.turn else None
-            yield from _pit(player, action, state.board[PITS * player + action], ring)
+            yield from _pit(player, action, pits, state.board[pits * player + action], ring)
     yield Label(WIDTH - 16, _NAME_Y[0], _shortened(names[0]), 15, _INK, "end")
     yield Label(16, _NAME_Y[1], _shortened(names[1]), 15, _INK, "start")
     yield Label(16, _NAME_Y[0], caption or status(state), 15, _INK, "start")
     yield Label(WIDTH - 16, _NAME_Y[1], str(state.game), 13, _FAINT_INK, "end")
 
 
-def _pit(player: int, action: int, seeds: int, ring: str | None) -> Iterator[Box | Label]:
-    column = PITS - 1 - action if player else action
-    x, y = WIDTH / 2 + (column - (PITS - 1) / 2) * _PIT_SPACING, _ROW_Y[player]
+def _pit(
+    player: int, action: int, pits: int, seeds: int, ring: str | None
+) -> Iterator[Box | Label]:
+    column = pits - 1 - action if player else action
+    x, y = WIDTH / 2 + (column - (pits - 1) / 2) * _PIT_SPACING, _ROW_Y[player]
     if ring:
         yield _circle(x, y, _PIT_RADIUS + (4 if ring == _CHOSEN else 2), ring)
     yield from _hollow(x, y, 2 * _PIT_RADIUS, seeds)
@@ -77,9 +81,10 @@ def _pit(player: int, action: int, seeds: int, ring: str | None) -> Iterator[Box
     yield Label(x, _LETTER_Y[player], move_letter(player, action), 14, _FAINT_INK)
 
 
-def _store(player: int, seeds: int) -> Iterator[Box | Label]:
-    yield from _hollow(_STORE_X[player], _MIDDLE_Y, 140, seeds)
-    yield Label(_STORE_X[player], _COUNT_Y[player], str(seeds), 22, _ON_WOOD)
+def _store(player: int, seeds: int, length: int) -> Iterator[Box | Label]:
+    x = WIDTH / 2 + (length / 2 - _STORE_INSET) * (-1 if player else 1)
+    yield from _hollow(x, _MIDDLE_Y, 140, seeds)
+    yield Label(x, _COUNT_Y[player], str(seeds), 22, _ON_WOOD)
 
 
 def _hollow(x: float, y: float, height: float, seeds: int) -> Iterator[Box]:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from oware_env._core.notation import LETTERS, SIDES
 from oware_env._core.state import State, Termination
 from oware_env._support.text import printable
-from oware_env.kernels.bits import PITS
 
 _ENDINGS = {
     Termination.MAJORITY: "more than half of the seeds",
@@ -19,15 +18,16 @@ _ENDINGS = {
 def board_text(state: State, names: Sequence[str] = SIDES) -> str:
     """South's row below and North's above, each with its store on its owner's right."""
     south, north = state.stores
-    edge = "+----" * (PITS + 2) + "+"
+    pits = state.game.pits
+    edge = "+----" * (pits + 2) + "+"
     lines = [
-        _letters(reversed(LETTERS[1])),
+        _letters(reversed(LETTERS[1][:pits])),
         edge,
-        f"|  N {_pits(reversed(state.board[PITS:]))}|    |  {printable(names[1])}",
-        f"|{north:>3} {'+----' * PITS}+{south:>3} |",
-        f"|    {_pits(state.board[:PITS])}|  S |  {printable(names[0])}",
+        f"|  N {_pits(reversed(state.board[pits:]))}|    |  {printable(names[1])}",
+        f"|{north:>3} {'+----' * pits}+{south:>3} |",
+        f"|    {_pits(state.board[:pits])}|  S |  {printable(names[0])}",
         edge,
-        _letters(LETTERS[0]),
+        _letters(LETTERS[0][:pits]),
         status(state),
     ]
     return "\n".join(lines)

@@ -16,7 +16,7 @@ from oware_env._envs.base import NotStartedError
 from oware_env._envs.episode import Episode
 from oware_env._envs.setup import Setup, given_options
 from oware_env._support.checks import checked_seed, one_of, whole_number
-from oware_env.kernels.bits import NO_MOVES, PITS
+from oware_env.kernels.bits import NO_MOVES
 from oware_env.kernels.chance import new_streams
 from oware_env.kernels.observe import Floats
 
@@ -27,8 +27,8 @@ _SEATS = {SOUTH: 0, NORTH: 1}
 class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
     """Oware, Awari or Kalah for two agents, `player_0` and `player_1`.
 
-    Action space: Discrete(6), a pit of the mover's own row in sowing order.
-    Observation space: {"observation": float32 array, "action_mask": int8[6]}, as the observer
+    Action space: Discrete(pits), a pit of the mover's own row in sowing order.
+    Observation space: {"observation": float32 array, "action_mask": int8[pits]}, as the observer
         sees the board. The mask is all zero off turn.
     Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. They always sum to zero.
     Start: the game's first position, `position`, or `options["position"]` of `reset`.
@@ -63,9 +63,10 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         self.metadata = self.metadata | {"name": f"{self.game.name}_v0"}
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
-        self.action_spaces = {agent: spaces.Discrete(PITS) for agent in AGENTS}
+        self.action_spaces = {agent: spaces.Discrete(self.game.pits) for agent in AGENTS}
         self.observation_spaces = {
-            agent: space_with_mask(observation_space(self._setup.layout)) for agent in AGENTS
+            agent: space_with_mask(observation_space(self._setup.layout), self.game.pits)
+            for agent in AGENTS
         }
         self.state_space = observation_space(self._setup.layout)
         self._stream = new_streams(None, 1)

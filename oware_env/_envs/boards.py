@@ -21,9 +21,10 @@ from oware_env._support.memory import require_memory
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
-from oware_env.kernels.bits import PITS, Positions, pack_positions, unpack_position
+from oware_env.kernels.bits import Positions, pack_positions, unpack_position
 from oware_env.kernels.chance import Words, new_streams
 from oware_env.kernels.episodes import Indices
+from oware_env.kernels.lines import LONGEST_LINE, Replayed, begin_lines, new_lines
 from oware_env.kernels.observe import Floats, Masks
 
 Seeds = int | Sequence[int | None] | None
@@ -51,15 +52,13 @@ class Boards:
     )
 
     def __init__(self, setup: Setup, count: int, threads: int | None, limit: int | None) -> None:
-        if setup.end_on_repetition and setup.game.name == "oware":
-            raise ValueError(
-                "a batch keeps no history, so it cannot honour end_on_repetition=True: use the "
-                "single environment, or make_vec(..., vectorization_mode='sync')"
-            )
         self.setup = setup
         self.count = whole_number("the number of environments", count, 1, MOST_STATES)
         # Two steps' observations are alive at once, beside the games and their copies.
-        require_memory(f"{self.count:,} environments", self.count * (8 * setup.layout.size + 200))
+        repeats = setup.end_on_repetition and setup.game.name == "oware"
+        each = 8 * setup.layout.size + 200 + repeats * sum(part.nbytes for part in new_lines(1))
+        require_memory(f"{self.count:,} environments", self.count * each)
+        self.lines = new_lines(self.count) if repeats else None
         self.everyone = np.arange(self.count, dtype=np.int64)
         self._usual_start = self._start_positions(setup.position)
         self.positions = np.resize(self._usual_start, (self.count, self._usual_start.shape[1]))
@@ -75,13 +74,14 @@ class Boards:
     def changing(self) -> Iterator[Positions]:
         """Run a step or a reset, undoing it if it fails part-way. Yields the positions before."""
         kept = {name: getattr(self, name) for name in self._CHANGING}
-        started = self.started
+        started, lines = self.started, self.lines
         try:
             vars(self).update({name: array.copy() for name, array in kept.items()})
+            self.lines = lines and lines._replace(heads=lines.heads.copy())
             with using_threads(self._threads):
                 yield kept["positions"]
         except BaseException:
-            vars(self).update(kept, started=started)
+            vars(self).update(kept, started=started, lines=lines)
             raise
 
     def reset(self, seed: Seeds, position: Any = None, games: Indices | None = None) -> None:
@@ -107,6 +107,8 @@ class Boards:
         if starts is None and setup.opening_moves:
             rules = setup.game.rules
             episodes.play_openings(games, setup.opening_moves, rules, self.positions, self.streams)
+        if self.lines:
+            begin_lines(self.lines, games, self.positions)
 
     def checked(self, actions: Any) -> Indices:
         """A copy of a step's actions, whose range the kernels will check."""
@@ -116,7 +118,7 @@ class Boards:
             raise ValueError(f"actions must have shape ({self.count},), not {actions.shape}")
         if actions.dtype.kind not in "iu":
             raise InputTypeError(
-                f"actions must be whole numbers from 0 to {PITS - 1}, "
+                f"actions must be whole numbers from 0 to {self.setup.game.pits - 1}, "
                 f"not {actions.dtype} values such as {shown(actions[0])}"
             )
         if actions.dtype == np.uint64:  # The largest would wrap round.
@@ -129,7 +131,9 @@ class Boards:
             np.zeros(self.count, np.bool_),
             (self.setup.game.rules, self.setup.on_illegal),
         )
-        if episodes.play_all(actions, *terms, idle, self.positions, self.streams, illegal):
+        if episodes.play_all(
+            actions, *terms, idle, self.positions, self.streams, illegal, self.lines
+        ):
             self.judge(actions, illegal)
         return illegal
 
@@ -156,9 +160,12 @@ class Boards:
     def truncate(self, idle: Flags) -> Flags:
         """Count a step, and mark the games out of time: as in TimeLimit, ended ones too."""
         self.steps += ~idle
-        if self._limit is None:
+        if self._limit is None and not self.lines:
             return np.zeros(self.count, np.bool_)
-        truncated = (self.steps >= self._limit) & ~idle
+        truncated = self.steps >= (self._limit or np.inf)
+        if self.lines:
+            truncated |= (self.lines.lengths >= LONGEST_LINE) & ~self.finished
+        truncated &= ~idle
         self.cut_short |= truncated & ~self.finished
         self.finished |= truncated
         return truncated
@@ -175,9 +182,15 @@ class Boards:
         self.require_started("asking an agent to move")
         live = ~self.finished if self.finished.any() else slice(None)
         tickets, actions = tickets[live], np.zeros(self.count, np.int64)
-        view = View(self.setup.game, self.positions[live], agent._noise(len(tickets)), tickets)
+        view = self.view(
+            self.everyone[live], self.positions[live], agent._noise(len(tickets)), tickets
+        )
         actions[live] = agent._answers(view)
         return actions
+
+    def view(self, games: Indices, *shown: Any) -> View:
+        game = self.setup.game
+        return View(game, *shown, _lines=self.lines and Replayed(self.lines, games, game.rules))
 
     def state(self, game: int) -> State:
         return self.setup.game._state(unpack_position(self.positions[game]))
@@ -191,8 +204,10 @@ class Boards:
             raise NotStartedError(f"call reset() before {what}")
 
     def _check_range(self, actions: NDArray[Any]) -> None:
-        for game in np.flatnonzero((actions < 0) | (actions >= PITS)).tolist():
-            whole_number(f"the action for environment {game}", actions[game], 0, PITS - 1)
+        for game in np.flatnonzero((actions < 0) | (actions >= self.setup.game.pits)).tolist():
+            whole_number(
+                f"the action for environment {game}", actions[game], 0, self.setup.game.pits - 1
+            )
 
     def _start_positions(self, position: Any) -> Positions:
         if isinstance(position, States):

@@ -17,7 +17,7 @@ from oware_env.kernels.bits import (
     MOVED,
     MOVES_IN_SET,
     NO_MOVES,
-    PITS,
+    WIDTHS,
     is_over,
     make_ticket,
     pack_positions,
@@ -30,18 +30,29 @@ from oware_env.kernels.exchange import exchange_one
 from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks
 from oware_env.kernels.repetition import History
 
-_MASKS = tuple(MASK_OF_SET)  # Indexing the array would make a view each time.
+# Indexing the array would make a view each time.
+_MASKS = {pits: tuple(MASK_OF_SET[:, :pits]) for pits in WIDTHS}
 _FLOAT32 = np.dtype(np.float32)
 
 
 class Episode:
     """`moves` is the move set open to `turn`, and is empty once the episode has finished."""
 
-    __slots__ = ("_history", "_rules", "_setup", "moves", "offender", "position", "ticket", "turn")
+    __slots__ = (
+        "_history",
+        "_masks",
+        "_rules",
+        "_setup",
+        "moves",
+        "offender",
+        "position",
+        "ticket",
+        "turn",
+    )
 
     def __init__(self, setup: Setup, stream: Words, position: State | str | None) -> None:
         state = _opened(setup, stream) if position is None else setup.live_state(position)
-        self._setup, self._rules = setup, setup.game.rules
+        self._setup, self._rules, self._masks = setup, setup.game.rules, _MASKS[setup.game.pits]
         self._history = History(state.packed) if setup.end_on_repetition else None
         self.position, self.moves, self.turn = state.packed, state._moves, state.turn
         self.offender: int | None = None
@@ -53,8 +64,8 @@ class Episode:
 
     def move(self, action: Any, stream: Words) -> float:
         """Play for `turn`, and return that player's reward. The other's is its negative."""
-        if type(action) is not int or not 0 <= action < PITS:
-            action = whole_number("an action", action, 0, PITS - 1)
+        if type(action) is not int or not 0 <= action < self._setup.game.pits:
+            action = whole_number("an action", action, 0, self._setup.game.pits - 1)
         self.offender = None
         if action not in MOVES_IN_SET[self.moves]:
             if self._setup.on_illegal == RAISE:
@@ -106,7 +117,7 @@ class Episode:
         return observe(self.position, player, self._rules, self._setup.layout)
 
     def mask(self, player: int) -> Masks:
-        return _MASKS[self.moves if player == self.turn else NO_MOVES].copy()
+        return self._masks[self.moves if player == self.turn else NO_MOVES].copy()
 
     def info(self, player: int) -> dict[str, Any]:
         info: dict[str, Any] = {"illegal_move": self.offender == player}
@@ -126,6 +137,7 @@ class Episode:
         twin._setup, twin._rules, twin.offender = self._setup, self._rules, self.offender
         twin.position, twin.moves, twin.turn = self.position, self.moves, self.turn
         twin._history, twin.ticket = self._history and self._history.copy(), self.ticket
+        twin._masks = self._masks
         return twin
 
 

@@ -24,7 +24,7 @@ from oware_env._envs.opponents import (
 from oware_env._envs.setup import Setup, checked_options
 from oware_env._support.checks import checked_seed
 from oware_env._support.identifiers import new_ids
-from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES, PITS, make_ticket
+from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES, make_ticket
 from oware_env.kernels.chance import Words, new_streams
 from oware_env.kernels.episodes import Indices, draw_seats
 
@@ -32,7 +32,7 @@ from oware_env.kernels.episodes import Indices, draw_seats
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     """Oware, Awari or Kalah against `opponent`.
 
-    Action space: Discrete(6), a pit of the learner's own row in sowing order. The legal ones are
+    Action space: Discrete(pits), a pit of the learner's own row in sowing order. The legal ones are
         in `info["action_mask"]` and `action_masks()`.
     Observation space: a float32 array in [0, 1], as the learner sees the board, or with
         `mask_in_observation` a Dict of that and the mask.
@@ -62,7 +62,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._opponents = Opponents(opponent, self._setup)
         self.game = self._setup.game
         self.render_mode = render_mode
-        self.action_space = gymnasium.spaces.Discrete(PITS)
+        self.action_space = gymnasium.spaces.Discrete(self.game.pits)
         self.observation_space: Any = self._setup.space()
         self._episode: Episode | None = None
         self._stream = new_streams(None, 1)

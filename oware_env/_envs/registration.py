@@ -22,6 +22,13 @@ SINGLE, VECTOR, AEC = (f"oware_env:Game{form}Env" for form in ("", "Vector", "AE
 _OPPONENTS = {"-Random": "random"} | {f"-Minimax{d}": f"minimax:{d}" for d in range(1, 26)}
 _OPPONENTS |= {f"-Positional{d}": f"positional:{d}" for d in range(1, 21)}
 _OWARE_OPPONENTS = {"-Easy": "easy", "-Ruthless": "ruthless"}
+_MINI_OWARE = "oware:pits=4,seeds=3"
+_TITLES = {  # Each with its game, and the opponents that only it has IDs for.
+    "Oware": ("oware", _OWARE_OPPONENTS),
+    "Awari": ("awari", {}),
+    "Kalah": ("kalah", {}),
+    "MiniOware": (_MINI_OWARE, _OWARE_OPPONENTS | {"-Perfect": "perfect"}),
+}
 
 
 def register(
@@ -63,13 +70,15 @@ def register_aec(id: str, game: Game | str = "oware", **options: Any) -> None:
 
 
 def register_ours() -> None:
-    for game in GAMES:
-        if (aec_id := f"oware_env/{game}-v0") not in pettingzoo.aec_registry:
-            pettingzoo.register("aec", aec_id, entry_point=f"oware_env.{game}_v0:env")
-        nicknames = _OWARE_OPPONENTS if game == "oware" else {}
-        for suffix, opponent in ({"": None} | _OPPONENTS | nicknames).items():
+    entries = {name: {"entry_point": f"oware_env.{name}_v0:env"} for name in GAMES}
+    entries["minioware"] = {"entry_point": AEC, "kwargs": {"game": _MINI_OWARE}}  # type: ignore[dict-item]
+    for name, entry in entries.items():
+        if (aec_id := f"oware_env/{name}-v0") not in pettingzoo.aec_registry:
+            pettingzoo.register("aec", aec_id, **entry)
+    for title, (game, more) in _TITLES.items():
+        for suffix, opponent in ({"": None} | _OPPONENTS | more).items():
             kwargs = {"game": game} | ({"opponent": opponent} if opponent else {})
-            if (env_id := f"oware_env/{game.title()}{suffix}-v0") not in gymnasium.registry:
+            if (env_id := f"oware_env/{title}{suffix}-v0") not in gymnasium.registry:
                 gymnasium.register(env_id, SINGLE, vector_entry_point=VECTOR, kwargs=kwargs)
 
 

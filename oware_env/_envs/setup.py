@@ -68,7 +68,7 @@ class Setup:
                 raise InputTypeError(problem or unknown("option", option, allowed))
         self.game = make_game(game, **rules)
         self.encoding = encoding
-        self.layout = encoding_named(encoding)
+        self.layout = encoding_named(encoding, self.game.pits)
         self.capture_reward = real_number("capture_reward", capture_reward)
         self.mask_in_observation = flag("mask_in_observation", mask_in_observation)
         self.on_illegal = ON_ILLEGAL.index(one_of("on_illegal", on_illegal, ON_ILLEGAL))
@@ -88,7 +88,7 @@ class Setup:
 
     def space(self) -> spaces.Space[Any]:
         box = observation_space(self.layout)
-        return space_with_mask(box) if self.mask_in_observation else box
+        return space_with_mask(box, self.game.pits) if self.mask_in_observation else box
 
     def shown(self, observation: Floats, mask: Masks) -> Any:
         """An observation, or a batch of them, as `space` has it."""

@@ -22,7 +22,6 @@ from oware_env._envs.setup import Setup, checked_options
 from oware_env._envs.versus import Step, Versus
 from oware_env._support.checks import checked_seed, shown, unknown
 from oware_env.kernels.arrays import Flags
-from oware_env.kernels.bits import PITS
 from oware_env.kernels.episodes import Indices
 from oware_env.kernels.observe import Floats, Masks
 
@@ -64,7 +63,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         self.render_mode = render_mode
         self._everywhere = np.ones(self.num_envs, np.bool_)
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
-        self.single_action_space = spaces.Discrete(PITS)
+        self.single_action_space = spaces.Discrete(self.game.pits)
         self.single_observation_space = setup.space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)

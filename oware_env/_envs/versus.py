@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._agents.view import View
 from oware_env._core.states import States
 from oware_env._envs.boards import Boards
 from oware_env._envs.opponents import START_ATTEMPTS, Opponents, checked_seat, no_move_left
@@ -15,10 +14,11 @@ from oware_env._support.identifiers import new_ids
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
-from oware_env.kernels.bits import PITS, Positions, columns, is_over, make_ticket, ticket_id
+from oware_env.kernels.bits import Positions, columns, is_over, make_ticket, ticket_id
 from oware_env.kernels.chance import Words
 from oware_env.kernels.episodes import Indices
 from oware_env.kernels.exchange import exchange_part
+from oware_env.kernels.lines import RING, Lines, Replayed, first_positions, new_lines
 from oware_env.kernels.observe import Floats, Masks
 
 _SAVED = ("positions", "streams", "seats", "facing", "steps", "finished", "cut_short")
@@ -62,18 +62,21 @@ class Versus(Boards):
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         self.require_started("snapshot()")
-        return {name: getattr(self, name).copy() for name in _SAVED}
+        return {name: array.copy() for name, array in self._saved().items()}
 
     def restore(self, saved: Mapping[str, Any]) -> None:
         """Check and take up saved games, each of which waits for the learner or has finished."""
         saved = {name: np.zeros_like(getattr(self, name)) for name in _SAVED[4:]} | dict(saved)
-        for name in _SAVED:
-            array, found = getattr(self, name), np.asarray(saved.get(name))
+        self.lines = self.lines and new_lines(self.count)  # The old ones stay, in case this fails.
+        for name, array in self._saved().items():
+            found = np.asarray(saved.get(name))
             if (found.dtype, found.shape) != (array.dtype, array.shape):
                 raise ValueError(f"the saved {name} must be {array.dtype} of shape {array.shape}")
             array[:] = found
         states = States.from_packed(self.setup.game, self.positions)
         astray = ~self.finished & (states.over | (states.turns != self.seats))
+        if self.lines:
+            astray |= self._lines_astray(self.lines)
         for row in np.flatnonzero(astray | (self.seats < 0) | (self.seats > 1)):
             raise ValueError(f"the saved game {states[row]} is damaged")
         self.facing[:] = self.facing.clip(0, len(self.opponents.agents) - 1)
@@ -126,6 +129,19 @@ class Versus(Boards):
     def learners_tickets(self) -> Words:
         return make_ticket(ticket_id(self._learners) + 1, self.steps > self._met_at)
 
+    def _saved(self) -> dict[str, NDArray[Any]]:
+        lines = self.lines._asdict() if self.lines else {}
+        return {name: getattr(self, name) for name in _SAVED} | lines
+
+    def _lines_astray(self, lines: Lines) -> Flags:
+        """The games whose saved moves are not legal, or do not lead to their positions."""
+        States.from_packed(self.setup.game, first_positions(lines))
+        if (astray := (lines.lengths < 0) | (lines.lengths > RING)).any():
+            return astray
+        replayed = Replayed(lines, self.everyone, self.setup.game.rules)
+        ends, lengths = zip(*((line[-1], len(line) - 1) for line in replayed), strict=True)
+        return (lines.lengths != lengths) | (~self.finished & (self.positions != ends).any(1))
+
     def _in_one_pass(self, calls: Indices, *given: Any) -> Step:
         """Each thread takes its games from the learner's move to the observation."""
         setup, count, refused = self.setup, self.count, []
@@ -133,13 +149,15 @@ class Versus(Boards):
         terms = setup.game.rules, code, setup.on_illegal, setup.capture_reward
         boards = self.positions, self.streams, self.finished, self.seats, self.facing
         illegal, rewards = np.zeros(count, np.bool_), np.empty(count, np.float32)
-        seen, masks = np.empty((count, size), np.float32), np.empty((count, PITS), np.int8)
+        seen, masks = (
+            np.empty((count, size), np.float32),
+            np.empty((count, setup.game.pits), np.int8),
+        )
         results = illegal, rewards, seen, masks
 
         def work(part: slice, _halt: Halt) -> None:
-            refused.append(
-                exchange_part(part.start, part.stop, terms, calls, given, boards, results)
-            )
+            arrays = given, boards, results, self.lines and self.lines.part(part)
+            refused.append(exchange_part(part.start, part.stop, terms, calls, *arrays))
 
         spread(work, count, _SECONDS_A_GAME)
         if any(refused):
@@ -159,8 +177,8 @@ class Versus(Boards):
             games, *shown = episodes.waiting(games, *boards)
             if not len(games):
                 return
-            actions = self.opponents.ask(self.facing, games, View(game, *shown))
-            if not episodes.play_replies(games, actions, game.rules, self.positions):
+            actions = self.opponents.ask(self.facing, games, self.view(games, *shown))
+            if not episodes.play_replies(games, actions, game.rules, self.positions, self.lines):
                 return
 
     def _meet_afresh(self) -> None:

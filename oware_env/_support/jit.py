@@ -20,6 +20,11 @@ def inline(function: F) -> F:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def seldom(function: F) -> F:
+    """A step that most games never take. It is called, so that it weighs on no hot loop."""
+    return register_jitable(**_OPTIONS)(function)
+
+
 def kernel(function: F) -> F:
     """A function that Python calls. It compiles on first use and runs without the GIL."""
     return _dispatcher(function)

@@ -13,7 +13,7 @@ import numpy as np
 
 from oware_env._support.jit import kernel_with
 from oware_env.kernels import bits, chance, numbering, rules
-from oware_env.kernels.bits import PITS, Position
+from oware_env.kernels.bits import MOST_PITS, Position
 
 __all__ = [
     "has_move",
@@ -52,7 +52,7 @@ _play, _result_for = rules.play, rules.result_for
 @_public
 def has_move(moves: int, action: int) -> bool:
     """Whether `action` is in a set that `legal_moves` gave."""
-    return 0 <= action < PITS and bits.has_move(moves, action)
+    return 0 <= action < MOST_PITS and bits.has_move(moves, action)
 
 
 @_public
@@ -79,7 +79,7 @@ def result_for(position: Position, player: int) -> int:
 
 @_public
 def seeds_at(position: Position, player: int, pit: int) -> int:
-    """The seeds in `player`'s pit, numbered as actions are. Pit 6 is the store."""
+    """The seeds in `player`'s pit, numbered as actions are. Pit 6 is the store on any board."""
     if not (0 <= pit <= bits.STORE and 0 <= player <= 1):
         raise ValueError("kernels.seeds_at takes a pit from 0 to 5, or 6, of player 0 or 1")
     return bits.seeds_in(bits.sides_for(position, player)[0], pit)

@@ -1,13 +1,23 @@
 """The rules over whole arrays of positions, for `States`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._support.jit import kernel
 from oware_env.kernels import bits
-from oware_env.kernels.bits import NO_MOVES, PITS, Positions, position_at, set_position
+from oware_env.kernels.bits import (
+    MOST_PITS,
+    NO_MOVES,
+    Position,
+    Positions,
+    position_at,
+    set_position,
+)
 from oware_env.kernels.numbering import key_of
-from oware_env.kernels.rules import legal_moves, play, settle
+from oware_env.kernels.observe import write_mask
+from oware_env.kernels.rules import has_majority, legal_moves, play, settle
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.int64]
@@ -33,11 +43,18 @@ def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
         for byte in range(8):
             seeds += bits.seeds_in(own, byte) + bits.seeds_in(other, byte)
         in_range = 0 <= bits.store(own | other) < 256 and 0 <= quiet <= most_quiet
-        if not in_range or seeds != bits.total_seeds(rules):
+        off_board = bits.occupied_pits(own | other) >> bits.pits_of(rules)
+        if not in_range or off_board or seeds != bits.total_seeds(rules):
             return row
-        repeated = bits.make_position(own, other, turn, quiet, bits.REPETITION)
-        swept = bits.row(own | other) == 0 and position == repeated
-        if not swept and position != settle(own, other, turn, quiet, rules):
+        # A bare board does not show that a repetition, or a grand slam's majority, ended its game.
+        ending = bits.ending_of(position)
+        unseen = ending == bits.REPETITION or (
+            ending == bits.MAJORITY and has_majority(own, other, rules)
+        )
+        whole = position == bits.make_position(own, other, turn, quiet, ending)
+        if not (unseen and whole and bits.row(own | other) == 0) and position != settle(
+            own, other, turn, quiet, rules
+        ):
             return row
     return NONE_FOUND
 
@@ -45,9 +62,7 @@ def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
 @kernel
 def write_masks(positions: Positions, rules: int, masks: Flags) -> None:
     for row in range(len(positions)):
-        moves = legal_moves(position_at(positions, row), rules)
-        for action in range(PITS):
-            masks[np.uint64(row), action] = bits.has_move(moves, action)
+        write_mask(legal_moves(position_at(positions, row), rules), rules, masks[np.uint64(row)])
 
 
 @kernel
@@ -62,7 +77,7 @@ def strike_illegal(positions: Positions, rules: int, actions: Numbers) -> bool:
     found = False
     for row in range(len(positions)):
         moves, action = legal_moves(position_at(positions, row), rules), actions[np.uint64(row)]
-        if not (0 <= action < PITS and bits.has_move(moves, action)) and moves != NO_MOVES:
+        if not (0 <= action < MOST_PITS and bits.has_move(moves, action)) and moves != NO_MOVES:
             actions[row], found = ILLEGAL, True
     return found
 
@@ -89,3 +104,24 @@ def expand_each(
             set_position(children, count, play(position, action, rules))
             parents[np.uint64(count)], actions[np.uint64(count)] = row, action
             count += 1
+
+
+def trace(start: Position, actions: Sequence[int], rules: int) -> Positions:
+    """The start and the position after each action (0-7), as far as they are legal."""
+    positions = bits.new_positions(len(actions) + 1)
+    played = _play_through(start, np.frombuffer(bytes(actions), np.uint8), rules, positions)
+    return positions[: played + 1]
+
+
+@kernel
+def _play_through(
+    position: Position, actions: NDArray[np.uint8], rules: int, positions: Positions
+) -> int:
+    set_position(positions, 0, position)
+    for index in range(len(actions)):
+        action = np.int64(actions[index]).item()
+        if not bits.has_move(legal_moves(position, rules), action):
+            return index
+        position = play(position, action, rules)
+        set_position(positions, index + 1, position)
+    return len(actions)

@@ -1,6 +1,7 @@
 """The bit layouts. Every shift and mask lives here, behind a name.
 
 A *side* is one player's half of the board in a word: pits 0-5 in bytes 0-5, the store in byte 6.
+On a narrower board the last pits stay empty.
 No count passes 72, so bytes never carry, and adding two sides adds them pit by pit.
 
 A *position* is three words, seen by the player to move: that player's side, the other side, and
@@ -24,18 +25,21 @@ Position = tuple[int, int, int]
 POSITION_TYPE = types.UniTuple(types.int64, 3)  # For the signature of a kernel.
 Positions = NDArray[np.int64]  # Shape (n, 3): a position a row.
 
-PITS = 6
+FEWEST_PITS, MOST_PITS = 2, 6
+WIDTHS = range(MOST_PITS, FEWEST_PITS - 1, -1)  # Tables list the boards by how many pits they lack.
 STORE = 6  # The store's place in a side, as if it were a seventh pit.
 MOST_SEEDS = 72
 OWARE, AWARI, KALAH = range(3)
 KINDS = {"oware": OWARE, "awari": AWARI, "kalah": KALAH}
 LIVE, MAJORITY, QUIET_LIMIT, NO_LEGAL_MOVE, EMPTY_ROW, REPETITION = range(6)
 NO_QUIET_LIMIT = 0
+GRAND_SLAMS = ("void", "capture", "forbidden")
+VOID, CAPTURE, FORBIDDEN = range(len(GRAND_SLAMS))
 
 _ONE_IN_EACH_PIT = 0x0101_0101_0101
 _ROW = 0xFF * _ONE_IN_EACH_PIT
 _GATHER = 0x0102_0408_1020_4080  # Multiplying moves bit 0 of byte i to bit 56 + i.
-_SEEDS_TO_CROSS = 0x0102_0304_0506  # Pit i needs 6 - i seeds to leave its row.
+_SEEDS_TO_CROSS = 0x0102_0304_0506  # Pit i of six needs 6 - i seeds to leave its row.
 
 
 # Sides
@@ -92,17 +96,17 @@ def occupied_pits(side: int) -> int:
 
 
 @inline
-def crossing_pits(side: int) -> int:
+def crossing_pits(side: int, rules: int) -> int:
     """The move set of pits whose seeds reach past the end of the row."""
-    return _pits_holding(side, _SEEDS_TO_CROSS)
+    return occupied_pits(side) & _pits_holding(side, _SEEDS_TO_CROSS >> 8 * missing_pits(rules))
 
 
 def pack_side(pits: Sequence[int], stored: int) -> int:
-    return int.from_bytes(bytes([*pits, stored]), "little")
+    return int.from_bytes(bytes(pits), "little") | stored << 8 * STORE
 
 
-def unpack_row(side: int) -> tuple[int, ...]:
-    return tuple(row(side).to_bytes(PITS, "little"))
+def unpack_row(side: int, pits: int) -> tuple[int, ...]:
+    return tuple(row(side).to_bytes(pits, "little"))
 
 
 # Positions
@@ -183,7 +187,7 @@ def unpack_position(words: NDArray[np.int64]) -> Position:
 
 def pack_sides(seeds: NDArray[np.int64]) -> NDArray[np.int64]:
     """Sides from an array whose last axis is the pits and then the store."""
-    return seeds @ (1 << 8 * np.arange(STORE + 1))
+    return seeds @ (1 << 8 * np.append(np.arange(seeds.shape[-1] - 1), STORE))
 
 
 def unpack_sides(positions: Positions) -> NDArray[np.uint8]:
@@ -201,7 +205,9 @@ def columns(positions: Positions) -> Any:
 # Move sets
 
 NO_MOVES = 0
-MOVES_IN_SET = tuple(tuple(a for a in range(PITS) if moves >> a & 1) for moves in range(2**PITS))
+MOVES_IN_SET = tuple(
+    tuple(a for a in range(MOST_PITS) if moves >> a & 1) for moves in range(2**MOST_PITS)
+)
 _NTH_MOVE = np.array([(moves + (0,) * 8)[:8] for moves in MOVES_IN_SET], np.int8)
 _MOVE_COUNT = np.array([len(moves) for moves in MOVES_IN_SET], np.int8)
 
@@ -266,7 +272,7 @@ def ranking_among(ranking: int, moves: int) -> int:
 def take_best(ranking: int) -> tuple[int, int]:
     """The action of highest priority, the later pit among equals, and the ranking without it."""
     best = 0
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         best = max(best, (seeds_in(ranking, action) << 3) | action)
     return best & 0x7, emptied(ranking, best & 0x7)
 
@@ -275,10 +281,16 @@ def take_best(ranking: int) -> tuple[int, int]:
 
 
 def pack_rules(
-    name: str, total_seeds: int, quiet_limit: int | None = None, capture_empty: bool = False
+    name: str,
+    total_seeds: int,
+    pits: int,
+    quiet_limit: int | None = None,
+    capture_empty: bool = False,
+    grand_slam: str = "void",
 ) -> int:
     """Each option of a game is a parameter here, and has a byte."""
     options = [KINDS[name], total_seeds, quiet_limit or NO_QUIET_LIMIT, capture_empty]
+    options += [MOST_PITS - pits, GRAND_SLAMS.index(grand_slam)]
     return int.from_bytes(bytes(options), "little")
 
 
@@ -308,6 +320,22 @@ def quiet_limit(rules: int) -> int:
 @inline
 def captures_empty(rules: int) -> bool:
     return (rules >> 24) & 0xFF != 0
+
+
+@inline
+def missing_pits(rules: int) -> int:
+    """How many fewer than six a side has."""
+    return (rules >> 32) & 0xFF
+
+
+@inline
+def pits_of(rules: int) -> int:
+    return MOST_PITS - missing_pits(rules)
+
+
+@inline
+def grand_slam_rule(rules: int) -> int:
+    return (rules >> 40) & 0xFF
 
 
 # Hashing

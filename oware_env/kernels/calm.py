@@ -3,26 +3,28 @@
 These only ever rule moves out. Whatever might capture or end the game is played by the rules.
 """
 
+from typing import Any
+
 import numpy as np
 
 from oware_env._support.jit import inline
 from oware_env.kernels import bits
-from oware_env.kernels.bits import MOST_SEEDS, NO_MOVES, OWARE, PITS, Position
+from oware_env.kernels.bits import MOST_PITS, MOST_SEEDS, NO_MOVES, OWARE, WIDTHS, Position
 from oware_env.kernels.rules import quiet_moves_left
-from oware_env.kernels.sowing import OTHER_ROW, sow
+from oware_env.kernels.sowing import OTHER_ROW, SOWING
 
-_ANY_PIT = bits.with_move(NO_MOVES, PITS)  # A seventh pit, which always counts as thin.
+_ANY_PIT = bits.with_move(NO_MOVES, MOST_PITS)  # A seventh pit, which always counts as thin.
 
 
 def _landings() -> np.ndarray:
     """For each sowing, the opponent's pit where it ends, as a set, in the byte of its own pit."""
-    table = np.zeros((PITS, MOST_SEEDS + 1), np.int64)
-    for pit, seeds in np.ndindex(table.shape):
-        _, gains, last = map(int, sow(bits.add_seeds(0, pit, seeds), 0, pit, OWARE))
-        if seeds and (target := last - OTHER_ROW) >= 0:
-            lapped = bits.seeds_in(gains, target) > 1  # It may then have held no seed before.
-            landing = _ANY_PIT if lapped else bits.with_move(NO_MOVES, target)
-            table[pit, seeds] = bits.add_seeds(0, pit, landing)
+    table = np.zeros((len(WIDTHS), MOST_PITS, MOST_SEEDS + 1), np.int64)
+    for missing, pit in np.ndindex(table.shape[:2]):
+        _, gains, last = SOWING[missing, OWARE, pit].T
+        target = (last - OTHER_ROW).clip(0)
+        lapped = bits.seeds_in(gains, target) > 1  # It may then have held no seed before.
+        landing: Any = np.where(lapped, _ANY_PIT, bits.with_move(NO_MOVES, target))
+        table[missing, pit] = bits.add_seeds(0, pit, landing * (last >= OTHER_ROW))
     return table
 
 
@@ -47,8 +49,8 @@ def calm_moves(position: Position, rules: int, plies: int) -> int:
     fed = _has_two_pits(other) if plies == 2 else bits.row(other) != 0
     if not (fed & _has_two_pits(own) & (quiet_moves_left(position, rules, plies + 1) > plies)):
         return NO_MOVES
-    landings = 0
-    for pit in range(PITS):
-        landings += _LANDINGS[pit, np.uint8(bits.seeds_in(own, pit))]
+    landings, board = 0, np.uint8(bits.missing_pits(rules))
+    for pit in range(MOST_PITS):
+        landings += _LANDINGS[board, pit, np.uint8(bits.seeds_in(own, pit))]
     threats = bits.in_both(landings, bits.in_each_pit(bits.thin_pits(other) + _ANY_PIT))
     return bits.in_both(bits.occupied_pits(own), bits.empty_pits(threats))

@@ -9,7 +9,6 @@ from oware_env._support.jit import inline, kernel
 from oware_env.kernels.arrays import Flags
 from oware_env.kernels.bits import (
     MOVED,
-    PITS,
     Position,
     Positions,
     below,
@@ -19,13 +18,15 @@ from oware_env.kernels.bits import (
     make_ticket,
     new_positions,
     next_ticket,
+    pits_of,
     position_at,
     set_position,
     turn_of,
 )
 from oware_env.kernels.chance import Words, any_move, draw
+from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.openings import random_opening
-from oware_env.kernels.rules import legal_moves, margin_for, play, result_for
+from oware_env.kernels.rules import legal_moves, margin_for, result_for
 
 Indices = NDArray[np.int64]
 
@@ -58,6 +59,7 @@ def play_all(
     positions: Positions,
     streams: Words,
     illegal: Flags,
+    lines: Lines | None,
 ) -> bool:
     """Play in every game that is not idle, and say if any action was refused.
 
@@ -66,7 +68,7 @@ def play_all(
     refused = False
     for game in range(len(positions)):
         position, action = position_at(positions, game), actions[game]
-        if not 0 <= action < PITS:
+        if not 0 <= action < pits_of(rules):
             refused = True
         elif not idle[game]:
             moves = legal_moves(position, rules)
@@ -75,7 +77,7 @@ def play_all(
                 if on_illegal != REPLACE:
                     continue
                 action = any_move(moves, draw(streams, game))
-            set_position(positions, game, play(position, action, rules))
+            set_position(positions, game, play_on(position, action, rules, lines, game))
     return refused
 
 
@@ -96,12 +98,14 @@ def pass_turns(
 
 
 @kernel
-def play_replies(games: Indices, actions: Indices, rules: int, positions: Positions) -> bool:
+def play_replies(
+    games: Indices, actions: Indices, rules: int, positions: Positions, lines: Lines | None
+) -> bool:
     """Play the legal move `actions[i]` in `games[i]`. Returns whether any mover kept the turn."""
     again = False
     for index in range(len(games)):
         position = position_at(positions, games[index])
-        after = play(position, actions[index], rules)
+        after = play_on(position, actions[index], rules, lines, games[index])
         set_position(positions, games[index], after)
         again |= turn_of(after) == turn_of(position)
     return again

@@ -13,7 +13,7 @@ from oware_env._support.callbacks import call_at
 from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
-    PITS,
+    MOST_PITS,
     Position,
     has_move,
     is_over,
@@ -23,6 +23,7 @@ from oware_env.kernels.bits import (
 )
 from oware_env.kernels.chance import Words, draw
 from oware_env.kernels.episodes import play_all, reward_each
+from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.observe import Floats, observe_each, write_observation
 from oware_env.kernels.rules import legal_moves, play
 
@@ -35,14 +36,15 @@ def _after_replies(
     calls: Numbers,
     facing: int,
     streams: Words,
+    lines: Lines | None,
     game: int,
 ) -> Position:
     address, argument = calls[np.uint64(facing), 0], calls[np.uint64(facing), 1]
     while turn_of(position) != seat and not is_over(position):
         action = call_at(address, (*position, draw(streams, game), rules, argument))
-        if not (0 <= action < PITS and has_move(legal_moves(position, rules), action)):
+        if not (0 <= action < MOST_PITS and has_move(legal_moves(position, rules), action)):
             raise ValueError("an opponent's kernel played illegally")
-        position = play(position, action, rules)
+        position = play_on(position, action, rules, lines, game)
     return position
 
 
@@ -62,26 +64,40 @@ def exchange_one(
     """Play a legal move and the replies, and observe. Returns the position and its move set."""
     position = own, other, status
     seat = turn_of(position)
-    position = _after_replies(play(position, action, rules), seat, rules, calls, facing, stream, 0)
+    position = _after_replies(
+        play(position, action, rules), seat, rules, calls, facing, stream, None, 0
+    )
     write_observation(position, seat, rules, code, out)
     return position, legal_moves(position, rules)
 
 
 @kernel
 def exchange_part(
-    start: int, stop: int, terms: Any, calls: Numbers, given: Any, boards: Any, results: Any
+    start: int,
+    stop: int,
+    terms: Any,
+    calls: Numbers,
+    given: Any,
+    boards: Any,
+    results: Any,
+    lines: Lines | None,
 ) -> bool:
-    """The same for some games of a batch, with rewards. Says if any action was refused."""
+    """The same for some games of a batch, with rewards. Says if any action was refused.
+
+    `lines` are those of these games alone.
+    """
     rules, code, on_illegal, capture_reward = terms
     part = slice(start, stop)
     actions, before, idle = given[0][part], given[1][part], given[2][part]
     positions, streams, finished = boards[0][part], boards[1][part], boards[2][part]
     seats, facing = boards[3][part], boards[4][part]
     illegal, rewards = results[0][part], results[1][part]
-    refused = play_all(actions, rules, on_illegal, idle, positions, streams, illegal)
+    refused = play_all(actions, rules, on_illegal, idle, positions, streams, illegal, lines)
     for game in range(len(positions)):
         position = position_at(positions, game)
-        position = _after_replies(position, seats[game], rules, calls, facing[game], streams, game)
+        position = _after_replies(
+            position, seats[game], rules, calls, facing[game], streams, lines, game
+        )
         set_position(positions, game, position)
     reward_each(
         before, positions, seats, illegal, on_illegal, capture_reward, idle, rewards, finished

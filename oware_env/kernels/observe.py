@@ -1,25 +1,27 @@
 """Observations and action masks.
 
-`counts` is 16 numbers in [0, 1]: the observer's pits, the opponent's pits, the two stores, the
+`counts` is numbers in [0, 1]: the observer's pits, the opponent's pits, the two stores, the
 quiet count, and whether the observer is to move. `onehot` puts 16 slots a pit before those.
 `planes` has a cell for each row and pit: its slots, its seeds, its row's store, and the last two.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels.bits import (
+    MOST_PITS,
     MOVES_IN_SET,
     NO_MOVES,
     NO_QUIET_LIMIT,
-    PITS,
     Position,
     Positions,
     has_move,
     is_over,
+    pits_of,
     position_at,
     quiet_limit,
     quiet_of,
@@ -35,8 +37,7 @@ from oware_env.kernels.widen import SLOTS, write_hot, write_row
 Floats = NDArray[np.float32]
 Masks = NDArray[np.int8]
 
-OWN_STORE, OTHER_STORE, QUIET, TO_MOVE, COUNTS_SIZE = range(2 * PITS, 2 * PITS + 5)
-ONEHOT_SIZE = 2 * PITS * SLOTS + COUNTS_SIZE
+OWN_STORE, OTHER_STORE, QUIET, TO_MOVE, AFTER_PITS = range(5)  # In `counts`, after the pits.
 SEEDS, ROW_STORE, PLANE_QUIET, PLANE_TO_MOVE, CHANNELS = range(SLOTS, SLOTS + 5)
 ONEHOT, COUNTS, PLANES = range(3)
 
@@ -49,13 +50,15 @@ class Encoding(NamedTuple):
     shape: tuple[int, ...]
 
 
-ENCODINGS = {
-    "onehot": Encoding(ONEHOT, ONEHOT_SIZE, (ONEHOT_SIZE,)),
-    "counts": Encoding(COUNTS, COUNTS_SIZE, (COUNTS_SIZE,)),
-    "planes": Encoding(PLANES, 2 * PITS * CHANNELS, (2, PITS, CHANNELS)),
-}
+ENCODINGS = {"onehot": ONEHOT, "counts": COUNTS, "planes": PLANES}
 
-MASK_OF_SET = np.array([[a in moves for a in range(PITS)] for moves in MOVES_IN_SET], np.int8)
+MASK_OF_SET = np.array([[a in moves for a in range(MOST_PITS)] for moves in MOVES_IN_SET], np.int8)
+
+
+def layout_of(name: str, pits: int) -> Encoding:
+    counts = 2 * pits + AFTER_PITS
+    shapes = {ONEHOT: (2 * pits * SLOTS + counts,), COUNTS: (counts,), PLANES: (2, pits, CHANNELS)}
+    return Encoding(code := ENCODINGS[name], math.prod(shapes[code]), shapes[code])
 
 
 @inline
@@ -71,31 +74,33 @@ def _is_to_move(position: Position, player: int) -> bool:
 
 
 @inline
-def _write_counts(position: Position, player: int, rules: int, out: Floats) -> None:
+def _write_counts(position: Position, player: int, rules: int, pits: int, out: Floats) -> None:
     own, other = sides_for(position, player)
     scale = np.float32(1 / total_seeds(rules))
+    # Each writes six numbers. On a narrow board the spare ones are overwritten, and within `out`.
     write_row(out, 0, own, scale)
-    write_row(out, PITS, other, scale)
-    out[OWN_STORE] = np.float32(store(own)) * scale
-    out[OTHER_STORE] = np.float32(store(other)) * scale
-    out[QUIET], out[TO_MOVE] = _quiet_share(position, rules), _is_to_move(position, player)
+    write_row(out, pits, other, scale)
+    rest = out[np.uint8(2 * pits) :]
+    rest[OWN_STORE] = np.float32(store(own)) * scale
+    rest[OTHER_STORE] = np.float32(store(other)) * scale
+    rest[QUIET], rest[TO_MOVE] = _quiet_share(position, rules), _is_to_move(position, player)
 
 
 @inline
-def _write_slots(position: Position, player: int, stride: int, out: Floats) -> None:
+def _write_slots(position: Position, player: int, pits: int, stride: int, out: Floats) -> None:
     own, other = sides_for(position, player)
-    for pit in range(PITS):
+    for pit in range(pits):
         write_hot(out, pit * stride, min(seeds_in(own, pit), SLOTS - 1))
-        write_hot(out, (PITS + pit) * stride, min(seeds_in(other, pit), SLOTS - 1))
+        write_hot(out, (pits + pit) * stride, min(seeds_in(other, pit), SLOTS - 1))
 
 
 @inline
-def _write_planes(position: Position, player: int, rules: int, out: Floats) -> None:
-    _write_slots(position, player, CHANNELS, out)
+def _write_planes(position: Position, player: int, rules: int, pits: int, out: Floats) -> None:
+    _write_slots(position, player, pits, CHANNELS, out)
     scale = np.float32(1 / total_seeds(rules))
     for row, side in enumerate(sides_for(position, player)):
-        for pit in range(PITS):
-            cell = out[(row * PITS + pit) * CHANNELS :]
+        for pit in range(pits):
+            cell = out[(row * pits + pit) * CHANNELS :]
             cell[SEEDS] = np.float32(seeds_in(side, pit)) * scale
             cell[ROW_STORE] = np.float32(store(side)) * scale
             cell[PLANE_QUIET] = _quiet_share(position, rules)
@@ -105,13 +110,31 @@ def _write_planes(position: Position, player: int, rules: int, out: Floats) -> N
 @inline
 def write_observation(position: Position, player: int, rules: int, code: int, out: Floats) -> None:
     """Fill `out` with what `player` sees, in the encoding that has this code."""
-    if code == COUNTS:
-        _write_counts(position, player, rules, out)
-    elif code == PLANES:
-        _write_planes(position, player, rules, out)
+    if pits_of(rules) == MOST_PITS:  # A constant, so that the usual board's loops are unrolled.
+        _write(position, player, rules, code, MOST_PITS, out)
     else:
-        _write_slots(position, player, SLOTS, out)
-        _write_counts(position, player, rules, out[ONEHOT_SIZE - COUNTS_SIZE :])
+        _write(position, player, rules, code, pits_of(rules), out)
+
+
+@inline
+def write_mask(moves: int, rules: int, mask: Any) -> None:
+    if pits_of(rules) == MOST_PITS:
+        for action in range(MOST_PITS):
+            mask[action] = has_move(moves, action)
+    else:
+        for action in range(pits_of(rules)):
+            mask[action] = has_move(moves, action)
+
+
+@inline
+def _write(position: Position, player: int, rules: int, code: int, pits: int, out: Floats) -> None:
+    if code == COUNTS:
+        _write_counts(position, player, rules, pits, out)
+    elif code == PLANES:
+        _write_planes(position, player, rules, pits, out)
+    else:
+        _write_slots(position, player, pits, SLOTS, out)
+        _write_counts(position, player, rules, pits, out[2 * pits * SLOTS :])
 
 
 @kernel_with(nogil=False)  # Releasing the GIL would take longer than the work.
@@ -132,5 +155,4 @@ def observe_each(
         position, player = position_at(positions, index), players[index]
         write_observation(position, player, rules, code, out[np.uint64(index)])
         moves = legal_moves(position, rules) if turn_of(position) == player else NO_MOVES
-        for action in range(PITS):
-            masks[np.uint64(index), action] = has_move(moves, action)
+        write_mask(moves, rules, masks[np.uint64(index)])

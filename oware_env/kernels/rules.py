@@ -1,9 +1,10 @@
 """The rules of the three games. Every environment and every search plays through these."""
 
-from oware_env._support.jit import inline
+from oware_env._support.jit import inline, seldom
 from oware_env.kernels.bits import (
     AWARI,
     EMPTY_ROW,
+    FORBIDDEN,
     LIVE,
     MAJORITY,
     MOST_SEEDS,
@@ -11,20 +12,23 @@ from oware_env.kernels.bits import (
     NO_MOVES,
     NO_QUIET_LIMIT,
     OWARE,
-    PITS,
     QUIET_LIMIT,
     STORE,
+    VOID,
     Position,
     add_seeds,
     captures_empty,
     crossing_pits,
     emptied,
+    grand_slam_rule,
+    has_move,
     is_over,
     kind_of,
     make_position,
     occupied_pits,
     other_side,
     own_side,
+    pits_of,
     quiet_limit,
     quiet_of,
     row,
@@ -33,6 +37,7 @@ from oware_env.kernels.bits import (
     swept,
     total_seeds,
     turn_of,
+    without_move,
 )
 from oware_env.kernels.sowing import OTHER_ROW, OWN_STORE, sow
 
@@ -43,7 +48,10 @@ def legal_moves(position: Position, rules: int) -> int:
     if is_over(position):
         return NO_MOVES
     if kind_of(rules) == OWARE:
-        return _oware_moves(own_side(position), other_side(position))
+        moves = _oware_moves(own_side(position), other_side(position), rules)
+        if grand_slam_rule(rules) == FORBIDDEN:
+            return _without_grand_slams(moves, own_side(position), other_side(position), rules)
+        return moves
     return occupied_pits(own_side(position))
 
 
@@ -51,9 +59,9 @@ def legal_moves(position: Position, rules: int) -> int:
 def play(position: Position, action: int, rules: int) -> Position:
     """The position after a legal move."""
     turn = turn_of(position)
-    own, other, last = sow(own_side(position), other_side(position), action, kind_of(rules))
+    own, other, last = sow(own_side(position), other_side(position), action, rules)
     if kind_of(rules) == OWARE:
-        other, captured = oware_capture(other, last)
+        other, captured = oware_capture(other, last, rules)
         quiet = 0 if captured else quiet_of(position) + 1
         return _oware_settle(other, add_seeds(own, STORE, captured), 1 - turn, quiet, rules)
     if last != OWN_STORE:
@@ -66,6 +74,8 @@ def play(position: Position, action: int, rules: int) -> Position:
 def settle(own: int, other: int, turn: int, quiet: int, rules: int) -> Position:
     """The position with these sides, ended if the rules say so. `own` is the side of `turn`."""
     if kind_of(rules) == OWARE:
+        if row(own) + row(other) == 0:  # Its majority most likely came from the sweep.
+            return _oware_sweep(own, other, turn, quiet, rules)
         return _oware_settle(own, other, turn, quiet, rules)
     return _kalah_settle(own, other, turn, rules)
 
@@ -123,9 +133,21 @@ def ended_with_sweep(own: int, other: int, turn: int, quiet: int, ending: int) -
 
 
 @inline
-def _oware_moves(own: int, other: int) -> int:
+def _oware_moves(own: int, other: int, rules: int) -> int:
     must_feed = row(other) == 0
-    return crossing_pits(own) if must_feed else occupied_pits(own)
+    return crossing_pits(own, rules) if must_feed else occupied_pits(own)
+
+
+@seldom
+def _without_grand_slams(moves: int, own: int, other: int, rules: int) -> int:
+    """The moves that leave the opponent a seed, or all of them if none does."""
+    allowed = moves
+    for action in range(pits_of(rules)):
+        if has_move(moves, action):
+            _, sown, last = sow(own, other, action, rules)
+            if row(capture_chain(sown, last)[0]) == 0:
+                allowed = without_move(allowed, action)
+    return allowed or moves
 
 
 @inline
@@ -148,20 +170,24 @@ def capture_chain(other: int, last: int) -> tuple[int, int]:
 
 
 @inline
-def oware_capture(other: int, last: int) -> tuple[int, int]:
+def oware_capture(other: int, last: int, rules: int) -> tuple[int, int]:
     remaining, captured = capture_chain(other, last)
     grand_slam = row(remaining) == 0
-    return (other, 0) if grand_slam else (remaining, captured)
+    return (other, 0) if grand_slam and grand_slam_rule(rules) == VOID else (remaining, captured)
 
 
 @inline
 def _oware_settle(own: int, other: int, turn: int, quiet: int, rules: int) -> Position:
-    # A bare board has been swept, so its game ended in one of the other two ways.
-    if has_majority(own, other, rules) and row(own) + row(other) != 0:
+    if has_majority(own, other, rules):
         return make_position(own, other, turn, quiet, MAJORITY)
+    return _oware_sweep(own, other, turn, quiet, rules)
+
+
+@inline
+def _oware_sweep(own: int, other: int, turn: int, quiet: int, rules: int) -> Position:
     if quiet >= quiet_limit(rules) != NO_QUIET_LIMIT:
         return ended_with_sweep(own, other, turn, quiet, QUIET_LIMIT)
-    if row(own) == 0 or (row(other) == 0 and _oware_moves(own, other) == NO_MOVES):
+    if row(own) == 0 or (row(other) == 0 and _oware_moves(own, other, rules) == NO_MOVES):
         return ended_with_sweep(own, other, turn, quiet, NO_LEGAL_MOVE)
     return make_position(own, other, turn, quiet, LIVE)
 
@@ -171,8 +197,8 @@ def _oware_settle(own: int, other: int, turn: int, quiet: int, rules: int) -> Po
 
 @inline
 def kalah_capture(own: int, other: int, last: int, rules: int) -> tuple[int, int]:
-    if last < PITS and seeds_in(own, last) == 1:
-        opposite = PITS - 1 - last
+    if last < OWN_STORE and seeds_in(own, last) == 1:
+        opposite = pits_of(rules) - 1 - last
         facing = seeds_in(other, opposite)
         if facing > 0 or captures_empty(rules):
             return add_seeds(emptied(own, last), STORE, facing + 1), emptied(other, opposite)

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.arrays import NONE_FOUND, Numbers
 from oware_env.kernels.bits import (
+    MOST_PITS,
     MOVES_IN_SET,
-    PITS,
     Positions,
     first_move,
     fraction,
     has_move,
+    missing_pits,
     position_at,
 )
 from oware_env.kernels.chance import Words
@@ -29,7 +30,7 @@ _EVERY_MOVE = len(MOVES_IN_SET) - 1
 def best_of(scores: Any, moves: int) -> int:
     """The move of highest score, the first among equals. It is legal whatever the scores are."""
     best = first_move(moves)
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if has_move(moves, action) and scores[action] > scores[best]:
             best = action
     return best
@@ -47,11 +48,11 @@ def _picked(scores: Scores, moves: int, temperature: float, noise: int) -> int:
     if temperature == 0:
         return best
     total = 0.0
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if has_move(moves, action):
             total += _weight(scores[action], scores[best], temperature)
     left = total * fraction(noise)
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if has_move(moves, action):
             left -= _weight(scores[action], scores[best], temperature)
             if left < 0:
@@ -78,7 +79,7 @@ def pick_each(
                 return row, corrected
         if own[best_of(own, moves)] == -math.inf and masked:
             return row, corrected
-        unmasked = _picked(own, _EVERY_MOVE, temperature, noise[row])
+        unmasked = _picked(own, _EVERY_MOVE >> missing_pits(rules), temperature, noise[row])
         corrected += not has_move(moves, unmasked)
         actions[row] = _picked(own, moves, temperature, noise[row]) if masked else unmasked
     return NONE_FOUND, corrected

@@ -1,4 +1,4 @@
-"""Sowing, worked out once for every game, pit and seed count, so a move is two additions."""
+"""Sowing, worked out once for every board, game, pit and seed count, so a move is two additions."""
 
 import itertools
 
@@ -8,12 +8,15 @@ from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     AWARI,
     KALAH,
+    MOST_PITS,
     MOST_SEEDS,
     OWARE,
-    PITS,
     STORE,
+    WIDTHS,
     add_seeds,
     emptied,
+    kind_of,
+    missing_pits,
     seeds_in,
 )
 
@@ -24,33 +27,34 @@ OTHER_STORE = OTHER_ROW + STORE
 _PLACES = OTHER_STORE + 1
 
 
-def _skipped(kind: int, origin: int) -> set[int]:
-    return {OWARE: {OWN_STORE, OTHER_STORE, origin}, AWARI: set(), KALAH: {OTHER_STORE}}[kind]
+def _lap(kind: int, pits: int, origin: int) -> list[int]:
+    skipped = {OWARE: {OWN_STORE, OTHER_STORE, origin}, AWARI: set(), KALAH: {OTHER_STORE}}[kind]
+    places = ((origin + step) % _PLACES for step in range(1, _PLACES + 1))
+    return [p for p in places if p not in skipped and not pits <= p % OTHER_ROW < STORE]
 
 
 def _sowing_table() -> np.ndarray:
-    table = np.zeros((3, PITS, MOST_SEEDS + 1, 3), np.int64)
-    for kind, origin in itertools.product((OWARE, AWARI, KALAH), range(PITS)):
-        lap = [(origin + step) % _PLACES for step in range(1, _PLACES + 1)]
-        path = itertools.cycle(place for place in lap if place not in _skipped(kind, origin))
-        gains = [0, 0]
-        for seeds, place in zip(range(1, MOST_SEEDS + 1), path, strict=False):
-            side, pit = divmod(place, OTHER_ROW)
-            gains[side] = add_seeds(gains[side], pit, 1)
-            table[kind, origin, seeds] = *gains, place
+    table = np.zeros((len(WIDTHS), 3, MOST_PITS, MOST_SEEDS + 1, 3), np.int64)
+    for (missing, pits), kind in itertools.product(enumerate(WIDTHS), (OWARE, AWARI, KALAH)):
+        for origin in range(pits):
+            path = np.resize(_lap(kind, pits, origin), MOST_SEEDS)
+            sides, seeds = path // OTHER_ROW, add_seeds(0, path % OTHER_ROW, 1)
+            gains = (np.cumsum(seeds * (sides == side)) for side in (0, 1))
+            table[missing, kind, origin, 1:] = np.column_stack([*gains, path])
     return table
 
 
-_SOWING = _sowing_table()
+SOWING = _sowing_table()  # What each side gains, and where the last seed falls.
 
 
 @inline
-def sow(own: int, other: int, pit: int, kind: int) -> tuple[int, int, int]:
+def sow(own: int, other: int, pit: int, rules: int) -> tuple[int, int, int]:
     """Both sides after sowing `pit`, and the place where the last seed fell."""
     # Unsigned indices spare Numba's test for negative ones.
-    game, origin, seeds = np.uint8(kind), np.uint8(pit), np.uint8(seeds_in(own, pit))
+    board, game = np.uint8(missing_pits(rules)), np.uint8(kind_of(rules))
+    origin, seeds = np.uint8(pit), np.uint8(seeds_in(own, pit))
     return (
-        emptied(own, pit) + _SOWING[game, origin, seeds, 0],
-        other + _SOWING[game, origin, seeds, 1],
-        _SOWING[game, origin, seeds, 2],
+        emptied(own, pit) + SOWING[board, game, origin, seeds, 0],
+        other + SOWING[board, game, origin, seeds, 1],
+        SOWING[board, game, origin, seeds, 2],
     )

@@ -7,12 +7,12 @@ from numba import types
 from numba.extending import intrinsic
 
 from oware_env._support.llvm import INT32, block_at, data_of, in_every_lane
-from oware_env.kernels.bits import PITS
+from oware_env.kernels.bits import MOST_PITS
 
 SLOTS = 16
 _SIDE = ir.VectorType(ir.IntType(8), 8)  # As bits.py lays it out: a byte a pit.
 _FLOATS = ir.VectorType(ir.FloatType(), _SIDE.count)
-_LANES = ir.VectorType(INT32, PITS)
+_LANES = ir.VectorType(INT32, MOST_PITS)
 
 
 def _write_row(_typing: Any, out: Any, start: Any, side: Any, scale: Any) -> Any:
@@ -21,7 +21,7 @@ def _write_row(_typing: Any, out: Any, start: Any, side: Any, scale: Any) -> Any
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, start, side, scale = arguments
         seeds = builder.uitofp(builder.bitcast(side, _SIDE), _FLOATS)
-        seeds = builder.shuffle_vector(seeds, seeds, ir.Constant(_LANES, list(range(PITS))))
+        seeds = builder.shuffle_vector(seeds, seeds, ir.Constant(_LANES, list(range(MOST_PITS))))
         scaled = builder.fmul(seeds, in_every_lane(builder, scale, seeds.type))
         data = data_of(context, builder, signature.args[0], array)
         builder.store(scaled, block_at(builder, data, start, seeds.type), align=4)

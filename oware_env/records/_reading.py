@@ -12,12 +12,12 @@ from oware_env._core.state import IllegalMoveError, State
 from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.text import decoded
 from oware_env.kernels import bits
-from oware_env.kernels.bits import PITS, Positions
+from oware_env.kernels.arrays import trace
+from oware_env.kernels.bits import Positions
 from oware_env.records._problems import MOST_BYTES, MOST_GAMES, RecordError, RecordWarning, Warn
 from oware_env.records._record import Record, first_repetition
 from oware_env.records._scanning import Scanned, line_at, scan
 from oware_env.records._tags import UNFINISHED, UNKNOWN, plain_result, take_rules
-from oware_env.records._trace import trace
 from oware_env.records._writing import move_numbers, turns_in
 
 _LINE_END = re.compile("\r{1,2}\n|[\r\x85\u2028\u2029]")
@@ -209,7 +209,7 @@ def _doubt_about(stated: str, record: Record, scanned: Scanned) -> str | None:
     if (outcome := record.outcome) is None:
         return None if scanned.result else "the moves stop before the end of the game"
     board, (south, north) = record.final.board, outcome.scores
-    swept = f"{south + sum(board[:PITS])}-{north + sum(board[PITS:])}"
+    swept = f"{south + sum(board[: record.game.pits])}-{north + sum(board[record.game.pits :])}"
     as_in_chess = {0: "1-0", 1: "0-1", None: "1/2-1/2"}[outcome.winner]
     agrees = stated in (record.result, swept, as_in_chess)
     return None if agrees else f"the moves give {record.result}"

@@ -10,13 +10,13 @@ from oware_env._core.game import Game, illegal_move, make_game
 from oware_env._core.state import IllegalMoveError, Outcome, State
 from oware_env._support.checks import InputTypeError, flag, shown, whole_number
 from oware_env.kernels import bits
-from oware_env.kernels.bits import PITS, Positions
+from oware_env.kernels.arrays import trace
+from oware_env.kernels.bits import MOST_PITS, Positions
 from oware_env.kernels.repetition import History
 from oware_env.records._problems import MOST_MOVES
 from oware_env.records._tags import UNFINISHED, checked_tags, one_line
-from oware_env.records._trace import trace
 
-_ACTIONS = frozenset(range(PITS))
+_ACTIONS = frozenset(range(MOST_PITS))
 _BRACES = str.maketrans("{}", "()")
 
 
@@ -124,7 +124,9 @@ def _checked_actions(moves: Iterable[int]) -> tuple[int, ...]:
     if set(map(type, actions)) <= {int} and _ACTIONS.issuperset(actions):
         return actions
     try:
-        return tuple(whole_number(f"move {n}", a, 0, PITS - 1) for n, a in enumerate(actions, 1))
+        return tuple(
+            whole_number(f"move {n}", a, 0, MOST_PITS - 1) for n, a in enumerate(actions, 1)
+        )
     except ValueError as error:
         raise IllegalMoveError(str(error)) from None
 

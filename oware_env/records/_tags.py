@@ -1,5 +1,6 @@
 """A record's tags: those that describe the game, and those that state its rules."""
 
+import dataclasses
 import functools
 import re
 from collections.abc import Mapping
@@ -8,9 +9,10 @@ from oware_env._core.game import GAMES, Game, Oware, make_game, rule_options
 from oware_env._core.state import State, portable_text
 from oware_env._support.checks import InputTypeError, one_of, shown, typed_number, unknown
 from oware_env._support.formats import check_version
+from oware_env.kernels.bits import GRAND_SLAMS
 from oware_env.records._problems import MOST_TAGS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It adds the keyword-only options. A game without them stays version 1.
 UNFINISHED, UNKNOWN = "*", "?"
 ROSTER = ("Event", "Site", "Date", "Round", "South", "North")
 LONGEST_TAG = 100_000
@@ -24,6 +26,8 @@ _OPTIONS = {
     for option in rule_options(game)
 }
 _RULE_TAGS = ("Variant", "FEN", "StartQuiet", "EndOnRepetition", "OwareEnvFormat", *_OPTIONS)
+# Version 1 let these names describe a game. There they still do, unless they state a rule.
+LATER_TAGS = {"Pits": r"\d", "GrandSlam": "|".join(GRAND_SLAMS)}
 _SPELLINGS = {name.lower(): name for name in (*ROSTER, "Result", "Comment", *_RULE_TAGS)}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 
@@ -51,6 +55,8 @@ def checked_tags(tags: Mapping[str, object]) -> dict[str, str]:
     checked = {}
     for given, value in tags.items():
         name, text = _checked_name(given), one_line("" if value is None else str(value))
+        if name in _RULE_TAGS and not _describes(name, text):
+            raise ValueError(f"the {name} tag is written from the game and cannot be given")
         if len(text) > LONGEST_TAG:
             raise ValueError(f"the {name} tag is longer than {LONGEST_TAG:,} characters")
         if name == "Result":
@@ -67,9 +73,11 @@ def checked_tags(tags: Mapping[str, object]) -> dict[str, str]:
 def _checked_name(name: str) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"\w+", name):
         raise ValueError(f"a tag's name must be letters, digits and _, not {shown(name)}")
-    if spelled(name) in _RULE_TAGS:
-        raise ValueError(f"the {spelled(name)} tag is written from the game and cannot be given")
     return spelled(name)
+
+
+def _describes(name: str, text: str) -> bool:
+    return name in LATER_TAGS and not re.fullmatch(LATER_TAGS[name], text.strip().lower())
 
 
 @functools.lru_cache(maxsize=256)
@@ -81,11 +89,14 @@ def rule_tags(start: State, end_on_repetition: bool) -> dict[str, str]:
     if start.quiet:
         tags["StartQuiet"] = str(start.quiet)
     for name, option in _OPTIONS.items():
-        if option in rule_options(game):
-            tags[name] = str(getattr(game, option)).lower()
+        if option in game.options:
+            tags[name] = str(game.options[option]).lower()
     if end_on_repetition:
         tags["EndOnRepetition"] = "true"
-    return tags | {"OwareEnvFormat": str(FORMAT_VERSION)}
+    later = any(
+        option.kw_only and option.name in game.options for option in dataclasses.fields(game)
+    )
+    return tags | {"OwareEnvFormat": str(FORMAT_VERSION if later else 1)}
 
 
 def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:
@@ -93,7 +104,9 @@ def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:
 
     That is None for another program's Oware, where only the moves can tell.
     """
-    stated = ((name, tags.pop(name).strip()) for name in _RULE_TAGS if name in tags)
+    old = tags.get("OwareEnvFormat", "").strip() == "1"
+    names = [n for n in _RULE_TAGS if n in tags and not (old and _describes(n, tags[n]))]
+    stated = ((name, tags.pop(name).strip()) for name in names)
     return _rules(tuple((name, text) for name, text in stated if text not in (UNKNOWN, "")))
 
 

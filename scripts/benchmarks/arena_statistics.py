@@ -74,7 +74,7 @@ class Simulation:
                 _covers(Performance(*p), truth + o) for p, o in zip(parts, offsets, strict=True)
             ]
             covered.append((_covers(Performance(rungs, matches, groups), truth), np.mean(apart)))
-        overall, families = np.mean(covered, 0)
+        overall, families = np.array(covered).mean(0)
         return overall, families
 
     def seed_coverage(self, runs: int, trials: int) -> float:

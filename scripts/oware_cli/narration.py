@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from oware_cli.tracing import Trace, trace
 from oware_env import Oware, State, Termination
-from oware_env.kernels.bits import PITS
 from oware_env.notation import move_letter
 
 _KEPT = "so each side kept its own row"
@@ -44,8 +43,8 @@ def situation(state: State, names: Sequence[str]) -> list[str]:
         else:
             verdict = f"{names[outcome.winner]} won, {high} to {low}."
         return [_why_it_ended(state, outcome.reason, names), verdict]
-    waiting = 1 - state.turn
-    if not any(state.board[PITS * waiting : PITS * (waiting + 1)]):
+    waiting, pits = 1 - state.turn, state.game.pits
+    if not any(state.board[pits * waiting : pits * (waiting + 1)]):
         return [f"{names[state.turn]} must feed the empty row: only moves that reach it are legal."]
     return []
 
@@ -59,7 +58,8 @@ def _why_it_captured(move: Trace) -> str:
     last = move.path[-1]
     opposite = sum(move.captured.values()) - move.captured[last]
     facing = f", opposite {seeds(opposite)}" if opposite else ""
-    return f": the last seed fell in the empty pit {move_letter(*divmod(last, PITS))}{facing}"
+    letter = move_letter(*divmod(last, move.after.game.pits))
+    return f": the last seed fell in the empty pit {letter}{facing}"
 
 
 def _why_it_ended(state: State, reason: Termination, names: Sequence[str]) -> str:
@@ -69,6 +69,8 @@ def _why_it_ended(state: State, reason: Termination, names: Sequence[str]) -> st
         case Termination.QUIET_LIMIT:
             moves = "A move" if state.quiet == 1 else f"{state.quiet} moves in a row"
             return f"{moves} captured nothing, {_KEPT}."
+        case Termination.NO_LEGAL_MOVE if getattr(state.game, "grand_slam", "void") != "void":
+            return f"{names[state.turn]} had no legal move, {_KEPT}."
         case Termination.NO_LEGAL_MOVE:
             return f"{names[state.turn]} had no move that could feed the empty row, {_KEPT}."
         case Termination.REPETITION:

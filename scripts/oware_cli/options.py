@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-GAME_HELP = "oware, awari or kalah, with any rule options: kalah:seeds=3,capture_empty=true."
+GAME_HELP = "oware, awari or kalah, with any rule options: oware:pits=4,seeds=3."
 AGENT_HELP = "An agent: minimax:6, engine:100ms, ppo:PATH, my_module:my_function and so on."
 
 GameOption = Annotated[str, typer.Option("--game", "-g", metavar="GAME", help=GAME_HELP)]
@@ -21,7 +21,7 @@ TableSeedsOption = Annotated[
     typer.Option(
         metavar="N",
         help="The endgame table's size. Oware is exact up to this many seeds on the board.",
-        show_default="15 for Oware, else up to 20",
+        show_default="15 for six-pit Oware, all for small Oware, else up to 20",
     ),
 ]
 

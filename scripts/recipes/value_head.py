@@ -47,7 +47,9 @@ def main(path: Path) -> None:
 
     head = minimize(loss, np.zeros(units.shape[1]), jac=True, method="L-BFGS-B").x.astype("f")
     *hidden, (weight, bias) = network.layers
-    layers = [*hidden, Layer(np.vstack([weight[:6], head[:-1]]), np.append(bias[:6], head[-1]))]
+    logits = slice(network.game.pits)
+    last = Layer(np.vstack([weight[logits], head[:-1]]), np.append(bias[logits], head[-1]))
+    layers = [*hidden, last]
     save_network(Network("ppo", network.game, network.encoding, network.activation, layers), path)
     units, scores = samples(network, seed=1)
     right = ((units @ head > 0) == scores)[scores != 0.5].mean()

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from oware_agents._networks.network import ENCODINGS, OUTPUTS, Layer, Network
+from oware_agents._networks.network import VALUES, Layer, Network, inputs_of
 
 
 @pytest.fixture
@@ -11,7 +11,10 @@ def untrained():
     """Make a network with random weights."""
 
     def make(game, agent="zero", encoding="slots", activation="relu", hidden=(70, 20)):
-        rng, sizes = np.random.default_rng(0), [ENCODINGS[encoding].size, *hidden, OUTPUTS[agent]]
+        rng, sizes = (
+            np.random.default_rng(0),
+            [inputs_of(encoding, game).size, *hidden, game.pits + VALUES[agent]],
+        )
         layers = [
             Layer(*(rng.normal(0, 0.2, shape).astype(np.float32) for shape in ((m, n), m)))
             for n, m in itertools.pairwise(sizes)

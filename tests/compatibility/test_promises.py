@@ -17,7 +17,7 @@ def test_the_public_names_and_signatures_are_the_promised_ones():
 def keeps(released, current):
     """A signature may only gain parameters that have defaults, after its named ones."""
     named, rest = re.fullmatch(r"(.*?)((?:, \*\*\w+)?\)?)", released).groups()
-    return re.fullmatch(rf"{re.escape(named)}(, \w+=[^,]+)*{re.escape(rest)}", current)
+    return re.fullmatch(rf"{re.escape(named)}(, (\*, )?\w+=[^,]+)*{re.escape(rest)}", current)
 
 
 @pytest.mark.parametrize("name", promised("trajectories"))

@@ -43,6 +43,13 @@ def test_a_learner_soon_beats_random_play(run, name, steps):
     assert score_against_random(run(name, steps)) > 0.75
 
 
+def test_q_learning_approaches_perfect_play(run, tmp_path):
+    printed = run("tabular_q.py", 300_000, tmp_path / "q.png")
+    assert float(printed.partition("%")[0]) > 98
+    assert "learned [0, 1, 1], true [0, 1, 1]" in printed
+    assert (tmp_path / "q.png").read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.slow
 def test_ppo_without_masks_learns_to_finish_and_win_games(run):
     assert score_against_random(run("unmasked_ppo.py", 300_000)) > 0.6

@@ -1,6 +1,5 @@
 """Weights files: safetensors, with metadata that says what the network is for."""
 
-import dataclasses
 import hashlib
 import json
 from pathlib import Path
@@ -33,7 +32,7 @@ def save_network(network: Network, path: Path) -> None:
         "version": str(_version_needed(network)),
         "agent": network.agent,
         "game": network.game.name,
-        "rules": json.dumps(dataclasses.asdict(network.game)),
+        "rules": json.dumps(network.game.options),
         "encoding": network.encoding,
         "activation": network.activation,
     }

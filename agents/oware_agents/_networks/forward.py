@@ -13,7 +13,6 @@ from oware_agents._networks.lanes import WIDE, add_narrow_rows, add_wide_rows, p
 from oware_agents._networks.slots import FIELDS, SLOTS_CODE, Rows, write_slots
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.bits import (
-    PITS,
     Position,
     Positions,
     position_at,
@@ -24,7 +23,6 @@ from oware_env.kernels.observe import Floats, write_observation
 
 # A layer's weights begin at `start`, in blocks of columns. Row `inputs` of a block is its bias.
 LAYER = np.dtype([("start", np.int64), ("inputs", np.int64), ("width", np.int64), ("tanh", "?")])
-VALUE = PITS  # The output after the six logits, where a network has one.
 
 
 class Evaluator(NamedTuple):

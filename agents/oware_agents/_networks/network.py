@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._networks.forward import LAYER, VALUE, Evaluator, forward_each
+from oware_agents._networks.forward import LAYER, Evaluator, forward_each
 from oware_agents._networks.lanes import NARROW, WIDE
 from oware_agents._networks.slots import SLOTS_CODE, SLOTS_SIZE
 from oware_agents._search.aligned import aligned_zeros
@@ -16,13 +16,18 @@ from oware_env import Game, State, States
 from oware_env._support.checks import one_of
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels import observe
-from oware_env.kernels.bits import PITS
 from oware_env.kernels.observe import Encoding, Floats
 
-ENCODINGS = observe.ENCODINGS | {"slots": Encoding(SLOTS_CODE, SLOTS_SIZE, (SLOTS_SIZE,))}
-OUTPUTS = {"ppo": PITS, "zero": PITS + 1}
+ENCODINGS = (*observe.ENCODINGS, "slots")
+VALUES = {"ppo": 0, "zero": 1}  # The outputs that must follow the logits.
 ACTIVATIONS = ("relu", "tanh")
 _UNSCALED = np.empty((3, 0), np.float32)
+
+
+def inputs_of(encoding: str, game: Game) -> Encoding:
+    if encoding == "slots":
+        return Encoding(SLOTS_CODE, SLOTS_SIZE, (SLOTS_SIZE,))
+    return observe.layout_of(encoding, game.pits)
 
 
 class Layer(NamedTuple):
@@ -49,9 +54,10 @@ class Network:
         layers: Sequence[Layer],
         scaling: Floats | None = None,
     ) -> None:
-        self.agent = one_of("kind of network", agent, OUTPUTS)
+        self.agent = one_of("kind of network", agent, VALUES)
         self.game = game
         self.encoding = one_of("encoding", encoding, ENCODINGS)
+        self._inputs = inputs_of(self.encoding, game)
         self.activation = one_of("activation", activation, ACTIVATIONS)
         self.layers = tuple(layers)
         self.scaling = scaling
@@ -66,19 +72,24 @@ class Network:
 
     @property
     def has_value(self) -> bool:
-        return len(self.layers[-1].bias) > VALUE
+        return len(self.layers[-1].bias) > self.game.pits
 
     def under(self, game: Game) -> "Network":
         """The same weights, for rules that they were not trained on."""
+        if game.pits != self.game.pits:
+            raise ValueError(
+                f"a network for the {self.game.pits} pits of {self.game} cannot play {game}, "
+                f"which has {game.pits}: train one with `oware train --game {game}`"
+            )
         return Network(*self._parts(game))
 
     def digest(self) -> str:
         scaling = b"" if self.scaling is None else self.scaling.tobytes()
         return hashlib.sha256(self._parameters.tobytes() + scaling).hexdigest()[:16]
 
-    def outputs(self, states: States, count: int = PITS) -> NDArray[np.float64]:
-        """The first `count` outputs for each of some live states."""
-        positions, outputs = states.packed, np.empty((len(states), count))
+    def outputs(self, states: States, values: int = 0) -> NDArray[np.float64]:
+        """The logits for each of some live states, and then that many more outputs."""
+        positions, outputs = states.packed, np.empty((len(states), self.game.pits + values))
 
         def work(part: slice, _halt: Halt) -> None:
             forward_each(self.evaluator(), positions[part], outputs[part])
@@ -88,16 +99,16 @@ class Network:
 
     def opinion(self, state: State) -> tuple[dict[int, float], float | None]:
         """Each legal action's probability, and the mover's expected result if it has one."""
-        (outputs,), moves = self.outputs(States([state]), VALUE + 1), self.game.legal_moves(state)
+        (outputs,), moves = self.outputs(States([state]), 1), self.game.legal_moves(state)
         weights = np.exp(outputs[list(moves)] - outputs[list(moves)].max())
-        value = math.tanh(outputs[VALUE]) if self.has_value else None
+        value = math.tanh(outputs[-1]) if self.has_value else None
         return dict(zip(moves, (weights / weights.sum()).tolist(), strict=True)), value
 
     def evaluator(self) -> Evaluator:
         """What the kernels take. Each thread needs its own."""
         return Evaluator(
             self.game.rules,
-            ENCODINGS[self.encoding].code,
+            self._inputs.code,
             _UNSCALED if self.scaling is None else self.scaling,
             self._parameters,
             self._layout,
@@ -115,12 +126,12 @@ class Network:
     def _check_scaling(self) -> None:
         if (scaling := self.scaling) is None:
             return
-        fits = (scaling.dtype, scaling.shape) == (np.float32, (3, ENCODINGS[self.encoding].size))
+        fits = (scaling.dtype, scaling.shape) == (np.float32, (3, self._inputs.size))
         if not (fits and np.isfinite(scaling[:2]).all() and (scaling[1:] > 0).all()):
             raise ValueError("its scaling is not a mean, a deviation and a bound for each input")
 
     def _check_layers(self) -> None:
-        size = ENCODINGS[self.encoding].size
+        size = self._inputs.size
         for depth, (weight, bias) in enumerate(self.layers):
             if bias.ndim != 1 or weight.shape != (len(bias), size) or not len(bias):
                 raise ValueError(
@@ -134,15 +145,13 @@ class Network:
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
                 raise ValueError(f"layer {depth} holds weights that are not finite numbers")
             size = len(bias)
-        if size not in (OUTPUTS[self.agent], OUTPUTS["zero"]):
-            raise ValueError(
-                f"a {self.agent} network has {OUTPUTS[self.agent]} outputs, not {size}"
-            )
+        if size not in (outputs := self.game.pits + VALUES[self.agent], self.game.pits + 1):
+            raise ValueError(f"a {self.agent} network has {outputs} outputs, not {size}")
 
     def _lay_out(self) -> None:
         self._layout = np.zeros(len(self.layers), LAYER)
         blocks: list[Floats] = []
-        start, inputs = 0, ENCODINGS[self.encoding].size
+        start, inputs = 0, self._inputs.size
         for depth, (weight, bias) in enumerate(self.layers):
             lanes = NARROW if depth == len(self.layers) - 1 else WIDE
             width = lanes * math.ceil(len(bias) / lanes)

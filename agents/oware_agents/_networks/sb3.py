@@ -17,8 +17,7 @@ from oware_agents._networks.network import Layer, Network
 from oware_agents._networks.runs import zoo_settings
 from oware_env import Agent, Batch, Game, Policy, States, make_agent
 from oware_env._support.checks import require
-from oware_env.kernels.bits import PITS
-from oware_env.kernels.observe import ENCODINGS
+from oware_env.kernels.observe import layout_of
 
 _GENERAL_NAMES = ("vecnormalize.pkl", "vec_normalize.pkl")
 
@@ -113,10 +112,10 @@ def compile_policy(agent: Agent) -> Network:
             f"only Linear layers with ReLU or Tanh between them can be exported, not {names}"
         )
     layers = [_layer(linear) for linear in parts[::2]]
-    sizes = [ENCODINGS[encoding].size, *(len(layer.bias) for layer in layers)]
+    sizes = [layout_of(encoding, agent.game.pits).size, *(len(layer.bias) for layer in layers)]
     if not all(np.isfinite(part).all() for layer in layers for part in layer):
         raise NotExportableError("the policy holds weights that are not finite numbers")
-    if [layer.weight.shape[1] for layer in layers] + [PITS] != sizes:
+    if [layer.weight.shape[1] for layer in layers] + [agent.game.pits] != sizes:
         raise NotExportableError("the policy's layers do not feed one another in a chain")
     network = Network("ppo", agent.game, encoding, activation.lower(), layers, _scaling(feed))
     _check_agreement(agent, network)

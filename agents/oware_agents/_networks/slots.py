@@ -1,7 +1,8 @@
 """The `slots` encoding, which zero networks read: fifteen fields, each one-hot over forty slots.
 
 The fields are the mover's pits and store, the opponent's pits and store, and the moves left
-before the quiet limit. With one input a field, the first layer is a sum of fifteen rows.
+before the quiet limit. With one input a field, the first layer is a sum of fifteen rows. A
+narrower board has the same fields, with some always empty.
 """
 
 import numpy as np

@@ -10,20 +10,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._networks.forward import VALUE, Evaluator, forward
+from oware_agents._networks.forward import Evaluator, forward
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.bits import PITS, Position, Positions, first_move, has_move, turn_of
+from oware_env.kernels.bits import (
+    MOST_PITS,
+    Position,
+    Positions,
+    first_move,
+    has_move,
+    pits_of,
+    turn_of,
+)
 from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity, is_among
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for, sign_between
 from oware_env.kernels.scores import best_of
 
 NODE = np.dtype(
     [
-        ("prior", np.float32, PITS),
-        ("mean", np.float32, PITS),  # Of the values backed up through a move, or its proof.
-        ("visits", np.int32, PITS),
-        ("child", np.int32, PITS),
-        ("proof", np.int8, PITS),
+        ("prior", np.float32, MOST_PITS),
+        ("mean", np.float32, MOST_PITS),  # Of the values backed up through a move, or its proof.
+        ("visits", np.int32, MOST_PITS),
+        ("child", np.int32, MOST_PITS),
+        ("proof", np.int8, MOST_PITS),
         ("moves", np.int8),
         ("action", np.int8),  # The move that led here.
         ("parent", np.int32),
@@ -59,15 +67,15 @@ def open_node(tree: Tree, index: int, position: Position, net: Evaluator) -> flo
     node, moves = tree[index], legal_moves(position, net.rules)
     forward(net, position)
     top, total = net.units[best_of(net.units, moves)], np.float32(0)
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         node.prior[action] = math.exp(net.units[action] - top) if has_move(moves, action) else 0
         total += node.prior[action]
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         node.prior[action] /= total
         node.mean[action] = node.visits[action] = 0
         node.child[action], node.proof[action] = _NO_CHILD, UNPROVEN
     node.position[0], node.position[1], node.position[2] = position
-    node.moves, node.count, node.total = moves, 1, math.tanh(net.units[VALUE])
+    node.moves, node.count, node.total = moves, 1, math.tanh(net.units[pits_of(net.rules)])
     return node.total
 
 
@@ -77,7 +85,7 @@ def most_promising(node: Node, exploration: np.float32) -> int:
     reach = exploration * math.sqrt(np.float32(node.count))
     untried = node.total / np.float32(node.count) - _FIRST_VISIT_PENALTY
     best, highest = first_move(moves_of(node)), np.float32(-np.inf)
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         visits = node.visits[action]
         mean = node.mean[action] if visits else untried
         bound = mean + reach * node.prior[action] / np.float32(1 + visits)
@@ -90,7 +98,7 @@ def most_promising(node: Node, exploration: np.float32) -> int:
 def proof_of(node: Node) -> int:
     """The node's true result, once one move is proven to win or all are proven."""
     best, complete = LOSS, True
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if node.proof[action] != UNPROVEN:
             best = max(best, node.proof[action])
         elif has_move(node.moves, action):

@@ -48,7 +48,7 @@ def own_network(family: str, file: Path, game: Game, any_rules: bool) -> Network
 
 @functools.cache
 def shipped_network(family: str, game: Game, any_rules: bool) -> Network:
-    if game != make_game(game.name) and not any_rules:
+    if game != (usual := make_game(game.name)) and game.pits == usual.pits and not any_rules:
         raise ValueError(
             f"the shipped {family} was trained for {game.name}, not for {game}: train one with "
             f"`oware train --algo {family} --game {game}` and play it as {family}:PATH, "

@@ -27,6 +27,8 @@ class Random(Agent):
     compiled = True
     kernel_move = __name__, 0
 
+    store_depth = 0
+
     def choose(self, view: View) -> Numbers:
         actions = np.empty(len(view), np.int64)
         _random_moves(view.states.packed, view.noise, self.game.rules, actions)

@@ -9,7 +9,6 @@ from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     LIVE,
     MOST_SEEDS,
-    PITS,
     Position,
     add_seeds,
     make_position,
@@ -47,7 +46,7 @@ def played_out(rules: int) -> int:
 
 
 @functools.cache
-def rows_of(seeds: int, pits: int = PITS) -> Sides:
+def rows_of(seeds: int, pits: int) -> Sides:
     """Every row of `seeds` seeds. Moving seeds forward in a row leads to an earlier one."""
     if pits == 1:
         return np.array([seeds], np.int64)

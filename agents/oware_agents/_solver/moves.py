@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import (
-    PITS,
     Positions,
     columns,
     has_move,
+    pits_of,
     position_at,
     set_position,
     turn_of,
@@ -20,26 +20,27 @@ from oware_env.kernels.rules import legal_moves, play
 
 
 class Moves(NamedTuple):
-    """All six actions of n positions. `sign` is 1 where the same player moves again, else -1."""
+    """All the actions of n positions. `sign` is 1 where the same player moves again, else -1."""
 
-    legal: Flags  # (n, 6)
-    after: NDArray[np.int64]  # (n, 6, 3)
-    sign: Numbers  # (n, 6)
+    legal: Flags  # (n, pits)
+    after: NDArray[np.int64]  # (n, pits, 3)
+    sign: Numbers  # (n, pits)
 
 
 @kernel
 def _play_all(positions: Positions, rules: int, legal: Flags, after: Positions) -> None:
     for index in range(len(positions)):
         position = position_at(positions, index)
-        for action in range(PITS):
+        for action in range(legal.shape[1]):
             legal[index, action] = has_move(legal_moves(position, rules), action)
             child = play(position, action, rules) if legal[index, action] else position
-            set_position(after, index * PITS + action, child)
+            set_position(after, index * legal.shape[1] + action, child)
 
 
 def moves_from(positions: Positions, rules: int) -> Moves:
-    legal = np.empty((len(positions), PITS), np.bool_)
-    after = np.empty((len(positions) * PITS, 3), np.int64)
+    pits = pits_of(rules)
+    legal = np.empty((len(positions), pits), np.bool_)
+    after = np.empty((len(positions) * pits, 3), np.int64)
     _play_all(positions.copy(), rules, legal, after)
-    again = np.equal(turn_of(columns(after)), np.repeat(turn_of(columns(positions)), PITS))
-    return Moves(legal, after.reshape(-1, PITS, 3), np.where(again, 1, -1).reshape(-1, PITS))
+    again = np.equal(turn_of(columns(after)), np.repeat(turn_of(columns(positions)), pits))
+    return Moves(legal, after.reshape(-1, pits, 3), np.where(again, 1, -1).reshape(-1, pits))

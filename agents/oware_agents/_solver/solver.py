@@ -11,7 +11,13 @@ from oware_agents._solver.boards import played_out, seeds_on
 from oware_agents._solver.moves import Moves, moves_from
 from oware_agents._solver.proofs import book
 from oware_agents._solver.proofs.memory import Proofs, new_proofs, new_search
-from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS, Table, rules_name, table_for
+from oware_agents._solver.tables.cache import (
+    Table,
+    most_table_seeds,
+    rules_name,
+    seeds_within,
+    table_for,
+)
 from oware_env import Game, Oware, State
 from oware_env._support.checks import whole_number
 from oware_env._support.threads import Halt, spread
@@ -20,10 +26,11 @@ from oware_env.kernels.bits import Positions, columns, pack_positions
 
 Values = NDArray[np.float32]
 
-OWARE_TABLE_SEEDS = 15
 MOST_SEARCHED_SEEDS = 48  # Awari and Kalah. Each further seed makes a search much longer.
 
 _LARGEST_USUAL_TABLE = 20
+_USUAL_OWARE_BOARDS = 18_000_000  # Fifteen seeds on six pits.
+_WHOLE_OWARE_BOARDS = 80_000_000  # Worth the wait only if it solves the game: four pits of four.
 _MOST_QUICK_SEEDS = 36
 _QUICK_NODES = 2000
 _SECONDS_A_QUICK_SEARCH = 2e-4
@@ -34,15 +41,21 @@ class OutOfReachError(ValueError):
     """The exact value of this position cannot be found, and will not be guessed."""
 
 
-def checked_table_seeds(seeds: int | None) -> int | None:
-    return None if seeds is None else whole_number("table_seeds", seeds, 0, MOST_TABLE_SEEDS)
+def checked_table_seeds(game: Game, seeds: int | None) -> int | None:
+    return None if seeds is None else whole_number("table_seeds", seeds, 0, most_table_seeds(game))
 
 
 def usual_table_seeds(game: Game, seeds_on_board: int) -> int:
     """The table that pays for positions of this many seeds."""
     if isinstance(game, Oware):
-        return min(seeds_on_board, OWARE_TABLE_SEEDS)
+        return min(seeds_on_board, _usual_oware_reach(game))
     return min(max(seeds_on_board // 2 - 2, 0), _LARGEST_USUAL_TABLE)
+
+
+@functools.cache
+def _usual_oware_reach(game: Game) -> int:
+    whole = game.total_seeds <= seeds_within(_WHOLE_OWARE_BOARDS, game)
+    return game.total_seeds if whole else seeds_within(_USUAL_OWARE_BOARDS, game)
 
 
 def has_exact_values(game: Game) -> bool:
@@ -56,7 +69,7 @@ def reach_of(game: Game, table_seeds: int | None) -> int:
             f"{game} has no exact values: without a quiet limit a game need not end"
         )
     if isinstance(game, Oware):
-        return OWARE_TABLE_SEEDS if table_seeds is None else table_seeds
+        return _usual_oware_reach(game) if table_seeds is None else table_seeds
     return MOST_SEARCHED_SEEDS
 
 

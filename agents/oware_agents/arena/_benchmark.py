@@ -7,7 +7,7 @@ from typing import Any, Unpack
 from oware_agents.arena._ladder import Ladder, resolve_ladder
 from oware_agents.arena._play.lineup import told_apart
 from oware_agents.arena._play.players import Player
-from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._play.session import Options, Session, pairs_in, usual_opening_moves
 from oware_agents.arena._reports import Reported, markup
 from oware_agents.arena._reports.scorecards import summary_tables
 from oware_agents.arena._reports.spreadsheet import scorecard_row, write_rows
@@ -16,7 +16,7 @@ from oware_agents.arena._results.scorecard import Scorecard, agents_in
 from oware_agents.arena._scorecard.measures import MEASURES, Examiner
 from oware_agents.arena._scorecard.methods import Method, methods_in
 from oware_agents.arena._scorecard.summaries import differences, summary
-from oware_env import Game
+from oware_env import Game, make_game
 from oware_env._support.checks import one_of, whole_number
 from oware_env._support.files import PathLike, write_whole
 from oware_env._support.plugins import AgentLike
@@ -119,7 +119,9 @@ def _run(
     ladder: Ladder | None,
     *sizes: int,
 ) -> Benchmark:
-    opening_moves = ladder.settings["opening_moves"] if ladder else OPENING_MOVES
+    opening_moves = (
+        ladder.settings["opening_moves"] if ladder else usual_opening_moves(make_game(game))
+    )
     with Session(game, opening_moves, options) as session:
         entered = [_players(session, *method) for method in methods]
         told_apart([player for runs in entered for run in runs for player in run.values()])

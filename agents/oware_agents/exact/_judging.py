@@ -17,7 +17,6 @@ from oware_agents._solver.solver import (
 from oware_env import Game, State, States, make_agent
 from oware_env._support.checks import whole_number
 from oware_env.kernels.arrays import Flags, Numbers
-from oware_env.kernels.bits import PITS
 from oware_env.notation import move_letter
 
 ESTIMATE_NODES = 20_000
@@ -78,7 +77,7 @@ class Judge:
     def __init__(
         self, game: Game, table_seeds: int | None, estimate_nodes: int, solvable: bool = True
     ) -> None:
-        self.game, self._table_seeds = game, checked_table_seeds(table_seeds)
+        self.game, self._table_seeds = game, checked_table_seeds(game, table_seeds)
         self._nodes = whole_number("estimate_nodes", estimate_nodes, 1, 10**9)
         solvable = solvable and has_exact_values(game)
         self._reach = reach_of(game, self._table_seeds) if solvable else -1
@@ -89,7 +88,7 @@ class Judge:
     def verdicts(self, states: States, actions: Numbers, repeats: bool = False) -> Verdicts:
         """With `repeats`, the states are one game's, in order, under the repetition rule."""
         exact = self.is_exact(states)
-        values = np.full((len(states), PITS), np.nan, np.float32)
+        values = np.full((len(states), self.game.pits), np.nan, np.float32)
         if exact.any():
             values[exact] = self._solver.results(states.packed[exact])
         for row in np.flatnonzero(~exact):

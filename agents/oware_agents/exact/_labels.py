@@ -20,7 +20,7 @@ from oware_env._support.memory import require_memory
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env.kernels.bits import Position, Positions, pack_positions
-from oware_env.kernels.observe import ENCODINGS
+from oware_env.kernels.observe import ENCODINGS, layout_of
 
 VERSION = 1
 _FORMAT = "oware-env labels"
@@ -52,11 +52,11 @@ def export_labels(
     exploration = real_number("exploration", exploration, 0, 1)
     if path.suffix != ".npz":
         raise ValueError(f"the labels need a file name that ends in .npz, not {path}")
-    each = 4 * ENCODINGS[encoding].size + _BYTES_A_POSITION
+    each = 4 * layout_of(encoding, game.pits).size + _BYTES_A_POSITION
     require_memory(f"{count:,} labelled positions", count * each)
     with replacing(path) as scratch, preserved(), ExitStack() as stack:
         player = made_agent(stack, agent, game, seed, encoding)
-        solver = solver_for(game, checked_table_seeds(table_seeds))
+        solver = solver_for(game, checked_table_seeds(game, table_seeds))
         seed_all(seed)
         sample = _sample(solver, player, count, exploration, np.random.default_rng(seed))
         values = _solved(solver, sample.packed, flag("progress", progress))

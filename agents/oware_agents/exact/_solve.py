@@ -41,12 +41,12 @@ def solve(state: State, *, margins: str = "none", table_seeds: int | None = None
     """The true result of `state` and of each move.
 
     Kalah also has `margins`: of the "best" moves, or of "all", which takes much longer.
-    Raises OutOfReachError for Oware with more seeds on the board than `table_seeds` (15 by
-    default), and for Awari and Kalah with more than 48.
+    Raises OutOfReachError for Oware with more seeds on the board than `table_seeds` (by default
+    15, or on a small board more or all), and for Awari and Kalah with more than 48.
     """
     if not isinstance(state, State):
         raise InputTypeError(f"solve takes a State, such as game.initial_state(): {shown(state)}")
-    game, table_seeds = state.game, checked_table_seeds(table_seeds)
+    game, table_seeds = state.game, checked_table_seeds(state.game, table_seeds)
     wanted = one_of("margins", margins, ("none", "best", "all")) != "none"
     if wanted and not isinstance(game, Kalah):
         raise ValueError(f"only Kalah has margins: {game} stops as soon as a store has a majority")
@@ -76,7 +76,8 @@ def build_table(game: Game | str, table_seeds: int | None = None) -> Path:
 
     The default is the table that `perfect` uses.
     """
-    table = solver_for(make_game(game), checked_table_seeds(table_seeds)).table
+    game = make_game(game)
+    table = solver_for(game, checked_table_seeds(game, table_seeds)).table
     if table.path is None:
         raise OSError("the table could not be saved: set OWARE_CACHE_DIR to a writable folder")
     return table.path

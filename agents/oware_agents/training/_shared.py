@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oware_agents.arena import Evaluation, evaluate
-from oware_agents.arena._play.session import OPENING_MOVES
+from oware_agents.arena._play.session import usual_opening_moves
 from oware_env import make_game
 from oware_env._support.checks import require, shown
 from oware_env._support.plugins import AgentLike
@@ -14,8 +14,7 @@ def scored(
     agent: AgentLike, game: str, opponents: Sequence[AgentLike], games: int, **options: Any
 ) -> Evaluation:
     """An evaluation from four random moves, or from the start if four would end the game."""
-    limit = getattr(make_game(game), "quiet_limit", None)
-    opening_moves = 0 if limit and limit <= OPENING_MOVES else OPENING_MOVES
+    opening_moves = usual_opening_moves(make_game(game))
     return evaluate(agent, game, opponents, games=games, opening_moves=opening_moves, **options)
 
 

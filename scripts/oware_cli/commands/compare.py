@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,5 +29,5 @@ def command(
     """
     from oware_agents.arena import compare
 
-    test = {"margin": margin, "error_rate": error_rate, "max_games": max_games}
+    test: dict[str, Any] = {"margin": margin, "error_rate": error_rate, "max_games": max_games}
     shared.run(compare, first, second, game, opening_moves=opening_moves, **test)

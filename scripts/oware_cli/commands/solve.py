@@ -16,7 +16,7 @@ def command(
         str | None,
         typer.Argument(
             metavar="POSITION",
-            help="Twelve pits, two stores and S or N, joined by hyphens. The start by default.",
+            help="The pits, two stores and S or N, joined by hyphens. The start by default.",
         ),
     ] = None,
     margins: Annotated[

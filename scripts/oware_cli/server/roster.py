@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from oware_agents._players import MAX_DEPTH
 from oware_agents._solver import solves_whole_games
 from oware_cli.server.thinking import Turns
-from oware_env import Agent, Game, Oware, make_agent, make_game
+from oware_env import Agent, Game, make_agent, make_game
 from oware_env._support.checks import shown
 
 _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
@@ -67,15 +67,16 @@ class Roster:
 
     def nearest(self, game: Game) -> Game:
         """The game on offer that is most like `game`, or itself if none has its name."""
-        family = (offered for offered in self.games if offered.name == game.name)
-        return game if game in self.games else next(family, game)
+        family = [offered for offered in self.games if offered.name == game.name]
+        alike = [offered for offered in family if _play_alike(offered, game)]
+        return game if game in self.games else [*alike, *family, game][0]
 
     def opponents(self, game: Game) -> list[Opponent]:
         """For any game: a record may bring rule options that were not offered."""
         home = self.nearest(game)
-        # The quiet limit changes neither the board nor the moves, and most files do not state it.
-        home = home if isinstance(game, Oware) else game
+        home = home if _play_alike(home, game) else game
         own, built_in = self._own.get(home, []), self._built_in.get(home, [])
+        built_in = [each for each in built_in if each.name != "perfect" or home == game]
         taken = {opponent.name for opponent in own}
         rest = [*_FOR_ANY_RULES, *built_in, *_DEPTHS]
         return [*own, *(opponent for opponent in rest if opponent.name not in taken)]
@@ -123,6 +124,12 @@ class Roster:
                 failures.append(error)
         if len(failures) == len(self.games):
             raise failures[0]
+
+
+def _play_alike(one: Game, other: Game) -> bool:
+    """The quiet limit changes neither the board nor the moves, and most files do not state it."""
+    any_limit = {"quiet_limit": None}
+    return (one.name, one.options | any_limit) == (other.name, other.options | any_limit)
 
 
 def _built_in(game: Game) -> Iterator[Opponent]:

@@ -7,7 +7,6 @@ from oware_agents.exact import RESULT_WORDS, Hint
 from oware_cli.narration import events, situation
 from oware_cli.tracing import trace
 from oware_env import Game, IllegalMoveError, State
-from oware_env.kernels.bits import PITS
 from oware_env.notation import move_letter, read_move
 from oware_env.records import Record
 
@@ -26,16 +25,17 @@ def game_view(record: Record, names: Sequence[str], movers: Sequence[str] = ()) 
     return {
         "game": str(game),
         "family": game.name,
+        "rules": [game.name, getattr(game, "grand_slam", "")],
         "title": title(game),
         "position": str(state),
         "board": state.board,
         "stores": state.stores,
-        "letters": [move_letter(*divmod(pit, PITS)) for pit in range(2 * PITS)],
+        "letters": [move_letter(*divmod(pit, game.pits)) for pit in range(2 * game.pits)],
         "turn": state.turn,
         "over": state.over,
         "winner": outcome and outcome.winner,
         "legal": [{"action": action, "lands": trace(state, action).path[-1]} for action in legal],
-        "illegal": {a: _refusal(state, a) for a in range(PITS) if a not in legal},
+        "illegal": {a: _refusal(state, a) for a in range(game.pits) if a not in legal},
         "situation": situation(state, names),
         "moves": _moves(states, moves, names, movers),
         "last": _animation(states[-2], moves[-1]) if moves else None,

@@ -17,7 +17,7 @@ from oware_env.notation import SIDES, move_letter, read_move
 from oware_env.pictures import text as board_text
 
 HELP = """\
-  a letter    sow that pit (or 1-6, counting from the left of the screen)
+  a letter    sow that pit (or its number, counting from the left of the screen)
   hint        show each move's value
   undo        take back your last move
   save FILE   save the game as OGN
@@ -132,7 +132,8 @@ class Table:
     def _sow(self, typed: str) -> None:
         turn = self._state.turn
         if typed in _COLUMNS:
-            action = (_COLUMNS[::-1] if turn else _COLUMNS).index(typed)
+            column, pits = _COLUMNS.index(typed), self._state.game.pits
+            action = pits - 1 - column if turn and column < pits else column
         else:
             action = _LETTERS.index(typed)
         try:

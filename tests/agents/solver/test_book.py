@@ -35,13 +35,13 @@ def bare_solver(table_seeds):
 )
 def test_a_search_without_the_book_confirms_its_proofs(count, most_seeds, table_seeds):
     keys, facts = book.read_book()
-    among = np.flatnonzero((keys < boards_up_to(most_seeds)) & (facts[3] < 22))
+    among = np.flatnonzero((keys < boards_up_to(most_seeds, 6)) & (facts[3] < 22))
     solver = bare_solver(table_seeds)
     for index in np.random.default_rng(0).choice(among, count, replace=False):
         board = board_numbered(keys[index])
         lead = 48 - sum(board)
         state = Kalah().position(board, stores=(lead, 0))
-        assert number_of(state.packed) == keys[index]
+        assert number_of(state.packed, state.game.rules) == keys[index]
         low, high = (lead + int(bound) for bound in facts[:2, index])
         for edge, inward in (low, 1), (high, -1):
             if abs(edge - lead) < MOST_SEEDS:

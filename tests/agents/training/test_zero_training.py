@@ -58,7 +58,7 @@ def test_self_play_is_the_same_on_any_threads_and_differs_by_seed():
 
 def test_the_fast_backward_pass_gives_the_gradients_of_plain_torch():
     torch.manual_seed(0)
-    model, rows = ZeroModel([12, 5]), torch.randint(600, (40, 15))
+    model, rows = ZeroModel([12, 5], 6), torch.randint(600, (40, 15))
     plain = model._table()[rows].sum(1)
     for layer in model.layers:
         plain = layer(plain.relu())

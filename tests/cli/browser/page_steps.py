@@ -41,7 +41,10 @@ def assert_shows_the_saved_game(page):
     state = records.Record(
         rules, game["moves"], game["start"] and rules.position(game["start"])
     ).final
-    sides = [[*state.board[:6], state.stores[0]], [*state.board[6:], state.stores[1]]]
+    sides = [
+        [*state.board[: rules.pits], state.stores[0]],
+        [*state.board[rules.pits :], state.stores[1]],
+    ]
     expected = sides[game["seat"]] + sides[1 - game["seat"]]
     drawn = page.locator(".hole").evaluate_all(
         """holes => holes.map(hole => [

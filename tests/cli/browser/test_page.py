@@ -191,6 +191,23 @@ def test_a_grand_slam_is_still_explained_after_the_reply(visit):
     expect(page.locator("#story")).to_contain_text("Grand slam")
 
 
+def test_a_narrow_board_plays_and_gives_way_to_a_wide_one(visit):
+    page = visit(
+        {"game": "oware:pits=4,seeds=3,grand_slam=capture", "seat": 1}, motion="no-preference"
+    )
+    await_turn(page, 1)
+    for key in "64":
+        page.keyboard.press(key)
+    await_turn(page, 3)
+    assert saved(page)["moves"][1] == 3
+    assert len(assert_shows_the_saved_game(page).board) == 8
+    rules = page.locator("li[data-rules]:not([hidden])", has_text="grand slam")
+    expect(rules).to_contain_text("ends the game")
+    upload(page, "1. F f")
+    expect(page.locator(".hole")).to_have_count(14)
+    assert len(assert_shows_the_saved_game(page).board) == 12
+
+
 def test_the_keyboard_plays_and_a_screen_reader_is_told(visit):
     page = visit({"game": "kalah"})
     await_turn(page, 0)

@@ -50,7 +50,7 @@ def test_game_text_is_forgiving_about_case_and_spaces():
         (lambda: Kalah(seeds=True), "not True"),
         (lambda: Kalah(capture_empty="no"), "True or False, not 'no'"),
         (lambda: make_game("owari"), "unknown game 'owari'.*oware, awari, kalah"),
-        (lambda: make_game("oware:seeds=3"), "unknown oware option 'seeds'.*quiet_limit"),
+        (lambda: make_game("oware:rows=3"), "unknown oware option 'rows'.*quiet_limit"),
         (lambda: make_game("awari:seeds=many"), "not 'many'"),
         (lambda: make_game(3), "a game must be"),
         (lambda: Oware().position([4] * 11 + [3]), "holds 47 seeds, but oware has 48"),

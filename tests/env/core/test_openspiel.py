@@ -17,8 +17,21 @@ def oware_position(theirs):
 
 @pytest.mark.parametrize("games", [500, pytest.param(10_000, marks=pytest.mark.slow)])
 def test_oware_ending_on_repetition_agrees_on_every_move_and_the_winner(games):
-    rng, reasons, spiel = random.Random(0), set(), pyspiel.load_game("oware")
-    env = oware_v0.env(quiet_limit=None, end_on_repetition=True)
+    reasons = played_beside_openspiel(games, 6, 4)
+    assert reasons == {Termination.MAJORITY, Termination.NO_LEGAL_MOVE, Termination.REPETITION}
+
+
+@pytest.mark.parametrize("pits", range(2, 7))
+@pytest.mark.parametrize("seeds", range(1, 7))
+def test_so_does_every_width_and_seed_count(pits, seeds):
+    assert played_beside_openspiel(40, pits, seeds)
+
+
+def played_beside_openspiel(games, pits, seeds):
+    """The ways in which random games ended."""
+    options = {"num_houses_per_player": pits, "num_seeds_per_house": seeds}
+    rng, reasons, spiel = random.Random(0), set(), pyspiel.load_game("oware", options)
+    env = oware_v0.env(quiet_limit=None, end_on_repetition=True, pits=pits, seeds=seeds)
     for _ in range(games):
         env.reset()
         theirs = spiel.new_initial_state()
@@ -33,9 +46,12 @@ def test_oware_ending_on_repetition_agrees_on_every_move_and_the_winner(games):
         assert list(env.rewards.values()) == theirs.returns()
         # OpenSpiel sweeps after a majority too.
         board, stores = env.position.board, env.position.stores
-        assert oware_position(theirs)[1] == (stores[0] + sum(board[:6]), stores[1] + sum(board[6:]))
+        assert oware_position(theirs)[1] == (
+            stores[0] + sum(board[:pits]),
+            stores[1] + sum(board[pits:]),
+        )
         reasons.add(env.game.outcome(env.position).reason)
-    assert reasons == {Termination.MAJORITY, Termination.NO_LEGAL_MOVE, Termination.REPETITION}
+    return reasons
 
 
 def test_kalah_agrees_with_mancala_on_every_move_and_the_winner():

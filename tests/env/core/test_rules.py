@@ -60,7 +60,7 @@ def test_seeds_are_conserved_and_every_live_state_has_a_move(variant, choices):
 @every_variant
 def test_the_seats_are_symmetric(variant):
     def mirrored(state):
-        board = state.board[6:] + state.board[:6]
+        board = state.board[variant.pits :] + state.board[: variant.pits]
         return variant.position(board, state.stores[::-1], 1 - state.turn, state.quiet)
 
     for state in random_states(variant, 200):

@@ -188,7 +188,7 @@ def test_repetition_can_end_the_game():
         ({"capture_reward": float("nan")}, "finite number, not nan"),
         ({"on_illegal": "skip"}, "forfeit, raise"),
         ({"oponent": "easy"}, "unknown option 'oponent' .did you mean 'opponent'"),
-        ({"seeds": 3}, "unknown option 'seeds'.*quiet_limit"),
+        ({"capture_empty": True}, "unknown option 'capture_empty'.*quiet_limit"),
         ({"position": "3-0-0-0-0-0-0-4-0-0-0-0-25-16-N"}, "the game is over"),
     ],
 )

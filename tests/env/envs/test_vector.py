@@ -156,7 +156,6 @@ def test_a_failed_first_reset_leaves_the_batch_unstarted():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"end_on_repetition": True}, "cannot honour end_on_repetition"),
         ({"autoreset_mode": "later"}, "NextStep, SameStep, Disabled"),
         ({"count": 0}, "number of environments .* not 0"),
         ({"threads": 0}, "threads .* not 0"),

@@ -22,7 +22,7 @@ def calm_masks(positions, rules, plies):
 
 
 def live(game, boards, quiet):
-    left = 48 - boards.sum(1)
+    left = game.total_seeds - boards.sum(1)
     stores = np.stack([left // 2, left - left // 2], 1)
     states = States.from_arrays(game, boards, stores, 0, quiet)
     return states[~states.over]
@@ -37,7 +37,8 @@ def lopsided_boards(game):
     """Seeded, with laps and with most pits empty."""
     random = np.random.default_rng(0)
     boards = random.multinomial(
-        random.integers(2, 49, 100_000), random.dirichlet([0.3] * 12, 100_000)
+        random.integers(2, game.total_seeds + 1, 100_000),
+        random.dirichlet([0.3] * 2 * game.pits, 100_000),
     )
     return live(game, boards, random.integers(0, game.quiet_limit or 99, 100_000))
 
@@ -48,6 +49,9 @@ CASES = {
     "lopsided": lambda: lopsided_boards(Oware()),
     "short limit": lambda: lopsided_boards(Oware(4)),
     "no limit": lambda: lopsided_boards(Oware(None)),
+    "grand slams capture": lambda: lopsided_boards(Oware(pits=5, grand_slam="capture")),
+    "grand slams forbidden": lambda: lopsided_boards(Oware(pits=4, grand_slam="forbidden")),
+    "three pits": lambda: lopsided_boards(Oware(pits=3, seeds=6)),
 }
 
 

@@ -68,9 +68,16 @@ def test_a_position_reads_as_the_plain_rules_say(call, variant):
     listed = mixed_states(variant, 60)
     packed = States(listed).packed
     for row, state in enumerate(map(plain, listed)):
-        south, north = state.stores
+        (south, north), lacking = state.stores, [0] * (6 - variant.pits)
         assert call(describe, packed, row, variant.rules) == (
-            [*state.board[:6], south, *state.board[6:], north],
+            [
+                *state.board[: variant.pits],
+                *lacking,
+                south,
+                *state.board[variant.pits :],
+                *lacking,
+                north,
+            ],
             list(reference.legal_moves(variant, state)),
             state.turn,
             state.over,

@@ -227,7 +227,7 @@ def test_what_is_doubtful_gives_a_warning(text, warning):
         ('[Variant "Chess"]', "unknown Variant 'Chess'"),
         ('[Variant "Kalah"] [Seeds "9"]', "from 1 to 6"),
         ('[FEN "4-4-S"]', "cannot read the position"),
-        ('[OwareEnvFormat "2"]', "upgrade oware-env"),
+        ('[OwareEnvFormat "3"]', "upgrade oware-env"),
     ],
 )
 def test_a_refusal_says_where_and_why(text, message):

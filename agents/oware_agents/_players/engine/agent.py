@@ -18,6 +18,7 @@ from oware_agents._players.engine.memory import (
     Search,
     Table,
     expected_nodes,
+    has_weights,
     new_workspace,
 )
 from oware_agents._players.engine.repeats import recall
@@ -30,6 +31,7 @@ from oware_agents._search.history import NO_LINE, GameSoFar, line_in, line_to
 from oware_agents._search.thinking import Thought, even_if_halted
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
+from oware_env._support.progress import say
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, unpack_position
@@ -59,6 +61,8 @@ class Engine(Agent):
         self._budget, self._without = budget, without
         self.clocked = budget.milliseconds is not None
         self._weights = weights or shipped_weights(self.game.name)
+        if not has_weights(self.game.rules):
+            _say_unfitted(self.game.pits)
         self._warm_up()
 
     def analyse(self, state: State, history: GameSoFar = None) -> Analysis:
@@ -160,6 +164,11 @@ class Engine(Agent):
 
     def _seconds_a_move(self) -> float:
         return 5e-6 + expected_nodes(self._budget) / NODES_A_MILLISECOND / 1000
+
+
+@functools.cache
+def _say_unfitted(pits: int) -> None:
+    say(f"oware-env: the engine has no weights for {pits} pits, so it uses the positional score")
 
 
 def _deadline(milliseconds: int | None) -> int:

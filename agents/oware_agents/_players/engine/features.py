@@ -1,7 +1,7 @@
 """What the evaluation is told about a position. Each feature picks one row of the weights.
 
 Nothing here depends on how many seeds a game starts with, so one set of weights serves every
-option of a game. A change to this file needs new weights, and a new `weights.VERSION`.
+option of a game of six pits. A change to this file needs new weights, and a new `weights.VERSION`.
 """
 
 import itertools
@@ -13,9 +13,9 @@ from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     AWARI,
     KALAH,
+    MOST_PITS,
     MOST_SEEDS,
     OWARE,
-    PITS,
     Position,
     add_seeds,
     empty_pits,
@@ -30,7 +30,7 @@ from oware_env.kernels.bits import (
     thin_pits,
 )
 from oware_env.kernels.rules import margin, quiet_moves_left
-from oware_env.kernels.sowing import OTHER_ROW, sow
+from oware_env.kernels.sowing import OTHER_ROW, SOWING
 
 # Larger counts than these are too rare to learn apart.
 _PIT_ROWS = 28
@@ -40,15 +40,15 @@ _LONGEST_CLOCK = 60
 _CLOCK_STEP = 3
 
 # Where each kind of feature starts among one side's rows, and then among those that both share.
-_KEPT = PITS * _PIT_ROWS
+_KEPT = MOST_PITS * _PIT_ROWS
 _MOBILITY = _KEPT + _FULLEST_ROW + 1
-_THREATS = _MOBILITY + 2**PITS
-_ROWS_A_SIDE = _THREATS + 2**PITS
+_THREATS = _MOBILITY + 2**MOST_PITS
+_ROWS_A_SIDE = _THREATS + 2**MOST_PITS
 _LEAD = 2 * _ROWS_A_SIDE
 _CLOCK = _LEAD + 2 * _WIDEST_LEAD + 1
 
 ROWS = _CLOCK + _LONGEST_CLOCK // _CLOCK_STEP + 1
-_FEATURES_A_SIDE = PITS + 3
+_FEATURES_A_SIDE = MOST_PITS + 3
 FEATURES = 2 * _FEATURES_A_SIDE + 2
 PHASES = 12
 _SEEDS_A_PHASE = 4
@@ -58,13 +58,13 @@ Features = NDArray[np.uint16]
 
 def _aim_table() -> np.ndarray:
     """For each sowing, a side with one seed where it ends, if a capture could start there."""
-    table = np.zeros((3, PITS, MOST_SEEDS + 1), np.int64)
+    table = np.zeros((3, MOST_PITS, MOST_SEEDS + 1), np.int64)
     for kind, pit, seeds in itertools.product(
-        (OWARE, AWARI, KALAH), range(PITS), range(1, MOST_SEEDS + 1)
+        (OWARE, AWARI, KALAH), range(MOST_PITS), range(1, MOST_SEEDS + 1)
     ):
-        last = int(sow(add_seeds(0, pit, seeds), 0, pit, kind)[2])
+        last = int(SOWING[0, kind, pit, seeds, 2])
         target = last - OTHER_ROW if kind == OWARE else last
-        if 0 <= target < PITS:
+        if 0 <= target < MOST_PITS:
             table[kind, pit, seeds] = add_seeds(0, target, 1)
     return table
 
@@ -76,7 +76,7 @@ _AIM = _aim_table()
 def _threats(side: int, facing: int, kind: int) -> int:
     """The pits where a move of `side` would end and, as they stand, probably capture."""
     aimed = 0
-    for pit in range(PITS):
+    for pit in range(MOST_PITS):
         aimed += _AIM[np.uint8(kind), pit, np.uint8(seeds_in(side, pit))]
     return in_both(occupied_pits(aimed), thin_pits(facing) if kind == OWARE else empty_pits(side))
 
@@ -84,11 +84,11 @@ def _threats(side: int, facing: int, kind: int) -> int:
 @inline
 def _describe_side(side: int, facing: int, kind: int, seat: int, features: Features) -> None:
     row, slot = seat * _ROWS_A_SIDE, seat * _FEATURES_A_SIDE
-    for pit in range(PITS):
+    for pit in range(MOST_PITS):
         features[slot + pit] = row + pit * _PIT_ROWS + min(seeds_in(side, pit), _PIT_ROWS - 1)
-    features[slot + PITS] = row + _KEPT + min(row_total(side), _FULLEST_ROW)
-    features[slot + PITS + 1] = row + _MOBILITY + occupied_pits(side)
-    features[slot + PITS + 2] = row + _THREATS + _threats(side, facing, kind)
+    features[slot + MOST_PITS] = row + _KEPT + min(row_total(side), _FULLEST_ROW)
+    features[slot + MOST_PITS + 1] = row + _MOBILITY + occupied_pits(side)
+    features[slot + MOST_PITS + 2] = row + _THREATS + _threats(side, facing, kind)
 
 
 @inline

@@ -13,13 +13,14 @@ from oware_agents._search.budget import Budget
 from oware_agents._search.clock import NEVER
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
+    MOST_PITS,
     NO_QUIET_LIMIT,
-    PITS,
     Position,
     below,
     hash_sides,
     other_side,
     own_side,
+    pits_of,
     quiet_limit,
     quiet_of,
 )
@@ -45,6 +46,7 @@ _SETTINGS = [
     "most_depth",
     "deadline",
     "forgets",
+    "positional",
     "played",
     "salt",
     "most_quiet",
@@ -56,8 +58,8 @@ SEARCH = np.dtype(
         *[(name, np.bool_) for name in PARTS],
         *[(name, np.int64) for name in _SETTINGS + _COUNTERS],
         ("features", np.uint16, (FEATURES,)),
-        ("values", np.int64, (PITS,)),
-        ("estimates", np.int64, (2 * MAX_DEPTH, PITS)),
+        ("values", np.int64, (MOST_PITS,)),
+        ("estimates", np.int64, (2 * MAX_DEPTH, MOST_PITS)),
         ("killers", np.int64, (2 * MAX_DEPTH,)),
         ("earliest", np.uint16, (SLOTS,)),
         ("line", np.int64, (LONGEST_HISTORY + 2 * MAX_DEPTH, 3)),
@@ -90,6 +92,10 @@ Entry = Any
 Weights = dict[str, NDArray[np.int16]]
 
 
+def has_weights(rules: int) -> bool:
+    return pits_of(rules) == MOST_PITS
+
+
 def expected_nodes(budget: Budget) -> int:
     return budget.nodes or NODES_A_MILLISECOND * (budget.milliseconds or 0)
 
@@ -104,6 +110,7 @@ def new_workspace(
     for part in PARTS:
         search[part] = part not in without
     search["rules"], search["most_depth"], search["deadline"] = rules, MAX_DEPTH, NEVER
+    search["positional"] = not has_weights(rules)
     search["most_quiet"] = 0 if "clock" in without else _MOST_QUIET
     search["most_nodes"] = budget.nodes or NEVER
     # To repeat exactly, a search under a node budget must not see what earlier ones found.

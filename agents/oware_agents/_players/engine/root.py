@@ -17,7 +17,7 @@ from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
-    PITS,
+    MOST_PITS,
     POSITION_TYPE,
     TOP_PRIORITY,
     Position,
@@ -51,7 +51,7 @@ def _begin(position: Position, search: Search, table: Table) -> int:
     moves = legal_moves(position, search.rules)
     ranking = rank_moves(position, moves, glance(position, 0, search), 0, search)
     search.value = -INFINITY
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         search.values[action] = value = search.estimates[0, action]
         if has_move(moves, action) and value >= search.value:
             search.best, search.value = action, value

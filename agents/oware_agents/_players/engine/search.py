@@ -28,6 +28,7 @@ from oware_agents._players.engine.memory import (
     stored_value,
 )
 from oware_agents._players.engine.repeats import child_of, enter
+from oware_agents._players.minimax.leaves import positional_score
 from oware_agents._search.clock import now
 from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
@@ -50,6 +51,7 @@ from oware_env.kernels.rules import is_decided, legal_moves, margin, result_for,
 
 _NODES_BETWEEN_CHECKS = 1024
 _POINTS_A_PRIORITY = 6
+_POINTS_A_POSITIONAL_POINT = POINTS_A_SEED // 10
 _FUTILE_DEPTH = 6
 # Both chosen by self-play at Oware.
 _POINTS_A_MOVE = 30
@@ -64,6 +66,8 @@ def glance(position: Position, ply: int, search: Search) -> int:
     search.nodes += 1
     if is_decided(position, search.rules):
         return result_for(position, turn_of(position)) * (WIN - ply)
+    if search.positional:
+        return _POINTS_A_POSITIONAL_POINT * positional_score(position)
     if search.network:
         most_quiet = search.most_quiet if search.played else 0
         return fitted_value(position, search.rules, search, search.features, most_quiet)

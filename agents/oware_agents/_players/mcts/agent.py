@@ -15,7 +15,7 @@ from oware_env._support.checks import typed_number
 from oware_env._support.memory import require_memory
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import PITS
+from oware_env.kernels.bits import MOST_PITS
 
 MOST_SIMULATIONS = 10_000_000  # A tree of this size takes 400 MB.
 _SECONDS_A_SIMULATION = 2e-6
@@ -72,7 +72,7 @@ class Mcts(Agent):
             return Thought(action, nodes=int(tree["visits"][ROOT]))
 
         simulations = min(self._simulations, budget.nodes or MOST_SIMULATIONS)
-        yield thought(min(simulations, PITS), NEVER_HALT)
+        yield thought(min(simulations, MOST_PITS), NEVER_HALT)
         yield from even_if_halted(functools.partial(thought, simulations))
 
 

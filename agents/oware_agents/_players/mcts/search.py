@@ -9,8 +9,8 @@ from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import Halt
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
+    MOST_PITS,
     NO_MOVES,
-    PITS,
     Position,
     Positions,
     first_move,
@@ -30,7 +30,7 @@ LONGEST_PLAYOUT = 1000  # Only Oware with no quiet limit can last so long; the s
 ROOT = 0
 NODE = np.dtype(
     [
-        ("children", np.int32, (PITS,)),
+        ("children", np.int32, (MOST_PITS,)),
         ("parent", np.int32),
         ("visits", np.int32),
         ("total", np.int32),  # The sum of results for `player`, who moved here.

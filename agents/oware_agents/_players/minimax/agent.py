@@ -43,6 +43,8 @@ class Minimax(Agent):
         self.pruning = flag("pruning", pruning)
         self.nodes = 0
         super().__init__(game, f"{self._family}:{self.depth}", seed)
+        # That it plays at random among the best moves by the stores, as the JAX form also can.
+        self.store_depth = self.depth if self._family == "minimax" else None
         if self._is_shallow:
             self.kernel_move = last_plies.__name__, self.depth
 

@@ -9,8 +9,8 @@ from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
+    MOST_PITS,
     NO_MOVES,
-    PITS,
     Position,
     Positions,
     below,
@@ -30,7 +30,9 @@ from oware_env.kernels.rules import legal_moves, margin, margin_for, play
 DEEPEST = 2
 _PLACES = 8
 # Every order of the actions, as a ranking. Among the best moves, the one ranked highest is played.
-_SHUFFLES = np.array([pack_side(order, 0) for order in itertools.permutations(range(1, PITS + 1))])
+_SHUFFLES = np.array(
+    [pack_side(order, 0) for order in itertools.permutations(range(1, MOST_PITS + 1))]
+)
 
 
 @inline

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oware_env._support.jit import inline
-from oware_env.kernels.bits import PITS, Position, below, hash_sides, other_side, own_side
+from oware_env.kernels.bits import MOST_PITS, Position, below, hash_sides, other_side, own_side
 from oware_env.kernels.rules import quiet_moves_left
 
 INFINITY = 2000
@@ -16,7 +16,7 @@ SEARCH = np.dtype(
     [
         ("rules", np.int64),
         ("nodes", np.int64),
-        ("values", np.int64, PITS),
+        ("values", np.int64, MOST_PITS),
         ("pruning", np.bool_),
         ("all_values", np.bool_),
         ("positional", np.bool_),

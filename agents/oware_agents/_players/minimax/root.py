@@ -9,8 +9,8 @@ from oware_env._support.threads import Halt
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
+    MOST_PITS,
     NO_MOVES,
-    PITS,
     TOP_PRIORITY,
     Position,
     Positions,
@@ -67,7 +67,7 @@ def _ranked_for_search(position: Position, shuffle: int, leader: int, rules: int
         action, moves = take_first(moves)
         child = play(position, action, rules)
         gain = margin_for(child, turn_of(position)) - margin(position)
-        priority = min(PITS * gain + seeds_in(shuffle, action), TOP_PRIORITY - 1)
+        priority = min(MOST_PITS * gain + seeds_in(shuffle, action), TOP_PRIORITY - 1)
         ranking = ranked(ranking, action, TOP_PRIORITY if action == leader else priority)
     return ranking
 

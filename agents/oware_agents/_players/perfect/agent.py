@@ -5,7 +5,7 @@ from typing import Any
 from oware_agents._players.perfect.choice import choose
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._solver.solver import Values, require_reach, solver_for
-from oware_agents._solver.tables.cache import MOST_TABLE_SEEDS
+from oware_agents._solver.tables.cache import most_table_seeds
 from oware_env import Agent, Game, State, States, View
 from oware_env._support.checks import typed_number
 from oware_env.kernels.arrays import Numbers
@@ -50,5 +50,5 @@ class Perfect(Agent):
 def from_name(argument: str | None, game: Game, seed: int | None) -> Agent:
     if argument is None:
         return Perfect(game, seed)
-    seeds = typed_number("the table size N of perfect:N", argument, 0, MOST_TABLE_SEEDS)
+    seeds = typed_number("the table size N of perfect:N", argument, 0, most_table_seeds(game))
     return Perfect(game, seed, seeds)

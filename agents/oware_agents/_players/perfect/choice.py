@@ -12,7 +12,7 @@ from oware_agents._solver.moves import Moves
 from oware_agents._solver.solver import Solver
 from oware_env import View
 from oware_env.kernels.arrays import Flags, Numbers
-from oware_env.kernels.bits import PITS, Positions, columns
+from oware_env.kernels.bits import Positions, columns
 from oware_env.kernels.chance import Words, draw_each
 
 Scores = NDArray[np.float64]
@@ -35,7 +35,7 @@ def choose(solver: Solver, view: View) -> Numbers:
 
 def _choose_freely(solver: Solver, positions: Positions, noise: Words) -> Numbers:
     moves = solver.moves(positions)
-    ties = _tie_breaks(noise)
+    ties = _tie_breaks(noise, solver.game.pits)
     scores = solver.outlooks(moves, _HASTY_DEPTH)
     if (large := np.greater(seeds_on(columns(positions)), _MOST_HASTY_SEEDS)).any():
         scores[large] = solver.outlooks(solver.moves(positions[large]), _CAREFUL_DEPTH)
@@ -48,10 +48,10 @@ def _choose_freely(solver: Solver, positions: Positions, noise: Words) -> Number
     return actions
 
 
-def _tie_breaks(noise: Words) -> Scores:
+def _tie_breaks(noise: Words, pits: int) -> Scores:
     """A random amount for each action, far smaller than any real difference."""
     streams = noise.copy()
-    return np.stack([draw_each(streams) for _ in range(PITS)], 1) / 2.0**80
+    return np.stack([draw_each(streams) for _ in range(pits)], 1) / 2.0**80
 
 
 def _best_looking_win(solver: Solver, moves: Moves, scores: Scores) -> Numbers:

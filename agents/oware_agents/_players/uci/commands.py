@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from oware_agents._search.budget import MOST_MILLISECONDS, MOST_NODES, Budget
-from oware_env import Game, IllegalMoveError, Oware, State
+from oware_env import Game, IllegalMoveError, Oware, State, make_game
 from oware_env._support.checks import shown, typed_number
 from oware_env.kernels.repetition import identity
 from oware_env.notation import move_letter, portable_text, read_move
@@ -21,7 +21,7 @@ def read_position(game: Game, words: list[str]) -> tuple[State, list[State] | No
     split = words.index("moves") if "moves" in words else len(words)
     origin, letters = words[:split], "".join(words[split + 1 :])
     # Other programs have no quiet limit, so their games go on where ours would have ended.
-    endless = Oware(quiet_limit=None) if isinstance(game, Oware) else game
+    endless = make_game(game, quiet_limit=None) if isinstance(game, Oware) else game
     if origin == ["startpos"]:
         states = [endless.initial_state()]
     elif len(origin) == 2 and origin[0] == "fen":

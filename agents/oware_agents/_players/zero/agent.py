@@ -21,7 +21,7 @@ from oware_env._support.checks import shown
 from oware_env._support.memory import how_many_fit, require_memory
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import PITS, Position, Positions
+from oware_env.kernels.bits import MOST_PITS, Position, Positions
 
 MOST_SIMULATIONS = 4_000_000  # A tree of this size takes about 600 MB.
 _MOST_SIMULATIONS_A_MILLISECOND = 4000
@@ -105,7 +105,7 @@ def _limits(simulations: int | None, milliseconds: int | None) -> Any:
 
 
 def _new_tree(limits: Any) -> Tree:
-    return np.empty(1 + max(PITS, limits[0]["simulations"]), NODE)
+    return np.empty(1 + max(MOST_PITS, limits[0]["simulations"]), NODE)
 
 
 def _simulations(tree: Tree) -> int:

@@ -22,7 +22,7 @@ from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import Halt
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
-    PITS,
+    MOST_PITS,
     Position,
     Positions,
     first_move,
@@ -44,7 +44,7 @@ def grow(
     limit = limits[0]
     deadline = NEVER if limit.nanoseconds == NEVER else now() + limit.nanoseconds
     size, root = plant(tree, position, net), tree[ROOT]
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if has_move(root.moves, action):
             size = simulate(tree, size, action, net, limit.exploration, line)
     while root.count <= limit.simulations and proof_of(root) == UNPROVEN:
@@ -67,10 +67,10 @@ def chosen_move(tree: Tree) -> int:
     """The move of most merit, unless it is expected to do worse than a proven draw."""
     root = tree[ROOT]
     best = first_move(moves_of(root))
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if has_move(root.moves, action) and _merit(root, action) > _merit(root, best):
             best = action
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         if root.proof[action] == DRAW and root.mean[best] < DRAW:
             best = action
     return best

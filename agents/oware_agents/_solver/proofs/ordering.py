@@ -9,7 +9,7 @@ from numba import int64
 from oware_agents._solver.boards import seeds_on
 from oware_env._support.jit import inline, kernel_with
 from oware_env.kernels.bits import (
-    PITS,
+    MOST_PITS,
     POSITION_TYPE,
     TOP_PRIORITY,
     Position,
@@ -51,7 +51,7 @@ def glance(position: Position, depth: int, alpha: int, beta: int, rules: int) ->
     if depth <= 0:
         return lead + _standing(own_side(position)) - _standing(other_side(position))
     best, moves = -UNBOUNDED, legal_moves(position, rules)
-    for action in range(PITS - 1, -1, -1):
+    for action in range(MOST_PITS - 1, -1, -1):
         if has_move(moves, action) and best < beta:
             child, floor = play(position, action, rules), max(alpha, best)
             if turn_of(child) == turn_of(position):

@@ -22,9 +22,9 @@ from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
     EMPTY_RANKING,
+    MOST_PITS,
     MOST_SEEDS,
     NO_MOVES,
-    PITS,
     POSITION_TYPE,
     TOP_PRIORITY,
     Position,
@@ -46,7 +46,7 @@ from oware_env.kernels.rules import legal_moves, margin_for, play
 _CHILD = np.dtype(
     [(name, np.int64) for name in ("own", "other", "status", "banked", "key", "best")]
 )
-_new_children = stack_array(_CHILD, PITS)
+_new_children = stack_array(_CHILD, MOST_PITS)
 Child = Any
 
 _SIGNATURE = int64(
@@ -69,8 +69,10 @@ def in_table(position: Position, search: Search) -> bool:
 def key_of(position: Position, search: Search) -> int:
     """The position's place in the endgame table if it is there, and else its key among proofs."""
     if in_table(position, search):
-        return number_of(position) * search.columns + quiet_of(position) // CHECKPOINT
-    return number_of(position) * max(quiet_limit(search.rules), 1) + quiet_of(position)
+        return number_of(position, search.rules) * search.columns + quiet_of(position) // CHECKPOINT
+    return number_of(position, search.rules) * max(quiet_limit(search.rules), 1) + quiet_of(
+        position
+    )
 
 
 @inline

@@ -19,8 +19,11 @@ from oware_env import Game
 from oware_env._support.files import cache_folder
 from oware_env._support.locks import lock
 from oware_env._support.progress import Progress, say
+from oware_env.kernels.bits import MOST_SEEDS
+from oware_env.kernels.numbering import boards_up_to
 
-MOST_TABLE_SEEDS = 30  # Oware's links are 32 bits wide, and no machine holds much more.
+# Oware's links are 32 bits wide, and no machine holds much more.
+_MOST_BOARDS = boards_up_to(30, 6)
 _WORTH_A_BAR = 4_000_000  # Bytes of table.
 _INSTANT_SEEDS = 8  # Built in about a twentieth of a second.
 _NOTHING = np.empty((0, 0), np.int8)
@@ -36,6 +39,15 @@ class Table:
 
 
 _opened: dict[Path, Table] = {}
+
+
+def seeds_within(boards: int, game: Game) -> int:
+    """The largest table of no more than that many boards."""
+    return max(n for n in range(MOST_SEEDS + 1) if boards_up_to(n, game.pits) <= boards)
+
+
+def most_table_seeds(game: Game) -> int:
+    return seeds_within(_MOST_BOARDS, game)
 
 
 def rules_name(game: Game) -> str:
@@ -95,7 +107,7 @@ def _instant_table(game: Game) -> Table:
 
 
 def _files(game: Game) -> dict[int, Path]:
-    sizes = {f"{seeds}.table": seeds for seeds in range(MOST_TABLE_SEEDS + 1)}
+    sizes = {f"{seeds}.table": seeds for seeds in range(MOST_SEEDS + 1)}
     with suppress(OSError):
         return {sizes[p.name]: p for p in table_folder(game).iterdir() if p.name in sizes}
     return {}

@@ -7,11 +7,12 @@ from oware_agents._solver.boards import NO_GAIN, Gains, Sides
 from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import Halt
 from oware_env.kernels.bits import (
+    MOST_PITS,
     NO_MOVES,
-    PITS,
     QUIET_LIMIT,
     has_move,
     is_over,
+    pits_of,
     quiet_of,
     take_first,
     turn_of,
@@ -31,9 +32,9 @@ def _solve_board(own: int, other: int, rules: int, gains: Gains) -> None:
     while moves != NO_MOVES:
         action, moves = take_first(moves)
         child = play(position, action, rules)
-        later = 0 if is_over(child) else int(gains[np.uint64(number_of(child))])
+        later = 0 if is_over(child) else int(gains[np.uint64(number_of(child, rules))])
         best = max(best, margin_for(child, 0) + (later if turn_of(child) == 0 else -later))
-    gains[np.uint64(board_number(own, other))] = best
+    gains[np.uint64(board_number(own, other, rules))] = best
 
 
 @kernel
@@ -73,10 +74,13 @@ def link_boards(
     """
     for other in others:
         for own in owns:
-            board, position = board_number(own, other) - first, settle(own, other, 0, 0, rules)
+            board, position = (
+                board_number(own, other, rules) - first,
+                settle(own, other, 0, 0, rules),
+            )
             best = margin(position) if is_over(position) else NO_GAIN
             moves = legal_moves(position, rules)
-            for action in range(PITS):
+            for action in range(pits_of(rules)):
                 links[board, action] = len(links)
                 if not has_move(moves, action):
                     continue
@@ -84,9 +88,9 @@ def link_boards(
                 if is_over(child):
                     best = max(best, margin_for(child, 0))
                 elif quiet_of(child) == 0:
-                    best = max(best, margin_for(child, 0) - smaller[number_of(child), 0])
+                    best = max(best, margin_for(child, 0) - smaller[number_of(child, rules), 0])
                 else:
-                    links[board, action] = number_of(child) - first
+                    links[board, action] = number_of(child, rules) - first
             forcing[board] = best
             at_limit[board] = margin(ended_with_sweep(own, other, 0, 0, QUIET_LIMIT))
 
@@ -96,6 +100,7 @@ def count_back(links: Links, forcing: Gains, later: Gains, gains: Gains) -> None
     """The gains at one quiet count, from those at the next."""
     for board in range(len(gains)):
         best = np.int64(forcing[board])
-        for action in range(PITS):
-            best = max(best, -np.int64(later[links[board, action]]))
+        for action in range(MOST_PITS):  # A constant bound lets it be unrolled.
+            if action < links.shape[1]:
+                best = max(best, -np.int64(later[links[board, action]]))
         gains[board] = best

@@ -14,7 +14,6 @@ from oware_agents.arena._play.match import Batch, Match, opened
 from oware_agents.arena._play.players import Player, layers
 from oware_env import View
 from oware_env.kernels.arrays import ILLEGAL, Numbers
-from oware_env.kernels.bits import PITS
 
 _FEWEST_PAIRS = 8
 _SHARE = 1 / 8
@@ -82,7 +81,7 @@ class Audit:
             played = boards.games["length"][games]
             stored = moves[starts[games] + played].astype(np.int64)
             # A game that stops short was forfeited there, and an illegal move would be damage.
-            legal = (view.masks & (np.arange(PITS) == stored[:, None])).any(1)
+            legal = (view.masks & (np.arange(view.masks.shape[1]) == stored[:, None])).any(1)
             legal &= played < lengths[games]
             stored[~legal] = ILLEGAL
             if side in self._asked:

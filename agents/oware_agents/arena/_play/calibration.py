@@ -21,7 +21,7 @@ _WIDE_THINNING = 2  # A wide ladder has eight times the matches, and thins out t
 _CROSSINGS = 2
 _WIDEST_CROSSING = 400  # Elo. A more lopsided match says little.
 _NOISE = 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05
-_NODES = 1, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000
+_NODES = 1, 30, 100, 200, 300, 500, 1000, 2000, 3000, 5000, 10_000, 30_000, 100_000
 
 
 def chains_of(game: Game, depth: int, wide: bool) -> list[Chain]:

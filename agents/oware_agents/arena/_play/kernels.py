@@ -20,8 +20,8 @@ from oware_env.kernels.bits import (
     store,
 )
 from oware_env.kernels.chance import Words, next_noise
+from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.openings import random_opening
-from oware_env.kernels.rules import play
 
 # Stored as it is, so the byte order is fixed. "Side" 0 is the agent, and side 1 its opponent.
 GAME = np.dtype(
@@ -97,6 +97,7 @@ def advance(
     indices: Words,
     actions: Words,
     rules: int,
+    lines: Lines | None,
 ) -> int:
     """Play a checked action in each listed game, or forfeit it. Returns the longest's length."""
     longest = 0
@@ -108,15 +109,15 @@ def advance(
             continue
         moves[index, game["length"]] = action
         _note_move(game, action)
-        position = play(position_at(positions, index), action, rules)
+        position = play_on(position_at(positions, index), action, rules, lines, index)
         set_position(positions, index, position)
-        note_position(game, position)
+        _note_position(game, position)
         longest = max(longest, game["length"])
     return longest
 
 
 @inline
-def note_position(game: Any, position: Position) -> None:
+def _note_position(game: Any, position: Position) -> None:
     agent, opponent = sides_for(position, game["seat"])
     game["agent_seeds"], game["opponent_seeds"] = store(agent), store(opponent)
     game["ending"] = ending_of(position)

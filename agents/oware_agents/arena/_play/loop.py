@@ -8,13 +8,15 @@ from oware_agents.arena._play import kernels
 from oware_agents.arena._play.kernels import GAME, Moves
 from oware_env import Game, States, View
 from oware_env._support.identifiers import new_ids
-from oware_env.kernels.arrays import ILLEGAL, Numbers
-from oware_env.kernels.bits import make_ticket, set_position, unpack_position
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.bits import make_ticket
 from oware_env.kernels.episodes import waiting
-from oware_env.kernels.repetition import History
+from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines
 
 # Given a side, the games that wait for it and their view: its checked actions. ILLEGAL forfeits.
 Ask = Callable[[int, Numbers, View], Numbers]
+
+_FIRST_MOVES = 256  # Room for them doubles whenever a game needs more.
 
 
 class Boards:
@@ -22,16 +24,17 @@ class Boards:
 
     def __init__(self, game: Game, count: int, opening_moves: int) -> None:
         self.games = np.zeros(count, GAME)
-        self.moves: Moves = np.zeros((count, opening_moves + 256), np.uint8)
+        self.moves: Moves = np.zeros((count, opening_moves + _FIRST_MOVES), np.uint8)
         self.positions = States.initial(game, count).packed.copy()
         self.streams = np.zeros(count, np.int64)
         self._game = game
         self._tickets = make_ticket(new_ids() + np.arange(2 * count).reshape(2, count), 0)
-        self._histories: list[History] = []
+        self._lines: Lines | None = None
 
     def end_on_repetition(self) -> None:
         """From here on, the first repeated position ends a game."""
-        self._histories = [History(unpack_position(words)) for words in self.positions]
+        self._lines = new_lines(len(self.games), _FIRST_MOVES)
+        begin_lines(self._lines, np.arange(len(self.games)), self.positions)
 
     def play(self, ask: Ask, part: slice = slice(None), in_step: bool = False) -> None:
         """Finish the games of `part`. With `in_step`, no game gets a move ahead of another."""
@@ -45,16 +48,14 @@ class Boards:
             turns, asked = (waiting(chosen, *side) for side in sides), False
             for side, (games, *shown) in enumerate(list(turns) if in_step else turns):
                 if len(games):
-                    lines = [self._histories[n].line for n in games] if self._histories else None
+                    lines = self._lines and Replayed(self._lines, games, self._game.rules)
                     view = View(self._game, *shown, _lines=lines)
                     self._advance(side, games, ask(side, games, view))
                     asked = True
 
     def _advance(self, side: int, games: Numbers, actions: Numbers) -> None:
         boards = self.games, self.moves, self.positions
-        if kernels.advance(side, *boards, games, actions, self._game.rules) == self.moves.shape[1]:
+        longest = kernels.advance(side, *boards, games, actions, self._game.rules, self._lines)
+        if longest == self.moves.shape[1]:
             self.moves = np.hstack([self.moves, np.zeros_like(self.moves)])
-        for index in games[actions != ILLEGAL].tolist() if self._histories else ():
-            position = self._histories[index].visit(unpack_position(self.positions[index]))
-            set_position(self.positions, index, position)
-            kernels.note_position(self.games[index], position)
+        self._lines = self._lines and self._lines.with_room_for(longest)

@@ -31,7 +31,7 @@ class Match:
     owner: str = ""
     """Tells apart, in a store, the matches of several agents that meet the same chance."""
 
-    judged: ClassVar = 0, 1
+    judged: ClassVar[tuple[int, ...]] = 0, 1
     """The sides whose stored moves can be asked for again."""
 
     @property

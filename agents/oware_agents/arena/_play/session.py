@@ -14,7 +14,7 @@ from oware_agents.arena._play.store import HISTORY_PROTOCOL, Store
 from oware_agents.arena._play.tally import Fingerprints, Tally
 from oware_agents.arena._play.workers import Job, LocalWorkers, RayWorkers
 from oware_agents.arena._results.match import MatchResult
-from oware_env import Game, make_agent, make_game
+from oware_env import Game, States, make_agent, make_game
 from oware_env._support.checks import InputTypeError, flag, one_of, shown, unknown, whole_number
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
@@ -64,6 +64,14 @@ def pairs_in(games: int, what: str = "games") -> int:
             f"{what} must be even, since each opening is played from both seats, not {games}"
         )
     return games // 2
+
+
+def usual_opening_moves(game: Game) -> int:
+    """Four, or none if every game is over by then."""
+    states = States.initial(game, 1)
+    for _ in range(OPENING_MOVES):
+        states = states.expand()[0]
+    return 0 if states.over.all() else OPENING_MOVES
 
 
 class Session:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from oware_agents.training._settings import Settings, setting
+from oware_env import make_game
 from oware_env._support.checks import one_of
-from oware_env.kernels.observe import ENCODINGS
+from oware_env.kernels.observe import ENCODINGS, layout_of
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class PpoSettings(Settings):
                 raise ValueError(f"{name} must list at least one value")
 
     def memory_needs(self) -> dict[str, int]:
-        inputs = ENCODINGS[one_of("encoding", self.encoding, ENCODINGS)].size
+        inputs = layout_of(
+            one_of("encoding", self.encoding, ENCODINGS), make_game(self.game).pits
+        ).size
         moves = self.n_envs * self.n_steps
         needs = self._network_needs(inputs, self.hidden, min(self.batch_size, moves))
         snapshots = min(self.pool_size, self.steps // self.snapshot_steps) if self.self_play else 0

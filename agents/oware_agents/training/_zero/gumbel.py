@@ -11,8 +11,8 @@ from oware_agents._networks.forward import Evaluator
 from oware_agents._networks.tree import ROOT, Node, Tree, moves_of, plant, simulate
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
+    MOST_PITS,
     NO_MOVES,
-    PITS,
     Position,
     first_move,
     fraction,
@@ -65,7 +65,7 @@ def gumbel_search(
         simulations //= 4  # Only the value is in question.
     for _ in range(rounds):
         each, word = max(1, simulations // (rounds * move_count(candidates))), noise
-        for action in range(PITS):
+        for action in range(MOST_PITS):
             word = next_noise(word)  # A move draws the same noise in every round.
             if has_move(candidates, action):
                 for _ in range(each):
@@ -76,18 +76,18 @@ def gumbel_search(
 
 
 def nodes_needed(simulations: int) -> int:
-    return 1 + simulations + 3 * PITS
+    return 1 + simulations + 3 * MOST_PITS
 
 
 @inline
 def write_improved_policy(root: Node, policy: Floats) -> float:
     """Write the policy that the search recommends, and return the value of following it."""
     total = value = 0.0
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         legal = has_move(root.moves, action)
         policy[action] = math.exp(_improved_logit(root, action)) if legal else 0
         total += policy[action]
-    for action in range(PITS):
+    for action in range(MOST_PITS):
         policy[action] /= total
         value += policy[action] * root.mean[action]
     return value

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oware_agents._networks.forward import VALUE
-from oware_agents._networks.network import OUTPUTS, Layer, Network
+from oware_agents._networks.network import Layer, Network
 from oware_agents._networks.slots import FIELDS, SLOTS, SLOTS_SIZE
 from oware_env import Game
 
@@ -52,18 +51,18 @@ class _SumOfRows(torch.autograd.Function):
 
 
 class ZeroModel(nn.Module):
-    """ReLU layers over the `slots` encoding, ending in six logits and a value."""
+    """ReLU layers over the `slots` encoding, ending in a logit for each action and a value."""
 
     ramp: Tensor
 
-    def __init__(self, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int], pits: int) -> None:
         super().__init__()
         # A slot's row is its own part plus its count times a slope that its field shares, so
         # rare counts start from what common ones have taught. The export adds the two up.
         self.slots = nn.Parameter(0.05 * torch.randn(FIELDS, SLOTS, widths[0]))
         self.slopes = nn.Parameter(0.05 * torch.randn(FIELDS, 1, widths[0]))
         self.register_buffer("ramp", (torch.arange(SLOTS)[:, None] - 4) / 8, persistent=False)
-        sizes = itertools.pairwise([*widths, OUTPUTS["zero"]])
+        sizes = itertools.pairwise([*widths, pits + 1])
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in sizes)
 
     def forward(self, rows: Tensor) -> Tensor:
@@ -75,10 +74,10 @@ class ZeroModel(nn.Module):
     def losses(self, rows: Tensor, legal: Tensor, policy: Tensor, value: Tensor) -> Tensor:
         """The cross-entropies of the policy and of the value."""
         outputs = self(rows)
-        logits = outputs[:, :VALUE].masked_fill(~legal, _ILLEGAL)
+        logits = outputs[:, :-1].masked_fill(~legal, _ILLEGAL)
         # tanh(x) is 2 sigmoid(2x) - 1, and this loss keeps its gradient where tanh is flat.
         value_loss = functional.binary_cross_entropy_with_logits(
-            2 * outputs[:, VALUE], (1 + value) / 2
+            2 * outputs[:, -1], (1 + value) / 2
         )
         return torch.stack([functional.cross_entropy(logits, policy), value_loss])
 

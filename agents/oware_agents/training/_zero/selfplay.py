@@ -12,7 +12,7 @@ from oware_agents.training._zero.gumbel import gumbel_search, write_improved_pol
 from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import Halt
 from oware_env.kernels.bits import (
-    PITS,
+    MOST_PITS,
     Position,
     Positions,
     below,
@@ -25,7 +25,9 @@ from oware_env.kernels.chance import Words, any_move, draw
 from oware_env.kernels.openings import random_opening
 from oware_env.kernels.rules import is_decided, legal_moves, play, sign_between
 
-SAMPLE = np.dtype([("position", np.int64, 3), ("policy", np.float32, PITS), ("value", np.float32)])
+SAMPLE = np.dtype(
+    [("position", np.int64, 3), ("policy", np.float32, MOST_PITS), ("value", np.float32)]
+)
 # What the search thought of the move that was played, and the sign from the next sample's mover
 # to this one's: 0 where the game ended.
 STEP = np.dtype([("expected", np.float32), ("sign", np.float32)])

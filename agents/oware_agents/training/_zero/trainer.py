@@ -39,7 +39,7 @@ class ZeroTrainer:
         self._device = torch_device(settings.device)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
-            self.model = ZeroModel(settings.hidden).to(self._device)
+            self.model = ZeroModel(settings.hidden, self.game.pits).to(self._device)
         if settings.start_from:
             self.model.take(_first_network(settings))
         self._optimizer = torch.optim.AdamW(
@@ -133,7 +133,10 @@ class ZeroTrainer:
     def _tensors(self, batch: Samples) -> list[torch.Tensor]:
         rows, moves = np.empty((len(batch), FIELDS), np.int64), np.empty(len(batch), np.int64)
         encode(batch, self.game.rules, rows, moves)
-        arrays = rows, MASK_OF_SET[moves].view(bool), batch["policy"].copy(), batch["value"].copy()
+        legal, policy = (
+            part[:, : self.game.pits] for part in (MASK_OF_SET[moves], batch["policy"])
+        )
+        arrays = rows, legal.astype(bool), policy.copy(), batch["value"].copy()
         return [torch.from_numpy(array).to(self._device) for array in arrays]
 
 

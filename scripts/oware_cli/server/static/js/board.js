@@ -1,12 +1,10 @@
-// The board's elements. The server numbers pits 0-11 and stores 12 and 13 from South's side;
+// The board's elements. The server numbers the pits and then the stores from South's side;
 // here they are turned so that the person's row is always the near one.
 
 import { counted, element, setEnabled } from "./dom.js";
 import { addSeed, newSeed, restingPlaces } from "./seeds.js";
 
-export const PITS = 6;
-export const storeOf = (player) => 2 * PITS + player;
-export const ownerOf = (pit) => Math.floor(pit / PITS);
+const MOST_PITS = 6;
 const MARKS = ["legal", "origin", "landing", "taken", "spared"];
 
 function newHole(index, tag, className, halfLength) {
@@ -28,13 +26,15 @@ function newRow(side, holes, label) {
 export class Board {
   #seat = 0;
   #legal = [];
+  #rows;
 
   constructor(node, onChoose) {
     const row = (first, tag) =>
-      Array.from({ length: PITS }, (_, n) => newHole(first + n, tag, "hole"));
+      Array.from({ length: MOST_PITS }, (_, n) => newHole(first + n, tag, "hole"));
     this.node = node;
     this.near = row(0, "button");
-    this.far = row(PITS, "div");
+    this.far = row(MOST_PITS, "div");
+    this.#rows = [this.near, this.far];
     this.stores = ["near", "far"].map((side, n) => newHole(n, "div", `hole store ${side}`, 3.4));
     this.hand = { bowl: element("span", "hand"), places: restingPlaces(0) };
     node.append(
@@ -56,9 +56,17 @@ export class Board {
     });
   }
 
+  storeOf(player) {
+    return 2 * this.near.length + player;
+  }
+
+  ownerOf(pit) {
+    return Math.floor(pit / this.near.length);
+  }
+
   hole(index) {
-    if (index >= storeOf(0)) return this.stores[index === storeOf(this.#seat) ? 0 : 1];
-    return (ownerOf(index) === this.#seat ? this.near : this.far)[index % PITS];
+    if (index >= this.storeOf(0)) return this.stores[index === this.storeOf(this.#seat) ? 0 : 1];
+    return (this.ownerOf(index) === this.#seat ? this.near : this.far)[index % this.near.length];
   }
 
   /** Show a position at once. Seeds that are already in the right hole stay where they lie. */
@@ -66,6 +74,7 @@ export class Board {
     this.#seat = seat;
     this.hand.bowl.replaceChildren();
     this.clearMarks();
+    this.#narrow(view.board.length / 2);
     [...view.board, ...view.stores].forEach((seeds, index) => {
       const hole = this.hole(index);
       while (hole.bowl.childElementCount > seeds) hole.bowl.lastChild.remove();
@@ -111,6 +120,15 @@ export class Board {
       value.textContent = "";
     }
     for (const { node } of this.near) setEnabled(node, false);
+  }
+
+  #narrow(pits) {
+    if (pits === this.near.length) return;
+    [this.near, this.far] = this.#rows.map((row) => row.slice(0, pits));
+    [this.near, this.far].forEach((row, n) => {
+      this.#rows[n][0].node.parentNode.replaceChildren(...row.map((hole) => hole.node));
+    });
+    this.node.style.setProperty("--missing", MOST_PITS - pits);
   }
 
   #holes() {

@@ -40,7 +40,7 @@ export function describe(view, game, names) {
   document.body.classList.toggle("over", view.over);
   [byId("hint").hidden, byId("again").hidden] = [view.over, !view.over];
   for (const rules of document.querySelectorAll("[data-rules]")) {
-    rules.hidden = !rules.dataset.rules.split(" ").includes(view.family);
+    rules.hidden = !rules.dataset.rules.split(" ").some((rule) => view.rules.includes(rule));
   }
   const active = view.over ? view.winner : statedResult(game) ? null : view.turn;
   showPlayer(byId("player-near"), game.seat, view, names, active);

@@ -1,6 +1,5 @@
 // Acts out a move as the server traced it: a hand lifts the seeds and drops one in each hole.
 
-import { ownerOf, storeOf } from "./board.js";
 import { pause } from "./dom.js";
 import { addSeed } from "./seeds.js";
 
@@ -17,8 +16,8 @@ export async function actOut(board, move, signal) {
   await sow(board, move, signal);
   await flash(board, move.spared, "spared", 900, signal);
   await flash(board, move.captured, "taken", 380, signal);
-  await gather(board, move.captured, () => storeOf(ownerOf(move.origin)), signal);
-  await gather(board, move.swept, (pit) => storeOf(ownerOf(pit)), signal);
+  await gather(board, move.captured, () => board.storeOf(board.ownerOf(move.origin)), signal);
+  await gather(board, move.swept, (pit) => board.storeOf(board.ownerOf(pit)), signal);
 }
 
 async function sow(board, { origin, path }, signal) {

@@ -1,0 +1,125 @@
+"""The rules of the three games, on arrays. The tests hold them to oware_env/kernels/rules.py.
+
+Every function is for one position. `game` is a Python value, so its options cost nothing.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+class Position(NamedTuple):
+    """As the player to move sees it: that player's row and store come first."""
+
+    rows: Array  # (2, pits)
+    stores: Array  # (2,)
+    turn: Array
+    quiet: Array
+    over: Array
+
+
+def legal_moves(position: Position, game: Any) -> Array:
+    """A mask, which means nothing once the game is over."""
+    if game.name != "oware":
+        return position.rows[0] > 0
+    moves = _oware_moves(position.rows)
+    if game.grand_slam != "forbidden":
+        return moves
+    slams = jax.vmap(lambda action: _sow_oware(position.rows, action)[2])(_places(game.pits))
+    return jnp.where((moves & ~slams).any(), moves & ~slams, moves)
+
+
+def play(position: Position, action: Array, game: Any) -> Position:
+    """The position after a legal move."""
+    return (_play_oware if game.name == "oware" else _play_kalah)(position, jnp.int8(action), game)
+
+
+def margin_for(position: Position, player: Array) -> Array:
+    """`player`'s store less the opponent's."""
+    margin = jnp.int32(position.stores[0] - position.stores[1])
+    return jnp.where(position.turn == player, margin, -margin)
+
+
+def either(condition: Array, one: Any, other: Any) -> Any:
+    """`where`, for whole positions or states."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), one, other)
+
+
+def _places(count: int) -> Array:
+    return jnp.arange(count, dtype=jnp.int8)
+
+
+def _sow(ring: Array, origin: Array, skips_origin: bool) -> tuple[Array, Array]:
+    """The ring after sowing from `origin`, and where the last seed fell."""
+    places, lap = _places(len(ring)), len(ring) - skips_origin
+    seeds, steps = ring[origin], (places - origin - 1) % len(ring)
+    gains = jnp.where(steps < lap, seeds // lap + (steps < seeds % lap), 0)
+    last = (origin + 1 + (seeds - 1) % lap) % len(ring)
+    return jnp.where(places == origin, 0, ring) + gains, last
+
+
+def _has_majority(stores: Array, game: Any) -> Array:
+    return stores.max() > game.total_seeds // 2
+
+
+def _swept_if(ends: Array, rows: Array, stores: Array) -> tuple[Array, Array]:
+    return rows * ~ends, stores + ends * rows.sum(1, dtype=jnp.int8)
+
+
+# Oware
+
+
+def _oware_moves(rows: Array) -> Array:
+    pits = rows.shape[1]
+    return rows[0] >= jnp.where(rows[1].any(), 1, pits - _places(pits))
+
+
+def _sow_oware(rows: Array, action: Array) -> tuple[Array, Array, Array]:
+    """The rows after sowing, the opponent's pits that would be captured, and if that is all."""
+    ring, last = _sow(rows.ravel(), action, skips_origin=True)
+    rows, places = ring.reshape(rows.shape), _places(rows.shape[1])
+    reached = places <= last - len(places)
+    stops = reached & (rows[1] != 2) & (rows[1] != 3)
+    chain = reached & (places > jnp.where(stops, places, -1).max())
+    return rows, chain, (chain | (rows[1] == 0)).all()
+
+
+def _play_oware(position: Position, action: Array, game: Any) -> Position:
+    (own, other), chain, grand_slam = _sow_oware(position.rows, action)
+    taken = other * (chain & ~grand_slam if game.grand_slam == "void" else chain)
+    captured = taken.sum(dtype=jnp.int8)
+    rows = jnp.stack([other - taken, own])
+    stores = jnp.stack([position.stores[1], position.stores[0] + captured])
+    quiet = jnp.where(captured > 0, 0, jnp.minimum(position.quiet, 2**31 - 2) + 1)
+
+    majority = _has_majority(stores, game)
+    too_quiet = quiet >= game.quiet_limit if game.quiet_limit else False
+    ends = ~majority & (too_quiet | ~_oware_moves(rows).any())
+    return Position(*_swept_if(ends, rows, stores), 1 - position.turn, quiet, majority | ends)
+
+
+# Kalah and Awari
+
+
+def _play_kalah(position: Position, action: Array, game: Any) -> Position:
+    pits, awari = game.pits, game.name == "awari"
+    ring = jnp.column_stack([position.rows, position.stores]).ravel()
+    sown, last = _sow(ring if awari else ring[:-1], action, skips_origin=False)
+    sides = (sown if awari else jnp.append(sown, ring[-1])).reshape(2, pits + 1)
+    (own, other), stores = sides[:, :pits], sides[:, pits]
+
+    lone = (_places(pits) == last) & (own == 1)
+    lone &= (other[::-1] > 0) | getattr(game, "capture_empty", False)
+    taken = jnp.stack([own * lone, other * lone[::-1]])
+    rows, stores = sides[:, :pits] - taken, stores.at[0].add(taken.sum(dtype=jnp.int8))
+
+    over = ~rows.any(1).all()
+    if awari:
+        over |= _has_majority(stores, game)
+    else:
+        rows, stores = _swept_if(over, rows, stores)
+    again = position._replace(rows=rows, stores=stores, over=over)
+    passed = again._replace(rows=rows[::-1], stores=stores[::-1], turn=1 - position.turn)
+    return either(last == pits, again, passed)

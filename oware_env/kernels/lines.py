@@ -1,0 +1,159 @@
+"""The repetition rule for many games at once, in two bytes a move.
+
+A game's *line* is its positions since the last capture. Only the first is kept, with the moves
+that follow it. Each move bears a few bits of a hash of where it led, so that the line need be
+played again only when a position is very likely to repeat one of it.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from oware_env._support.jit import inline, kernel, seldom
+from oware_env.kernels.arrays import Numbers, trace
+from oware_env.kernels.bits import (
+    Position,
+    Positions,
+    below,
+    hash_sides,
+    is_over,
+    other_side,
+    own_side,
+    position_at,
+    set_position,
+    unpack_position,
+)
+from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity
+from oware_env.kernels.rules import play
+
+LONGEST_LINE = 2000  # Of a batch. Its rings have a little more room, so that a step can be undone.
+RING = 2048
+
+_FIRST, _END = 3, 4  # The columns of `heads` after its position.
+_ACTIONS, _HASHES = 8, 2**13
+_PADDING = 32  # Rows a power of two apart would all compete for one set of the processor's cache.
+
+
+class Lines(NamedTuple):
+    """A row a game. Marks are only ever added, so an old copy of `heads` undoes a step."""
+
+    heads: Numbers  # The first position, and the counts of moves at which the line begins and ends.
+    marks: NDArray[np.uint16]  # A ring of moves.
+
+    @property
+    def lengths(self) -> Numbers:
+        return self.heads[:, _END] - self.heads[:, _FIRST]
+
+    def part(self, games: slice) -> "Lines":
+        return Lines(self.heads[games], self.marks[games])
+
+    def with_room_for(self, moves: int) -> "Lines":
+        """These, or longer rings for games that have made up to that many moves in all."""
+        if moves < (ring := _ring(self)):
+            return self
+        return Lines(self.heads, np.pad(self.marks[:, :ring], [(0, 0), (0, ring + _PADDING)]))
+
+
+def new_lines(count: int, ring: int = RING) -> Lines:
+    return Lines(
+        np.zeros((count, _END + 1), np.int64), np.zeros((count, ring + _PADDING), np.uint16)
+    )
+
+
+@inline
+def _ring(lines: Lines) -> int:
+    return lines.marks.shape[1] - _PADDING
+
+
+@inline
+def _place(lines: Lines, move: int) -> Any:
+    return np.uint64(move & (_ring(lines) - 1))
+
+
+@inline
+def _begin(lines: Lines, game: Any, position: Position) -> None:
+    set_position(lines.heads, game, position)
+    lines.heads[game, _FIRST] = lines.heads[game, _END]
+
+
+@kernel
+def begin_lines(lines: Lines, games: Numbers, positions: Positions) -> None:
+    for game in games:
+        _begin(lines, game, position_at(positions, game))
+
+
+@seldom
+def _is_on_line(position: Position, lines: Lines, game: Any, rules: int) -> bool:
+    earlier = position_at(lines.heads, game)
+    for move in range(lines.heads[game, _FIRST], lines.heads[game, _END]):
+        earlier = play(earlier, np.int64(lines.marks[game, _place(lines, move)]) % _ACTIONS, rules)  # type: ignore[arg-type]
+        if identity(earlier) == identity(position):
+            return True
+    return False
+
+
+@inline
+def _visit(position: Position, action: int, rules: int, lines: Lines, game: Any) -> Position:
+    if not can_repeat(position):
+        if not is_over(position):
+            _begin(lines, game, position)
+        return position
+    mark, end = (
+        below(hash_sides(own_side(position), other_side(position)), _HASHES),
+        lines.heads[game, _END],
+    )
+    likely = False
+    for move in range(end - 2, lines.heads[game, _FIRST] - 1, -2):  # The same player's turns.
+        likely |= lines.marks[game, _place(lines, move)] // _ACTIONS == mark
+    first = identity(position) == identity(position_at(lines.heads, game))
+    if first or (likely and _is_on_line(position, lines, game, rules)):
+        return ended_by_repetition(position)
+    lines.marks[game, _place(lines, end)], lines.heads[game, _END] = (
+        mark * _ACTIONS + action,
+        end + 1,
+    )
+    return position
+
+
+@inline
+def play_on(
+    position: Position, action: int, rules: int, lines: Lines | None, game: int
+) -> Position:
+    """`play`. Given lines, which are for Oware alone, a repeated position ends the game."""
+    after = play(position, action, rules)
+    if lines is not None:
+        return _visit(after, action, rules, lines, np.uint64(game))
+    return after
+
+
+class Replayed(Sequence[Positions]):
+    """Some games' lines as they are now. Each is played out only when it is asked for."""
+
+    def __init__(self, lines: Lines, games: Numbers, rules: int) -> None:
+        self._heads, self._rules = lines.heads[games], rules
+        self._ends = (self._heads[:, _END] - self._heads[:, _FIRST]).cumsum()
+        self._actions = np.empty(self._ends[-1] if len(games) else 0, np.uint8)
+        _copy_actions(lines, games, self._actions)
+
+    def __len__(self) -> int:
+        return len(self._heads)
+
+    def __getitem__(self, row: Any) -> Any:
+        head, end = self._heads[row], self._ends[row]
+        actions = self._actions[end - (head[_END] - head[_FIRST]) : end].tobytes()
+        return trace(unpack_position(head[:_FIRST]), actions, self._rules)
+
+
+def first_positions(lines: Lines) -> Positions:
+    return lines.heads[:, :_FIRST]
+
+
+@kernel
+def _copy_actions(lines: Lines, games: Numbers, actions: NDArray[np.uint8]) -> None:
+    count = 0
+    for game in games:
+        for move in range(lines.heads[game, _FIRST], lines.heads[game, _END]):
+            actions[np.uint64(count)] = lines.marks[np.uint64(game), _place(lines, move)] % _ACTIONS
+            count += 1

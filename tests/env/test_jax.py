@@ -1,0 +1,265 @@
+"""The JAX form is a second statement of the rules, and these hold it to the kernels."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from reference import VARIANTS, random_states
+
+from oware_agents import Agent, exact, make_agent
+from oware_env import Batch, Kalah, States, make_game
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.stacks
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _imports():
+    global jax, make
+    import jax
+
+    from oware_env.jax import make
+
+
+def keys(count, seed=0):
+    return jax.random.split(jax.random.key(seed), count)
+
+
+def any_legal(masks, random):
+    return (random.random(masks.shape) * masks).argmax(1)
+
+
+def stepper(env):
+    return jax.jit(jax.vmap(env.step))
+
+
+@pytest.mark.parametrize("number", range(len(VARIANTS)), ids=lambda n: str(VARIANTS[n]))
+def test_a_million_moves_agree_with_the_kernels(number):
+    game, encoding = VARIANTS[number], ("onehot", "counts", "planes")[number % 3]
+    env, starts = make(game, encoding=encoding, capture_reward=0.25), random_states(game, 600)
+    step, random, moves = stepper(env), np.random.default_rng(0), 0
+    batch = Batch(game, 600, autoreset=False, encoding=encoding, capture_reward=0.25)
+    first = env.from_states(States(starts), keys(1)[0])
+    while moves < 10**6 / len(VARIANTS):
+        state, ours = first, batch.reset(options={"position": starts})
+        for _ in range(40):
+            live = ours.masks.any(1)
+            assert env.to_states(state).boards.tolist() == batch.states.boards.tolist()
+            assert (env.to_states(state).keys() == batch.states.keys()).all()
+            assert (state.terminated == ~live).all()
+            assert (state.legal_action_mask == (ours.masks | ~live[:, None])).all()
+            assert (state.current_player == ours.turns).all()
+            assert (state.rewards == ours.rewards).all()
+            np.testing.assert_allclose(state.observation, ours.observations, rtol=2e-7)
+            actions, moves = any_legal(ours.masks, random), moves + live.sum()
+            state, ours = step(state, actions), batch.step(actions)
+    others = jax.vmap(env.observe)(state, 1 - state.current_player)
+    np.testing.assert_allclose(others, batch.states.observe(encoding, 1 - ours.turns), rtol=2e-7)
+
+
+@pytest.mark.parametrize("action", [2, -1, 6, 258])
+def test_an_illegal_action_forfeits_and_a_finished_game_stays(action):
+    env = make("kalah")
+    step = jax.jit(env.step)
+    before = step(env.init(jax.random.PRNGKey(0)), 2)
+    lost = step(before, action)
+    assert (lost.rewards.tolist(), lost.reward, lost.terminated) == ([-1, 1], -1, True)
+    assert lost.legal_action_mask.all()
+    later = step(lost, 0)
+    assert (later.rewards.tolist(), later.terminated) == ([0, 0], True)
+    assert env.to_states(later) == env.to_states(before)
+
+
+def test_auto_reset_starts_again_in_the_same_step_and_a_limit_truncates():
+    env = make("awari", auto_reset=True, max_episode_steps=3, opening_moves=2)
+    state, step = jax.vmap(env.init)(keys(2000)), stepper(env)
+    openings = set(States.initial(env.game, 1).expand()[0].expand()[0])
+    assert set(first := env.to_states(state)) == openings
+    for count in 1, 2, 3, 1:
+        state = step(state, state.legal_action_mask.argmax(1))
+        assert (state.truncated == (count == 3)).all()
+        if count == 3:
+            assert set(env.to_states(state)) == openings
+            assert env.to_states(state) != first
+            assert (state.observation == env.to_states(state).observe()).all()
+    state = step(state, np.full(2000, 9))
+    assert (state.terminated & (state.reward == -1)).all()
+    assert set(env.to_states(state)) == openings
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "in_graph"),
+    [
+        ("oware", "random", None),
+        ("oware:grand_slam=forbidden", "minimax:2", None),
+        ("kalah", "easy", None),
+        ("awari:pits=4", "minimax:3", True),
+        ("oware", "positional:3", None),
+    ],
+)
+def test_the_opponent_chooses_among_exactly_the_baselines_best_moves(text, name, in_graph):
+    env = make(text, opponent=name, in_graph=in_graph)
+    game, agent, step = env.game, make_agent(name, text), stepper(env)
+
+    def replies(state, seat):
+        if state.over or state.turn == seat:
+            return {state}
+        moves = game.legal_moves(state) if name == "random" else agent.analyse(state).best_moves
+        return set().union(*(replies(game.play(state, move), seat) for move in moves))
+
+    starts = States(random_states(game, 25))[np.repeat(np.arange(25), 150)]
+    state, actions = env.from_states(starts, keys(1)[0]), starts.masks.argmax(1)
+    found = env.to_states(step(state, actions))
+    for row in range(0, len(starts), 150):
+        after = game.play(starts[row], actions[row])
+        assert set(found[row : row + 150]) == replies(after, starts[row].turn)
+    calls_host = "callback" in str(jax.make_jaxpr(step)(state, actions))
+    assert calls_host == (name == "positional:3")
+
+
+def played(env, games, moves, seed=0):
+    def move(state, _):
+        after = jax.vmap(env.step)(state, state.legal_action_mask.argmax(1))
+        return after, (state.current_player, after.reward, after.terminated, after.observation)
+
+    run = jax.jit(lambda keys: jax.lax.scan(move, jax.vmap(env.init)(keys), length=moves)[1])
+    return jax.tree.map(np.asarray, run(keys(games, seed)))
+
+
+def test_a_callback_follows_the_key_whatever_the_batch_and_rewards_have_the_learners_sign():
+    env = make("kalah", opponent={"ruthless": 1, "zero": 1}, auto_reset=True, encoding="counts")
+    seats, rewards, ended, seen = played(env, 64, 40)
+    assert (seen[:, :8] == played(env, 8, 40)[3]).all()
+    assert (seen[:, :8] != played(env, 8, 40, seed=1)[3]).any()
+    assert (seen[..., -1] == 1).all()
+    assert [rewards[ended & (seats == seat)].mean() < -0.9 for seat in (0, 1)] == [True, True]
+    assert not rewards[~ended].any()
+
+
+def test_an_agent_with_memory_is_told_its_games_apart():
+    class Remembering(Agent):
+        remembers = True
+
+        def choose(self, view):
+            for state, game, first in zip(view.states, view.games, view.first, strict=True):
+                assert (game not in stored) == first
+                assert sum(state.stores) >= stored.get(game, 0)
+                stored[game] = sum(state.stores)
+            return view.masks.argmax(1)
+
+    stored = {}
+    env = make("awari", opponent=Remembering(make_game("awari"), "m"), auto_reset=True, seat=1)
+    seats, _, ended, _ = played(env, 16, 60)
+    assert (seats == 1).all()
+    assert len(stored) == 16 + ended.sum() > 40
+
+
+SHARDED = """
+import hashlib, jax, numpy as np
+from oware_env.jax import make
+mesh = jax.sharding.Mesh(np.array(jax.devices()), "games")
+keys = jax.random.split(jax.random.key(0), 64)
+keys = jax.device_put(keys, jax.NamedSharding(mesh, jax.P("games")))
+for opponent in None, "easy", "minimax:4":
+    env = make("kalah", opponent=opponent, opening_moves=3, auto_reset=True)
+    def move(state, _):
+        return jax.vmap(env.step)(state, state.legal_action_mask.argmax(1)), state.rewards
+    state, rewards = jax.jit(lambda k: jax.lax.scan(move, jax.vmap(env.init)(k), length=50))(keys)
+    assert opponent == "minimax:4" or len(state.observation.devices()) == jax.device_count()
+    seen = np.append(state.observation, rewards)
+    print(hashlib.sha256(seen.tobytes()).hexdigest())
+"""
+
+
+def test_one_device_and_four_play_the_same_games():
+    one, four = (
+        subprocess.run(
+            [sys.executable, "-c", SHARDED],
+            env=os.environ | {"JAX_NUM_CPU_DEVICES": str(count)},
+            capture_output=True,
+            text=True,
+        )
+        for count in (1, 4)
+    )
+    assert four.returncode == 0, four.stderr[-2000:]
+    assert one.stdout == four.stdout
+    assert len(set(one.stdout.split())) == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"end_on_repetition": True}, "holds no history"),
+        ({"on_illegal": "raise"}, "always forfeits"),
+        ({"encoding": "hot"}, "unknown encoding"),
+        ({"oponent": "easy"}, "did you mean 'opponent'"),
+        ({"pits": 7}, "2 to 6"),
+        ({"seat": 1}, "name one"),
+        ({"opponent": "minimax:5", "in_graph": True}, "to depth 4"),
+        ({"opponent": "nobody"}, "unknown agent"),
+    ],
+)
+def test_make_refuses_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        make("oware", **options)
+
+
+def test_a_batch_of_actions_is_pointed_to_vmap():
+    env = make("oware")
+    with pytest.raises(ValueError, match="vmap"):
+        env.step(env.init(keys(1)[0]), np.zeros(3, int))
+
+
+def example(name, *arguments):
+    command = [sys.executable, ROOT / "scripts/examples" / name, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert "Elo" in done.stdout.splitlines()[-1]
+    return float(re.search(r"^random +\d+ +\d+ +\d+ +([\d.]+)", done.stdout, re.MULTILINE)[1])
+
+
+@pytest.mark.parametrize(("name", "length"), [("jax_ppo.py", "200000"), ("jax_mctx.py", "20")])
+def test_an_example_soon_beats_random_play(name, length):
+    assert example(name, length) > 0.8
+
+
+def test_the_gumbel_search_keeps_the_sign_across_extra_moves():
+    game, search = Kalah(), runpy.run_path(str(ROOT / "scripts/examples/jax_mctx.py"))["search"]
+    random = np.random.default_rng(0)
+    boards = random.multinomial(5, [1 / 12] * 12, 600)
+    states = States.from_arrays(game, boards, (21, 22))
+    chosen = []
+    for state in states[~states.over]:
+        found = exact.solve(state)
+        again = all(game.play(state, move).turn == 0 for move in found.best_moves)
+        chosen += [(state, found.best_moves)] * (
+            again and found.result > min(found.values.values())
+        )
+    assert len(chosen) > 20
+    blank = [np.zeros((208, 1), "f"), np.zeros((1, 7), "f")]
+    state = make(game).from_states(States([state for state, _ in chosen]), keys(1)[0])
+    actions = jax.jit(search, static_argnums=3)(blank, keys(1)[0], state, 200).action.tolist()
+    assert np.mean([a in best for a, (_, best) in zip(actions, chosen, strict=True)]) > 0.9
+
+
+def test_the_manuals_code_runs():
+    text, namespace = (ROOT / "docs" / "jax.md").read_text(), {}
+    for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        exec(block, namespace)
+    assert "env" in namespace
+
+
+def test_its_public_names_are_the_promised_ones():
+    import oware_env.jax
+
+    env = make("oware")
+    assert oware_env.jax.__all__ == ["Env", "State", "make"]
+    names = "from_states game init num_actions num_players observation_shape observe step to_states"
+    assert [name for name in dir(env) if name[0] != "_"] == names.split()
+    fields = "current_player observation legal_action_mask rewards terminated truncated reward"
+    assert oware_env.jax.State._fields[:7] == tuple(fields.split())
