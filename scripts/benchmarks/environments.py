@@ -161,6 +161,7 @@ def main() -> None:
 
     peer = "OpenSpiel's Python loop, moves"
     counts: dict[str, Any] = {"encoding": "counts"}
+    repetition: dict[str, Any] = {"quiet_limit": None, "end_on_repetition": True}
     compare(
         peer,
         {
@@ -169,6 +170,8 @@ def main() -> None:
             "The default, step alone, two threads": vector_steps(BATCH, 2, step_alone=True),
             "The same with 65,536 games": vector_steps(65_536, 2, step_alone=True),
             "Vector steps, random, counts": vector_steps(opponent="random", **counts),
+            "The default under the repetition rule": vector_steps(step_alone=True, **repetition),
+            "The same, random, counts": vector_steps(opponent="random", **counts, **repetition),
             "Vector steps, random, one-hot": vector_steps(opponent="random"),
             "Vector steps, random, one-hot, two threads": vector_steps(
                 threads=2, opponent="random"

@@ -7,6 +7,7 @@ meet the same opponents, and scoring is not timed. Usage: python ppo_recipes.py 
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from sb3_contrib import MaskablePPO
@@ -17,7 +18,7 @@ from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trainer import PpoTrainer
 
 TARGET = 0.75
-SECONDS_BETWEEN_SCORES = 5
+SECONDS_BETWEEN_SCORES = 2
 
 
 def race(
@@ -37,9 +38,9 @@ def race(
 
 
 def main() -> None:
-    settings = PpoSettings()
-    ours = PpoTrainer(settings)
-    race("oware train", ours.advance, lambda: ours.steps, ours.agent)
+    for seed in range(3):
+        ours = PpoTrainer(settings := PpoSettings(seed=seed))
+        race(f"oware train, seed {seed}", ours.advance, partial(getattr, ours, "steps"), ours.agent)
 
     env = make_vec_env("oware_env/Oware-v0", 8, 0, env_kwargs={"opponent": settings.opponents})
     usual = MaskablePPO("MlpPolicy", env, seed=0)

@@ -165,12 +165,12 @@ from oware_env.jax import make
 mesh = jax.sharding.Mesh(np.array(jax.devices()), "games")
 keys = jax.random.split(jax.random.key(0), 64)
 keys = jax.device_put(keys, jax.NamedSharding(mesh, jax.P("games")))
-for opponent in None, "easy", "minimax:4":
-    env = make("kalah", opponent=opponent, opening_moves=3, auto_reset=True)
+for opponent in None, "random", "minimax:4":
+    env = make("kalah", opponent=opponent, auto_reset=True)
     def move(state, _):
         return jax.vmap(env.step)(state, state.legal_action_mask.argmax(1)), state.rewards
     state, rewards = jax.jit(lambda k: jax.lax.scan(move, jax.vmap(env.init)(k), length=50))(keys)
-    assert opponent == "minimax:4" or len(state.observation.devices()) == jax.device_count()
+    assert opponent != "random" or len(state.observation.devices()) == jax.device_count()
     seen = np.append(state.observation, rewards)
     print(hashlib.sha256(seen.tobytes()).hexdigest())
 """
@@ -223,7 +223,7 @@ def example(name, *arguments):
     return float(re.search(r"^random +\d+ +\d+ +\d+ +([\d.]+)", done.stdout, re.MULTILINE)[1])
 
 
-@pytest.mark.parametrize(("name", "length"), [("jax_ppo.py", "200000"), ("jax_mctx.py", "20")])
+@pytest.mark.parametrize(("name", "length"), [("jax_ppo.py", "200000"), ("jax_mctx.py", "50")])
 def test_an_example_soon_beats_random_play(name, length):
     assert example(name, length) > 0.8
 

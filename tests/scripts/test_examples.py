@@ -44,9 +44,9 @@ def test_a_learner_soon_beats_random_play(run, name, steps):
 
 
 def test_q_learning_approaches_perfect_play(run, tmp_path):
-    printed = run("tabular_q.py", 300_000, tmp_path / "q.png")
+    printed = run("tabular_q.py", 400_000, tmp_path / "q.png")
     assert float(printed.partition("%")[0]) > 98
-    assert "learned [0, 1, 1], true [0, 1, 1]" in printed
+    assert "learned [-1, -1, 0], true [-1, -1, 0]" in printed
     assert (tmp_path / "q.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -109,3 +109,10 @@ def test_a_stochastic_policy_plays_the_same_games_there(address, run):
     local = untimed(run(typed))
     assert untimed(run(f"{typed} --ray {address}")) == local
     assert local["results"][0]["distinct_games"] > 500
+
+
+def test_a_scorecard_is_the_same_as_on_local_cores(address, run):
+    typed = "benchmark ppo --games 30 --starts 10 --budget 500"
+    local = untimed(run(typed))
+    assert untimed(run(f"{typed} --ray {address}")) == local
+    assert local["scorecards"][0]["exploits"]

@@ -132,3 +132,19 @@ def test_a_second_of_training_learns_a_small_game():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         trainer(**settings)
+
+
+def test_a_run_can_start_from_a_trained_network(tmp_path):
+    first = trainer(game="awari")
+    first.advance()
+    first.save_model(tmp_path)
+    further, states = (
+        trainer(game="awari", seed=1, start_from=str(tmp_path)),
+        States(reference.random_states(first.game, 50)),
+    )
+    expected = first.network().outputs(states, 1)
+    assert further.network().outputs(states, 1) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(ValueError, match=r"widths \(8,\), but .* \(64, 16\)"):
+        trainer(game="awari", hidden=(8,), start_from=str(tmp_path))
+    with pytest.raises(ValueError, match="trained for awari, not for kalah"):
+        trainer(game="kalah", start_from=str(tmp_path))

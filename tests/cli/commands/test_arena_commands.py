@@ -128,3 +128,47 @@ def test_a_missing_extra_is_named_before_any_game(oware, monkeypatch, module, op
     ran = oware("evaluate", "easy", option)
     assert (ran.status, ran.out, ran.err.count("\n")) == (1, "", 1)
     assert f"[{extra}] extra" in ran.err
+
+
+def test_benchmark_writes_every_form_of_its_tables(oware, tmp_path):
+    sizes = ["--games", "30", "--starts", "4", "--budget", "200", "--game", "awari"]
+    files = [
+        "--markdown",
+        "t.md",
+        "--latex",
+        "t.tex",
+        "--csv",
+        "t.csv",
+        "--exploits",
+        "e.ogn",
+        "--report",
+        "out",
+    ]
+    ran = oware("benchmark", "easy", "<b>=minimax:2-3", *sizes, *files)
+    assert ran.status == 0
+    assert "<b> (2 runs)" in ran.out
+    assert "Cite as: oware-env" in ran.out
+    assert max(map(len, ran.out.splitlines())) <= 80
+    for name in "md", "tex", "csv":
+        assert (tmp_path / f"t.{name}").read_bytes() == (
+            tmp_path / f"out/scorecards.{name}"
+        ).read_bytes()
+    assert "&lt;b&gt; (2 runs)" in (tmp_path / "out/report.html").read_text()
+    assert {game.tags["South"] for game in records.read("e.ogn")} >= {"easy", "adversary"}
+    assert "e.ogn exists" in oware("benchmark", "easy", *sizes, *files).err
+
+
+def test_exploit_saves_its_games_under_a_new_name_each_time(oware):
+    for number in 1, 2:
+        ran = oware("exploit", "easy", "--starts", 4, "--budget", 500, "--json")
+        assert json.loads(ran.out)["exploited"]["score"] == 1
+        assert f"oware replay exploits-{number}.ogn" in ran.err
+    assert len(json.loads(oware("replay", "exploits-1.ogn", "--json").out)) == 4
+
+
+def test_the_wide_ladder_is_shown_and_rated_on(oware):
+    assert "engine:100000nodes" in oware("ladder", "--wide", "-g", "kalah").out
+    ran = oware("rate", "positional:3", "--wide", "-g", "kalah", "--games", 60)
+    assert "ladder kalah-wide-" in ran.out
+    assert "By family: minimax" in ran.out
+    assert "give one of them" in oware("rate", "easy", "--wide", "--ladder", "mine.json").err
