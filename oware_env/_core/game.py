@@ -106,9 +106,7 @@ class Game:
             if (tuple(stores), turn, quiet) != ((0, 0), 0, 0):
                 raise ValueError("position text already holds the stores, turn and quiet count")
             return self.position(*_read_position(board, self))
-        pits = self._seed_counts(
-            f"a board of {self}" if self.pits != MOST_PITS else "board", board, 2 * self.pits
-        )
+        pits = self._seed_counts("board", board, 2 * self.pits)
         stored = self._seed_counts("stores", stores, 2)
         if (total := sum(pits + stored)) != self.total_seeds:
             raise ValueError(
@@ -195,6 +193,11 @@ class Game:
             return state
         if (state.game.name, state.game.pits) != (self.name, self.pits):
             raise ValueError(f"the state {state} belongs to {state.game}, not to {self}")
+        if state.game.total_seeds != self.total_seeds:
+            raise ValueError(
+                f"the state {state} belongs to {state.game}, not to {self}: it holds "
+                f"{state.game.total_seeds} seeds, but {self} has {self.total_seeds} seeds"
+            )
         quiet = state.quiet if self._most_quiet_moves() else 0
         return self.position(state.board, state.stores, state.turn, quiet)
 
@@ -204,7 +207,7 @@ class Game:
 
     def _seed_counts(self, what: str, counts: Iterable[int], length: int) -> list[int]:
         if not isinstance(counts, Iterable) or len(listed := list(counts)) != length:
-            raise ValueError(f"{what} must be {length} seed counts, not {shown(counts)}")
+            raise ValueError(f"{what} must be {length} seed counts in {self}, not {shown(counts)}")
         return [whole_number(f"a count in {what}", n, 0, self.total_seeds) for n in listed]
 
     def _most_quiet_moves(self) -> int:

@@ -97,7 +97,9 @@ class States:
             )
         row = arrays.first_unsound(packed, game._most_quiet_moves(), game.rules)
         if row != NONE_FOUND:
-            raise ValueError(f"row {row} is not a position of {game}: it is damaged or unwritten")
+            raise ValueError(
+                f"row {row} is not a position of {game}: it is damaged, unwritten or another game's"
+            )
         return trusted_states(game, packed)
 
     @property

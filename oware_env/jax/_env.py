@@ -9,6 +9,7 @@ from jax import Array
 
 from oware_env._core.states import States
 from oware_env._envs.setup import Setup
+from oware_env._support.checks import shown
 from oware_env.jax._observe import observe
 from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
 
@@ -63,7 +64,7 @@ class Env:
         gain = self._setup.capture_reward * (margin - margin_for(state.position, mover))
         reward = jnp.where(legal, gain + after.position.over * jnp.sign(margin), -1.0 + idle)
         terminated, steps = after.position.over | ~legal, state.steps + 1
-        truncated = steps >= self._limit if self._limit else jnp.bool_(False)
+        truncated = steps >= min(self._limit, 2**31 - 1) if self._limit else jnp.bool_(False)
         after = after._replace(steps=steps)
         if self._auto_reset:
             ended = terminated | truncated
@@ -81,7 +82,9 @@ class Env:
         """A batch of games in these positions. It is not for use under `jit`."""
         positions = positions_of(States(states, self.game))
         keys = jax.random.split(jax.random.wrap_key_data(key_data(key)), len(positions.turn))
-        return jax.vmap(lambda *each: self._shown(self._at(*each)))(positions, key_data(keys))
+        return jax.vmap(lambda *each: self._shown(self._seated(self._at(*each))))(
+            positions, key_data(keys)
+        )
 
     def to_states(self, state: State) -> States:
         """The positions of one game, or of a batch of any shape. It is not for use under `jit`."""
@@ -107,6 +110,10 @@ class Env:
         flags = jnp.zeros(2, jnp.float32), position.over, no, nothing
         return State(position.turn, *unseen, *flags, position, jnp.int32(0), key)
 
+    def _seated(self, state: State) -> State:
+        """A game in a given position, once it is the caller's turn."""
+        return state
+
     def _answered(self, state: State, moved: Array) -> State:
         """The state once it is again the caller's turn."""
         return state._replace(current_player=state.position.turn)
@@ -121,6 +128,8 @@ class Env:
 
 def key_data(key: Array) -> Array:
     """States hold plain words, which every library can store and stack."""
+    if not hasattr(key, "dtype"):
+        raise ValueError(f"expected a JAX key, such as jax.random.key(0), not {shown(key)}")
     return jax.random.key_data(key) if jnp.issubdtype(key.dtype, jax.dtypes.prng_key) else key
 
 

@@ -6,6 +6,7 @@ from oware_env._core.game import Game
 from oware_env._envs.boards import checked_limit
 from oware_env._envs.opponents import Opponents, checked_seat
 from oware_env._envs.setup import Setup
+from oware_env._envs.versus import Versus as NativeBatch
 from oware_env._support.checks import flag, shown
 from oware_env.jax._env import Env
 from oware_env.jax._versus import Versus
@@ -47,6 +48,8 @@ def make(
         if (seat, in_graph) != ("random", None):
             raise ValueError("seat and in_graph are for playing against an opponent: name one")
         return Env(*terms)
+    if "position" in options:  # The native batch refuses one that leaves the learner no move.
+        NativeBatch(terms[0], 1, 1, None, opponent, seat).reset(0)
     seat, opponents = checked_seat(seat), Opponents(opponent, terms[0])
     agent, *others = opponents.agents
     depth = getattr(agent, "store_depth", None) if agent.compiled and not others else None

@@ -57,6 +57,13 @@ class Versus(Env):
         state, _ = jax.lax.while_loop(is_due, deal, (blank, jnp.int32(0)))
         return self._shown(state._replace(terminated=state.position.over))
 
+    def _seated(self, state: State) -> State:
+        if self._seat != RANDOM_SEAT:
+            state = self._answered(
+                state._replace(current_player=jnp.int32(self._seat)), jnp.bool_(True)
+            )
+        return state._replace(terminated=state.position.over)
+
     def _at(self, position: Position, key: Array) -> State:
         key, episode = drawn(key, 2)
         return super()._at(position, key)._replace(memory=Memory(episode, jnp.bool_(False)))

@@ -11,12 +11,11 @@ from oware_env._core.state import IllegalMoveError, Outcome, State
 from oware_env._support.checks import InputTypeError, flag, shown, whole_number
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
-from oware_env.kernels.bits import MOST_PITS, Positions
+from oware_env.kernels.bits import Positions
 from oware_env.kernels.repetition import History
 from oware_env.records._problems import MOST_MOVES
 from oware_env.records._tags import UNFINISHED, checked_tags, one_line
 
-_ACTIONS = frozenset(range(MOST_PITS))
 _BRACES = str.maketrans("{}", "()")
 
 
@@ -50,7 +49,7 @@ class Record:
     ) -> None:
         game = make_game(game)
         start = game.initial_state() if start is None else game._own(start)
-        actions = _checked_actions(moves)
+        actions = _checked_actions(moves, game.pits)
         final = _final_state(start, actions, flag("end_on_repetition", end_on_repetition))
         described = checked_tags({} if tags is None else tags)
         if final.over:
@@ -113,20 +112,19 @@ def checked_comments(comments: Mapping[int, str], moves: int) -> dict[int, str]:
     return dict(sorted(checked.items()))
 
 
-def _checked_actions(moves: Iterable[int]) -> tuple[int, ...]:
+def _checked_actions(moves: Iterable[int], pits: int) -> tuple[int, ...]:
     if isinstance(moves, str) or not isinstance(moves, Iterable):
         raise InputTypeError(
-            f"moves must be actions from 0 to 5, not {shown(moves)}; records.loads reads letters"
+            f"moves must be actions from 0 to {pits - 1}, not {shown(moves)}; "
+            "records.loads reads letters"
         )
     actions = tuple(moves.tolist() if hasattr(moves, "tolist") else moves)
     if len(actions) > MOST_MOVES:
         raise ValueError(f"a record holds at most {MOST_MOVES:,} moves, not {len(actions):,}")
-    if set(map(type, actions)) <= {int} and _ACTIONS.issuperset(actions):
+    if set(map(type, actions)) <= {int} and set(actions) <= set(range(pits)):
         return actions
     try:
-        return tuple(
-            whole_number(f"move {n}", a, 0, MOST_PITS - 1) for n, a in enumerate(actions, 1)
-        )
+        return tuple(whole_number(f"move {n}", a, 0, pits - 1) for n, a in enumerate(actions, 1))
     except ValueError as error:
         raise IllegalMoveError(str(error)) from None
 

@@ -104,7 +104,7 @@ def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:
 
     That is None for another program's Oware, where only the moves can tell.
     """
-    old = tags.get("OwareEnvFormat", "").strip() == "1"
+    old = tags.get("OwareEnvFormat", "").strip() in ("", UNKNOWN, "1")
     names = [n for n in _RULE_TAGS if n in tags and not (old and _describes(n, tags[n]))]
     stated = ((name, tags.pop(name).strip()) for name in names)
     return _rules(tuple((name, text) for name, text in stated if text not in (UNKNOWN, "")))

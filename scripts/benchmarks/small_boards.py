@@ -10,7 +10,7 @@ import time
 from oware_agents import exact
 from oware_env import make_game
 
-GAMES = ("oware", "oware:grand_slam=capture", "oware:grand_slam=forbidden", "awari", "kalah")
+GAMES = ("oware", "awari", "kalah")
 
 
 def cell(text: str, pits: int, seeds: int) -> str:

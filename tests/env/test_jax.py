@@ -141,6 +141,16 @@ def test_a_callback_follows_the_key_whatever_the_batch_and_rewards_have_the_lear
     assert not rewards[~ended].any()
 
 
+def test_a_fixed_seat_holds_in_given_positions():
+    env = make("oware", opponent="random", seat=1)
+    state = env.from_states(States.initial(env.game, 3), keys(1)[0])
+    assert state.current_player.tolist() == env.to_states(state).turns.tolist() == [1, 1, 1]
+    with pytest.raises(ValueError, match="before the learner can move"):
+        make("kalah:pits=2,seeds=1", opponent="random", seat=1, position="0-1-1-1-1-0-S")
+    with pytest.raises(ValueError, match="expected a JAX key"):
+        env.init(0)
+
+
 def test_an_agent_with_memory_is_told_its_games_apart():
     class Remembering(Agent):
         remembers = True

@@ -9,7 +9,7 @@ from oware_agents.arena._play.lineup import told_apart
 from oware_agents.arena._play.players import Player
 from oware_agents.arena._play.session import Options, Session, pairs_in, usual_opening_moves
 from oware_agents.arena._reports import Reported, markup
-from oware_agents.arena._reports.scorecards import summary_tables
+from oware_agents.arena._reports.scorecards import remarks_on, summary_tables
 from oware_agents.arena._reports.spreadsheet import scorecard_row, write_rows
 from oware_agents.arena._results import scorecard
 from oware_agents.arena._results.scorecard import Scorecard, agents_in
@@ -29,11 +29,11 @@ class Benchmark(Reported, scorecard.Benchmark):
     """What `benchmark` and `exploit` return."""
 
     def to_markdown(self) -> str:
-        return markup.markdown(summary_tables(self), self.citation)
+        return markup.markdown(summary_tables(self), self._notes())
 
     def to_latex(self) -> str:
-        """The same tables for LaTeX. They need the package booktabs."""
-        return markup.latex(summary_tables(self), self.citation)
+        """The same tables for LaTeX. They need the package booktabs. The notes are comments."""
+        return markup.latex(summary_tables(self), self._notes())
 
     def write_exploits(self, path: PathLike) -> None:
         """The games that the adversary found, as OGN."""
@@ -54,6 +54,9 @@ class Benchmark(Reported, scorecard.Benchmark):
         if "budget" in self.settings:
             self.write_exploits(page.with_name("exploits.ogn"))
         return page
+
+    def _notes(self) -> list[str]:
+        return [*(f"Warning: {warning}" for warning in self.warnings), *remarks_on(self)]
 
     def _agents(self) -> list[Scorecard]:
         return [each for card in self.scorecards for each in agents_in(card)]

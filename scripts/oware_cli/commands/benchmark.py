@@ -42,6 +42,8 @@ def command(
     from oware_agents.arena import benchmark
     from oware_env._support.files import write_whole
 
+    if exploits and "exploited" not in measures:
+        raise ValueError("--exploits needs the measure exploited, which --measures leaves out")
     arena.check_outputs(new=exploits, force=shared.force)
     shared.run(
         benchmark,

@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from oware_agents import Agent, arena, exact, make_agent
+from oware_agents.arena._scorecard.methods import methods_in
 from oware_env import make_game, records
 
 GAME = "awari:seeds=2"
@@ -116,6 +117,26 @@ def test_globs_group_runs_and_steps_in_their_names_make_curves(tmp_path, monkeyp
         ]
 
 
+def test_files_are_grouped_as_trainers_leave_them(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in map(Path, ("lr=1", "lr=2")):
+        folder.mkdir()
+        for name in "m_5_steps.zip", "m_10_steps.zip", "m_vecnormalize_5_steps.pkl", "best.zip":
+            (folder / name).touch()
+    ((name, runs),) = methods_in("lr=[1,2]/m_*")
+    assert (name, [list(run) for run in runs]) == ("lr=[1,2]/m_*", [[5, 10], [5, 10]])
+    assert methods_in({"m": {5: Path("lr=1/best.zip")}}) == [("m", [{5: "lr=1/best.zip"}])]
+    with pytest.raises(ValueError, match=r"both checkpoints.*best\.zip"):
+        methods_in("lr=*/*.zip")
+
+
+def test_a_forfeit_is_a_mistake_and_runs_that_agree_are_not_certain():
+    (card,) = arena.benchmark(lambda *_: 9, GAME, measures="conversion").scorecards
+    assert (card.conversion.score, card.mistakes.score) == (0, 1)
+    (card,) = arena.benchmark({"m": [leftmost] * 3}, GAME, **RATED).scorecards
+    assert card.ratings == card.runs[0].ratings
+
+
 def test_checkpoints_can_be_objects():
     run = {0: "random", 10: leftmost, 20: make_agent("ruthless", GAME)}
     (card,) = arena.benchmark({"mine": run}, GAME, **RATED).scorecards
@@ -135,7 +156,8 @@ def test_what_is_out_of_reach_is_left_out_with_the_reason(tmp_path):
     assert "repetition rule" in reasons["exploited"]
     assert "--rebuild --wide" in reasons["ratings"]
     assert found.to_dict()["conversion"] is None
-    assert "Left out, conversion" in found.write_report(tmp_path).read_text()
+    for text in found.write_report(tmp_path).read_text(), found.to_markdown(), found.to_latex():
+        assert "Left out, conversion" in text
 
 
 @pytest.mark.parametrize(
@@ -152,7 +174,7 @@ def test_names_stay_text_in_latex():
     text = arena.benchmark({"[a]\n\\input{x} 5% & $_--": "easy"}, GAME, **RATED).to_latex()
     assert r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\_-{}- & " in text
     rows = [line for line in text.splitlines() if line.endswith(r"\\")]
-    assert [len(re.findall(r"(?<!\\)&", row)) for row in rows] == [4, 4]
+    assert [len(re.findall(r"(?<!\\)&", row)) for row in rows[:2]] == [4, 4]
 
 
 @pytest.mark.parametrize(

@@ -59,13 +59,15 @@ def test_the_usual_games_are_written_as_they_always_were():
 
 @pytest.mark.parametrize("text", [*SEQUENCES_OF_4_6_AND_8, "oware:grand_slam=capture"])
 def test_a_record_keeps_the_board_and_the_rule(text):
-    record = records.Record(text, [1, 0])
+    game = make_game(text)
+    record = records.Record(game, [1, game.legal_moves(game.play(game.initial_state(), 1))[0]])
     assert records.loads(written := records.dumps(record)) == [record]
     assert '[OwareEnvFormat "2"]' in written
 
 
-def test_an_old_record_that_described_itself_with_a_new_tag_opens_whole():
-    (record,) = records.loads('[OwareEnvFormat "1"] [Pits "carved"] [GrandSlam "no"] 1. A a')
+@pytest.mark.parametrize("version", ['[OwareEnvFormat "1"]', ""])
+def test_an_old_record_that_described_itself_with_a_new_tag_opens_whole(version):
+    (record,) = records.loads(f'{version} [Pits "carved"] [GrandSlam "no"] 1. A a')
     assert (record.game.pits, record.tags) == (6, {"Pits": "carved", "GrandSlam": "no"})
     assert records.loads(records.dumps(record)) == [record]
     with pytest.raises(ValueError, match="written from the game"):
@@ -87,7 +89,10 @@ MINI = Oware(pits=4, seeds=3)
         (lambda: make_game("kalah:grand_slam=void"), "kalah option.*grand_slam"),
         (lambda: MINI.position(str(Oware().initial_state())), "has 12 pits.*pits=4.*8 pits"),
         (lambda: Oware().position(str(MINI.initial_state())), "has 8 pits.*oware.*12 pits"),
-        (lambda: MINI.position([2] * 12), "pits=4,seeds=3 must be 8"),
+        (lambda: MINI.position([2] * 12), "8 seed counts in oware:pits=4"),
+        (lambda: Oware().position([2] * 8), "12 seed counts in oware,"),
+        (lambda: Oware().play(Oware(seeds=3).initial_state(), 0), "oware:seeds=3, not to oware"),
+        (lambda: records.Record(MINI, [7]), "0 to 3"),
         (
             lambda: MINI.play(Oware(seeds=2).initial_state(), 0),
             "oware:seeds=2, not to oware:pits=4",

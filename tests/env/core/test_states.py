@@ -345,7 +345,7 @@ def test_a_flipped_bit_is_refused_or_gives_another_sound_state(variant):
 def test_from_packed_refuses_unwritten_rows_other_games_and_other_arrays():
     packed = States.initial("oware", 3).packed
     for filler in 0, -1:
-        with pytest.raises(ValueError, match=r"row 3 .* damaged or unwritten"):
+        with pytest.raises(ValueError, match=r"row 3 .* damaged, unwritten or another game's"):
             States.from_packed("oware", np.vstack([packed, np.full_like(packed, filler)]))
     with pytest.raises(ValueError, match="row 0 is not a position of awari"):
         States.from_packed("awari", packed)

@@ -28,6 +28,8 @@ class Player:
         """A policy's `corrections` in its latest answers."""
         self.replaced = 0
         """How many of its latest answers were illegal, and gave way to a random move."""
+        self.seeds_each_move = False
+        """Whether a batched agent that uses the global generators is asked a move at a time."""
         self._on_illegal, self._draws_at_random = on_illegal, False
         self._policy = next((part for part in layers(agent) if isinstance(part, Policy)), None)
         self._cold = agent.compiled
@@ -47,7 +49,7 @@ class Player:
             self._cold, _ = False, self._timed(view[:1])
         if self.agent.compiled:
             return self._timed(view)
-        if self.agent.batched:
+        if self.agent.batched and not self.seeds_each_move:
             generators.seed_all(int(view.noise[0]))
             return self._timed(view)
         # Seeding each move costs more than most functions do, so it waits until one needs it.

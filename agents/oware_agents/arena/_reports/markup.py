@@ -26,7 +26,7 @@ _LATEX = str.maketrans(
 )
 
 
-def markdown(tables: Sequence[Table], note: str) -> str:
+def markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
     def line(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(_markdown, cells))} |\n"
 
@@ -38,10 +38,10 @@ def markdown(tables: Sequence[Table], note: str) -> str:
         + "".join(map(line, t.rows))
         for t in tables
     ]
-    return "\n".join([*parts, f"{_markdown(note)}\n"])
+    return "\n".join([*parts, *(f"{_markdown(note)}\n" for note in notes)])
 
 
-def latex(tables: Sequence[Table], note: str) -> str:
+def latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
     def line(cells: Sequence[str]) -> str:
         return " & ".join(map(_latex, cells)) + " \\\\\n"
 
@@ -50,7 +50,8 @@ def latex(tables: Sequence[Table], note: str) -> str:
         f"{line(t.header)}\\midrule\n{''.join(map(line, t.rows))}\\bottomrule\n\\end{{tabular}}\n"
         for t in tables
     ]
-    return "\n".join([f"% Needs \\usepackage{{booktabs}}. {printable(note)}\n", *parts])
+    comments = (f"% {printable(note)}\n" for note in (r"Needs \usepackage{booktabs}.", *notes))
+    return "\n".join(["".join(comments), *parts])
 
 
 def _markdown(text: str) -> str:

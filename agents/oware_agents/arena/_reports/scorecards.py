@@ -32,17 +32,20 @@ def summary_tables(found: Benchmark) -> list[Table]:
         for style in ["+z.3f" if d.measure in SHARES else "+z,.0f"]
     ]
     header = "Methods", "Measure", "Difference", "95% interval"
-    return tables + [Table("Differences", header, rows)] * bool(rows)
+    return tables + [Table("Differences", header, rows)] * bool(rows) + _endings(found.scorecards)
 
 
 def all_tables(found: Benchmark) -> list[Table]:
     cards = found.scorecards
-    tables = summary_tables(found) if len(cards) > 1 else _upright(cards[0])
-    if rated := [card for card in cards if card.endings]:
-        columns = ending_columns([card.endings or {} for card in rated])
-        rows = list(zip([card.name for card in rated], *columns.values(), strict=True))
-        tables.append(Table("How the rated games ended", ["Games ended by", *columns], rows))
+    tables = summary_tables(found) if len(cards) > 1 else _upright(cards[0]) + _endings(cards)
     return tables + _figures([run for card in cards for run in card.runs], "Run")
+
+
+def _endings(cards: Sequence[Scorecard]) -> list[Table]:
+    rated = {card.name: card.endings for card in cards if card.endings}
+    columns = ending_columns(list(rated.values()))
+    rows = list(zip(rated, *columns.values(), strict=True))
+    return [Table("How the rated games ended", ["Games ended by", *columns], rows)] * bool(rows)
 
 
 def remarks_on(found: Benchmark) -> Iterator[str]:

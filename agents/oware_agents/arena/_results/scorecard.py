@@ -76,6 +76,8 @@ class Benchmark(Findings):
             parts.append(
                 "{starts:,} starts searched with {budget:,} questions".format_map(settings)
             )
+        if "on_illegal" in settings:
+            parts.append(f"on_illegal={settings['on_illegal']}")
         release = f"oware-env {versions()['oware-env']} {settings['command']}"
         return f"{release} at {settings['game']}: {', '.join([*parts, ''])}seed {settings['seed']}"
 
@@ -101,6 +103,11 @@ def _warnings(card: Scorecard) -> Iterator[str]:
         yield (
             f"{card.name} has only {len(card.runs)} runs, so its intervals rest on their being "
             f"normally distributed. {FEW_RUNS} or more would be safer."
+        )
+    if any(None in rating.interval for run in card.runs for rating in (run.ratings or {}).values()):
+        yield (
+            f"a run of {card.name} won or lost every game against a family. A mean with that run "
+            "has only a bound, and is not compared."
         )
     if len(lengths := {run.steps for run in card.runs}) > 1:
         steps = ", ".join(sorted(f"{n:,}" if n is not None else "unknown" for n in lengths))

@@ -1,11 +1,13 @@
 """Measuring one agent after another, on the same ladder and starts."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
 
+import oware_env
 from oware_agents._players.perfect.agent import Perfect
 from oware_agents._solver.solver import OutOfReachError, reach_of, solves_quickly
 from oware_agents.arena._games import records_of
@@ -23,9 +25,11 @@ from oware_agents.arena._scorecard.adversary import Adversary, Hunt, ask
 from oware_agents.arena._scorecard.starts import starts_for, table_seeds_for
 from oware_agents.arena._statistics.scores import clustered_interval
 from oware_env import Game, Oware, States, records
+from oware_env.kernels.arrays import ILLEGAL
 from oware_env.kernels.chance import new_streams
 
 MEASURES = ("ratings", "conversion", "exploited")
+_TRIAL_POSITIONS = 200
 
 Figures = dict[str, Any]  # Fields of a Scorecard.
 
@@ -66,6 +70,8 @@ class Examiner:
                 figures |= take(player)
             except OutOfReachError as error:
                 left_out[measure] = str(error)
+        if "conversion" in figures and figures["mistakes"] is None:
+            left_out["mistakes"] = f"no choice of {player.name} mattered"
         return Scorecard(player.name, **figures, left_out=left_out, steps=steps)
 
     def _set_up_ratings(self, ladder: Ladder | None, pairs: int) -> Callable[[Player], Figures]:
@@ -118,6 +124,12 @@ class Examiner:
                 raise OutOfReachError(
                     f"{player.name} thinks under a clock, and so need not answer alike twice"
                 )
+            player = copy.copy(player)
+            player.seeds_each_move = True  # The search and the game ask in different batches.
+            if not _answers_alike(player):
+                raise OutOfReachError(
+                    f"{player.name} does not answer alike twice: let it draw from view.random"
+                )
             terms = {"starts": starts, "budget": budget, "owner": player.name}
             match = session.match(player, adversary, "exploit", Hunt, **terms)
             result, batches = session.play_whole(match, pairs)
@@ -160,24 +172,32 @@ def _share(hits: Any, paired: bool = False) -> Share:
 
 
 def _own_moves(game: records.Record, seat: int) -> tuple[States, Any]:
-    """The positions in which that seat chose a move, and the moves."""
-    opening = int(game.tags["OpeningMoves"])
-    states = States(game.states()[opening:-1], game.game)
-    return states[states.turns == seat], np.array(game.moves[opening:], int)[states.turns == seat]
+    """The positions in which that seat chose a move, and the moves. A forfeit is ILLEGAL."""
+    opening, moves = int(game.tags["OpeningMoves"]), [*game.moves, ILLEGAL]
+    states = States(game.states()[opening:], game.game)
+    own = (states.turns == seat) & ~states.over
+    return states[own], np.array(moves[opening:])[own]
 
 
 def _mistakes(games: list[records.Record], perfect: Perfect) -> Share | None:
-    states, actions = zip(*(_own_moves(game, n % 2) for n, game in enumerate(games)), strict=True)
-    values, which = (
-        perfect.exact_values(States.concatenate(states)),
-        np.repeat(np.arange(len(games)), list(map(len, states))),
-    )
-    best, played = np.nanmax(values, 1), values[np.arange(len(values)), np.concatenate(actions)]
-    choices = np.bincount(which, best > np.nanmin(values, 1), len(games))
-    errors = np.bincount(which, played < best, len(games))
+    states, moves = zip(*(_own_moves(game, n % 2) for n, game in enumerate(games)), strict=True)
+    values, actions = perfect.exact_values(States.concatenate(states)), np.concatenate(moves)
+    played = np.where(actions == ILLEGAL, -1, values[np.arange(len(values)), actions])
+    best, worst = np.nanmax(values, 1), np.minimum(np.nanmin(values, 1), played)
+    which = np.repeat(np.arange(len(games)), list(map(len, states)))
+    choices, errors = (np.bincount(which, value < best, len(games)) for value in (worst, played))
     if not (total := int(choices.sum())):
         return None
     return Share(float(errors.sum() / total), clustered_interval(errors, choices), total)
+
+
+def _answers_alike(player: Player) -> bool:
+    """Whether the same chance gives the same moves, in some positions of random play."""
+    batch = oware_env.Batch(player.agent.game, _TRIAL_POSITIONS, opening_moves=6)
+    batch.reset(seed=0)
+    with generators.preserved():
+        one, other = (ask(player, batch.states, new_streams(0, len(batch))) for _ in range(2))
+    return bool((one == other).all())
 
 
 def _repeats(player: Player, game: records.Record, seat: int) -> bool:

@@ -15,6 +15,7 @@ Method = tuple[str | None, list[Run]]  # Without a name, it takes that of its on
 
 _GROUP = re.compile(r"([^:/\\=]+)=(.*)", re.DOTALL)
 _STEPS = re.compile(r"(\d+)_steps|\bsteps?[-_=]?(\d+)|_steps?[-_=](\d+)", re.ASCII)
+_BESIDE_A_MODEL = re.compile(r"(vec_?normalize|replay_buffer)[^/]*\.pkl$")
 
 
 def methods_in(agents: Any) -> list[Method]:
@@ -34,10 +35,10 @@ def methods_in(agents: Any) -> list[Method]:
 def _methods(agent: Any) -> Iterator[Method]:
     if not isinstance(agent, str):
         yield None, [{None: agent}]
-    elif (group := _GROUP.fullmatch(agent)) and not os.path.exists(agent):  # noqa: PTH110
+    elif (group := _GROUP.fullmatch(agent)) and not _files(agent):
         yield group[1].strip(), _runs(group[1], group[2])
     else:
-        yield from ((name, _runs(name, name)) for name in names_in(agent))
+        yield from ((name, _runs(name, name)) for name in _names(agent))
 
 
 def _runs(method: str, given: Any) -> list[Run]:
@@ -45,11 +46,13 @@ def _runs(method: str, given: Any) -> list[Run]:
     runs: dict[object, Run] = {}
     for number, item in enumerate(_listed(given)):
         if isinstance(item, Mapping):
-            runs[number] = {whole_number("a checkpoint's steps", n, 0): item[n] for n in item}
+            runs[number] = {
+                whole_number("a checkpoint's steps", n, 0): _listed([item[n]])[0] for n in item
+            }
         elif not isinstance(item, str):
             runs[number] = {None: item}
         else:
-            for name in (found for each in names_in(item) for found in _matching(each)):
+            for name in (found for each in _names(item) for found in _matching(each)):
                 *_, last = None, *_STEPS.finditer(name)
                 run = (name[: last.start()], name[last.end() :]) if last else name
                 runs.setdefault(run, {})[int(last[last.lastindex or 0]) if last else None] = name
@@ -58,17 +61,34 @@ def _runs(method: str, given: Any) -> list[Run]:
     return [dict(sorted(run.items())) for run in runs.values()]
 
 
-def _matching(name: str) -> list[str]:
-    """The agents that a name with wildcards stands for, as in zero:800:runs/*."""
-    if not re.search(r"[*?[]", name) or name.lower().startswith("uci:"):
-        return [name]
+def _names(text: str) -> Iterable[str]:
+    return [text] if _files(text) else names_in(text)
+
+
+def _files(name: str) -> list[str]:
+    """The agents that a path stands for, with any wildcards and prefix, as in zero:800:runs/*."""
     for start in (0, *(colon.end() for colon in re.finditer(":", name))):
         prefix, pattern = name[:start], os.path.expanduser(name[start:])  # noqa: PTH111
+        if re.search("[,=]", prefix):  # It is a list, or a method's name.
+            break
         if os.path.exists(pattern):  # noqa: PTH110
             return [name]
-        if paths := sorted(glob.glob(pattern)):  # noqa: PTH207
+        if paths := [p for p in sorted(glob.glob(pattern)) if not _BESIDE_A_MODEL.search(p)]:  # noqa: PTH207
             return [prefix + (f"./{path}" if path.isidentifier() else path) for path in paths]
-    raise FileNotFoundError(f"no file or folder matches {name}")
+    return []
+
+
+def _matching(name: str) -> list[str]:
+    if not re.search(r"[*?[]", name) or name.lower().startswith("uci:"):
+        return [name]
+    if not (found := _files(name)):
+        raise FileNotFoundError(f"no file or folder matches {name}")
+    if len(kinds := {bool(_STEPS.search(each)): each for each in found}) > 1:
+        raise ValueError(
+            f"{name} matches both checkpoints, such as {kinds[True]}, and others, such as "
+            f"{kinds[False]}, which would count as more runs: narrow it"
+        )
+    return found
 
 
 def _listed(agents: Any) -> list[Any]:

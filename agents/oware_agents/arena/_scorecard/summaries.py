@@ -37,8 +37,10 @@ def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
     figure: Any = card.figure(measure)
     if figure is None or None in figure.interval:
         return None
-    value = figure.score if measure in SHARES else figure.elo
-    return value, max(abs(end - value) for end in figure.interval)
+    unit = "score" if measure in SHARES else "elo"
+    value, runs = getattr(figure, unit), [getattr(run.figure(measure), unit) for run in card.runs]
+    unclipped = bootstrap_margin(runs) if runs else 0
+    return value, max(unclipped, *(abs(end - value) for end in figure.interval))
 
 
 def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
@@ -62,6 +64,8 @@ def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
 def _mean_elo(ratings: list[Elo]) -> Elo:
     """Where one run has only a bound, the mean has only that end."""
     elos = [rating.elo for rating in ratings]
+    if len(set(elos)) == 1:  # As for shares.
+        return ratings[0]
     mean, margin = fmean(elos), bootstrap_margin(elos)
     lows, highs = zip(*(rating.interval for rating in ratings), strict=True)
     low, high = None if None in lows else mean - margin, None if None in highs else mean + margin

@@ -60,7 +60,7 @@ def test_the_compiled_evaluation_is_the_network_and_cannot_overflow(game, extrem
     assert compared > 20
 
 
-@pytest.mark.parametrize("game", reference.VARIANTS, ids=str)
+@pytest.mark.parametrize("game", [g for g in reference.VARIANTS if g.pits == 6], ids=str)
 def test_features_name_distinct_rows_even_with_every_seed_in_one_place(game):
     heap = game.position([game.total_seeds - 1] + [0] * 10 + [1])
     for state in heap, *reference.random_states(game, 50):
