@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._support.jit import kernel
+from oware_env._support.jit import inline, kernel
 from oware_env.kernels import bits
 from oware_env.kernels.bits import (
     MOST_PITS,
     NO_MOVES,
     Position,
     Positions,
+    as_usual,
     position_at,
     set_position,
 )
@@ -61,6 +62,14 @@ def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
 
 @kernel
 def write_masks(positions: Positions, rules: int, masks: Flags) -> None:
+    if rules == as_usual(rules):
+        _write_masks(positions, as_usual(rules), masks)
+    else:
+        _write_masks(positions, rules, masks)
+
+
+@inline
+def _write_masks(positions: Positions, rules: int, masks: Flags) -> None:
     for row in range(len(positions)):
         write_mask(legal_moves(position_at(positions, row), rules), rules, masks[np.uint64(row)])
 
@@ -93,6 +102,16 @@ def play_each(positions: Positions, actions: Numbers, rules: int, after: Positio
 
 @kernel
 def expand_each(
+    positions: Positions, rules: int, children: Positions, parents: Numbers, actions: Numbers
+) -> None:
+    if rules == as_usual(rules):
+        _expand_each(positions, as_usual(rules), children, parents, actions)
+    else:
+        _expand_each(positions, rules, children, parents, actions)
+
+
+@inline
+def _expand_each(
     positions: Positions, rules: int, children: Positions, parents: Numbers, actions: Numbers
 ) -> None:
     count = 0

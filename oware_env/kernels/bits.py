@@ -338,6 +338,15 @@ def grand_slam_rule(rules: int) -> int:
     return (rules >> 40) & 0xFF
 
 
+@inline
+def as_usual(rules: int) -> int:
+    """The rules with six pits and void grand slams, in a way that the compiler can see.
+
+    The tightest loops are compiled twice, once for these, so that other rules cost them nothing.
+    """
+    return rules & 0xFFFF_FFFF
+
+
 # Hashing
 
 

@@ -11,6 +11,7 @@ from oware_env.kernels.bits import (
     MOVED,
     Position,
     Positions,
+    as_usual,
     below,
     fraction,
     has_move,
@@ -65,6 +66,24 @@ def play_all(
 
     One that is out of range changes nothing. An illegal one is flagged, and may be replaced.
     """
+    if rules == as_usual(rules):
+        return _play_all(
+            actions, as_usual(rules), on_illegal, idle, positions, streams, illegal, lines
+        )
+    return _play_all(actions, rules, on_illegal, idle, positions, streams, illegal, lines)
+
+
+@inline
+def _play_all(
+    actions: Indices,
+    rules: int,
+    on_illegal: int,
+    idle: Flags,
+    positions: Positions,
+    streams: Words,
+    illegal: Flags,
+    lines: Lines | None,
+) -> bool:
     refused = False
     for game in range(len(positions)):
         position, action = position_at(positions, game), actions[game]

@@ -15,6 +15,8 @@ from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
     MOST_PITS,
     Position,
+    Positions,
+    as_usual,
     has_move,
     is_over,
     position_at,
@@ -46,6 +48,24 @@ def _after_replies(
             raise ValueError("an opponent's kernel played illegally")
         position = play_on(position, action, rules, lines, game)
     return position
+
+
+@inline
+def _reply_in_each(
+    positions: Positions,
+    seats: Numbers,
+    rules: int,
+    calls: Numbers,
+    facing: Numbers,
+    streams: Words,
+    lines: Lines | None,
+) -> None:
+    for game in range(len(positions)):
+        position = position_at(positions, game)
+        position = _after_replies(
+            position, seats[game], rules, calls, facing[game], streams, lines, game
+        )
+        set_position(positions, game, position)
 
 
 @kernel_with(nogil=False)
@@ -93,12 +113,10 @@ def exchange_part(
     seats, facing = boards[3][part], boards[4][part]
     illegal, rewards = results[0][part], results[1][part]
     refused = play_all(actions, rules, on_illegal, idle, positions, streams, illegal, lines)
-    for game in range(len(positions)):
-        position = position_at(positions, game)
-        position = _after_replies(
-            position, seats[game], rules, calls, facing[game], streams, lines, game
-        )
-        set_position(positions, game, position)
+    if rules == as_usual(rules):
+        _reply_in_each(positions, seats, as_usual(rules), calls, facing, streams, lines)
+    else:
+        _reply_in_each(positions, seats, rules, calls, facing, streams, lines)
     reward_each(
         before, positions, seats, illegal, on_illegal, capture_reward, idle, rewards, finished
     )

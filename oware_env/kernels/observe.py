@@ -19,6 +19,7 @@ from oware_env.kernels.bits import (
     NO_QUIET_LIMIT,
     Position,
     Positions,
+    as_usual,
     has_move,
     is_over,
     pits_of,
@@ -80,10 +81,11 @@ def _write_counts(position: Position, player: int, rules: int, pits: int, out: F
     # Each writes six numbers. On a narrow board the spare ones are overwritten, and within `out`.
     write_row(out, 0, own, scale)
     write_row(out, pits, other, scale)
-    rest = out[np.uint8(2 * pits) :]
-    rest[OWN_STORE] = np.float32(store(own)) * scale
-    rest[OTHER_STORE] = np.float32(store(other)) * scale
-    rest[QUIET], rest[TO_MOVE] = _quiet_share(position, rules), _is_to_move(position, player)
+    rest = 2 * pits
+    out[rest + OWN_STORE] = np.float32(store(own)) * scale
+    out[rest + OTHER_STORE] = np.float32(store(other)) * scale
+    out[rest + QUIET] = _quiet_share(position, rules)
+    out[rest + TO_MOVE] = _is_to_move(position, player)
 
 
 @inline
@@ -118,12 +120,8 @@ def write_observation(position: Position, player: int, rules: int, code: int, ou
 
 @inline
 def write_mask(moves: int, rules: int, mask: Any) -> None:
-    if pits_of(rules) == MOST_PITS:
-        for action in range(MOST_PITS):
-            mask[action] = has_move(moves, action)
-    else:
-        for action in range(pits_of(rules)):
-            mask[action] = has_move(moves, action)
+    for action in range(pits_of(rules)):
+        mask[action] = has_move(moves, action)
 
 
 @inline
@@ -144,6 +142,21 @@ def observe_one(position: Position, player: int, rules: int, code: int, out: Flo
 
 @kernel
 def observe_each(
+    positions: Positions,
+    players: NDArray[np.int64],
+    rules: int,
+    code: int,
+    out: Floats,
+    masks: Masks,
+) -> None:
+    if rules == as_usual(rules):
+        _observe_each(positions, players, as_usual(rules), code, out, masks)
+    else:
+        _observe_each(positions, players, rules, code, out, masks)
+
+
+@inline
+def _observe_each(
     positions: Positions,
     players: NDArray[np.int64],
     rules: int,

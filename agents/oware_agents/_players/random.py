@@ -4,29 +4,35 @@ import numpy as np
 
 from oware_env import Agent, Game, View
 from oware_env._support.checks import no_argument
-from oware_env._support.jit import kernel, kernel_with
+from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import Position, Positions, position_at
+from oware_env.kernels.bits import Position, Positions, as_usual, position_at
 from oware_env.kernels.chance import Words, any_move
 from oware_env.kernels.rules import legal_moves
+
+
+@inline
+def _any_legal(position: Position, noise: int, rules: int) -> int:
+    if rules == as_usual(rules):
+        return any_move(legal_moves(position, as_usual(rules)), noise)
+    return any_move(legal_moves(position, rules), noise)
 
 
 @kernel
 def _random_moves(positions: Positions, noise: Words, rules: int, actions: Numbers) -> None:
     for index in range(len(positions)):
-        actions[index] = any_move(legal_moves(position_at(positions, index), rules), noise[index])
+        actions[index] = _any_legal(position_at(positions, index), noise[index], rules)
 
 
 @kernel_with(no_cfunc_wrapper=False)
 def called_move(own: int, other: int, status: int, noise: int, rules: int, _argument: int) -> int:
-    return any_move(legal_moves((own, other, status), rules), noise)
+    return _any_legal((own, other, status), noise, rules)
 
 
 class Random(Agent):
     compiled = True
     kernel_move = __name__, 0
-
     store_depth = 0
 
     def choose(self, view: View) -> Numbers:

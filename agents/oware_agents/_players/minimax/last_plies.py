@@ -13,6 +13,7 @@ from oware_env.kernels.bits import (
     NO_MOVES,
     Position,
     Positions,
+    as_usual,
     below,
     is_over,
     pack_side,
@@ -122,4 +123,6 @@ def choose_each(
 
 @kernel_with(no_cfunc_wrapper=False)
 def called_move(own: int, other: int, status: int, noise: int, rules: int, depth: int) -> int:
+    if rules == as_usual(rules):
+        return _choice((own, other, status), noise, depth, as_usual(rules))[0]
     return _choice((own, other, status), noise, depth, rules)[0]
