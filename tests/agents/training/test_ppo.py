@@ -147,3 +147,19 @@ def test_snapshots_sample_their_moves_and_the_policy_that_is_scored_does_not():
     snapshot, starts = trainer._league.mix()[-1][0], States.initial("oware", 6000)
     assert np.bincount(snapshot.act_batch(starts)) / 6000 == pytest.approx([1 / 6] * 6, abs=0.06)
     assert len(set(trainer.agent().act_batch(starts))) == 1
+
+
+def test_a_run_can_start_from_another_of_its_shape(tmp_path):
+    small = {"game": "awari", "n_envs": 8, "steps": 128, "curve_points": 0, "hidden": (16,)}
+    first = training.train("ppo", tmp_path / "first", **small)
+    further = training.train(
+        "ppo", tmp_path / "further", **small, seed=1, learning_rate=0, start_from=str(first)
+    )
+    assert (
+        make_agent(f"ppo:{first}", "awari").fingerprint()
+        == make_agent(f"ppo:{further}", "awari").fingerprint()
+    )
+    with pytest.raises(ValueError, match=r"'kalah'.* but .* is \('awari'"):
+        training.train(
+            "ppo", tmp_path / "other", **small | {"game": "kalah"}, start_from=str(first)
+        )

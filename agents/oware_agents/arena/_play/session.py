@@ -199,7 +199,8 @@ class Session:
     def _count(self, match: Match, batch: Batch) -> None:
         self._tallies[match].add(batch)
         self._kept.get(match, []).append(batch)
-        self._bar.doing = f"{match.owner[-28:]} against {match.opponent.name[:28]}".lstrip()
+        owner = "..." * (len(match.owner) > 28) + match.owner[-28:]
+        self._bar.doing = f"{owner} against {match.opponent.name[:28]}".lstrip()
         self._bar.advance(len(batch.games))
 
     def _cut(self, missing: list[Job]) -> Iterator[Job]:

@@ -26,6 +26,7 @@ class PpoSettings(Settings):
     opening_moves: int = setting(4, "Random moves at the start of each game.", high=100)
 
     hidden: tuple[int, ...] = setting((128, 128), "Widths of the ReLU layers.", low=1, high=2**14)
+    start_from: str = setting("", "A PPO run whose policy and value are trained further.")
     n_envs: int = setting(1024, "Games in the batch.", low=1)
     n_steps: int = setting(16, "Moves in each game between updates.", low=2)
     batch_size: int = setting(1024, "Moves in a minibatch.", low=2)

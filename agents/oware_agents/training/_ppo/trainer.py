@@ -1,11 +1,13 @@
 """PPO: review the league, play a rollout against it, and learn from that."""
 
+import operator
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import torch
 
+from oware_agents._networks.runs import recorded
 from oware_agents.training._ppo.league import League, Snapshot
 from oware_agents.training._ppo.lean import LeanPPO
 from oware_agents.training._ppo.settings import PpoSettings
@@ -54,6 +56,8 @@ class PpoTrainer:
             seed=settings.seed,
             device=torch_device(settings.device),
         )
+        if settings.start_from:
+            self._start_from(Path(settings.start_from))
         # Environments count up from their seed, so runs with nearby seeds would share games.
         self._observations, _ = self._env.reset(seed=settings.seed * 2**32)
 
@@ -106,6 +110,15 @@ class PpoTrainer:
         self._env.set_opponent(self._league.mix())
         self._observations, _ = self._env.restore(state["games"])
         torch.set_rng_state(state["random"])
+
+    def _start_from(self, run: Path) -> None:
+        algo, given = recorded(run)
+        ours, theirs = self._settings, algo == "ppo" and PpoSettings.read(given)
+        shape = operator.attrgetter("game", "encoding", "hidden")
+        if not theirs or shape(theirs) != shape(ours):
+            found = shape(theirs) if theirs else f"a {algo} run"
+            raise ValueError(f"start_from needs a PPO run of {shape(ours)}, but {run} is {found}")
+        self.model.set_parameters(str(run / "model.zip"), device=self.model.device)
 
     def _snapshot(self) -> Snapshot:
         policy = self.model.policy
