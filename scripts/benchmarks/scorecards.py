@@ -1,4 +1,4 @@
-"""Rewrite the tables of docs/baselines.md. It takes about a quarter of an hour of CPU.
+"""Rewrite the tables of docs/baselines.md.
 
 python scripts/benchmarks/scorecards.py
 """
@@ -22,7 +22,7 @@ NETWORKS = ["ppo", "zero", "zero:100"]
 def card_of(agent: str, game: str) -> arena.Benchmark:
     too_slow = (agent, game) == ("perfect", "kalah")
     measures = ["ratings"] * (not too_slow) + ["conversion", "exploited"]
-    return arena.benchmark(agent, game, measures=measures, games=600, starts=50, budget=2000)
+    return arena.benchmark(agent, game, measures=measures, games=300, starts=40, budget=1000)
 
 
 def section(title: str, game: str) -> str:
