@@ -10,7 +10,7 @@ from oware_agents._players.minimax.memory import INFINITY
 from oware_agents.arena._play.loop import Boards
 from oware_agents.arena._play.match import Match
 from oware_agents.arena._play.players import Player
-from oware_env import Agent, Game, States, View
+from oware_env import Agent, States, View
 from oware_env._support.identifiers import new_ids
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
@@ -22,17 +22,23 @@ _QUESTIONS_AT_ONCE = 2**21  # Of the budgets of the games that are searched toge
 
 
 class Adversary(Agent):
-    """Plays the lines that were found. Each move of a match has its own noise, which names it."""
+    """Plays the lines that were found, and elsewhere as `usual` does.
+
+    Each move of a match has its own noise, which names it in the plan.
+    """
 
     compiled = True
 
-    def __init__(self, game: Game) -> None:
-        super().__init__(game, "adversary")
+    def __init__(self, usual: Agent) -> None:
+        super().__init__(usual.game, "adversary")
         self.plan: dict[int, int] = {}
+        self._usual = usual
 
     def choose(self, view: View) -> Numbers:
-        planned = np.array([self.plan.get(noise, 0) for noise in view.noise.tolist()])
-        return np.where(view.masks[np.arange(len(view)), planned], planned, view.masks.argmax(1))
+        actions = np.array([self.plan.get(noise, ILLEGAL) for noise in view.noise.tolist()])
+        astray = (actions == ILLEGAL) | ~view.masks[np.arange(len(view)), actions]
+        actions[astray] = view[astray].ask(self._usual)
+        return actions
 
 
 @dataclass(frozen=True, eq=False)

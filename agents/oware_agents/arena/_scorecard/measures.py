@@ -1,6 +1,7 @@
 """Measuring one agent after another, on the same ladder and starts."""
 
 import copy
+import functools
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
@@ -24,7 +25,7 @@ from oware_agents.arena._results.scorecard import Scorecard
 from oware_agents.arena._scorecard.adversary import Adversary, Hunt, ask
 from oware_agents.arena._scorecard.starts import starts_for, table_seeds_for
 from oware_agents.arena._statistics.scores import clustered_interval
-from oware_env import Game, Oware, States, records
+from oware_env import Game, Oware, States, make_agent, records
 from oware_env.kernels.arrays import ILLEGAL
 from oware_env.kernels.chance import new_streams
 
@@ -92,7 +93,7 @@ class Examiner:
 
     def _set_up_conversion(self) -> Callable[[Player], Figures]:
         session, starts = self._session, self._won_starts()
-        perfect = Perfect(self._game, table_seeds=table_seeds_for(self._game))
+        perfect = self._perfect
         defender = session.player(perfect, "perfect")
 
         def take(player: Player) -> Figures:
@@ -113,7 +114,8 @@ class Examiner:
             raise OutOfReachError("the adversary does not follow the repetition rule")
         starts = None if _hunts_from_openings(self._game) else self._won_starts()
         pairs = pairs if starts is None else min(pairs, len(starts) // 2)
-        adversary = session.player(Adversary(self._game))
+        usual = make_agent("positional:2", self._game) if starts is None else self._perfect
+        adversary = session.player(Adversary(usual))
         self.settings |= {"starts": 2 * pairs, "budget": budget}
         self.settings["searched_from"] = "openings" if starts is None else "won starts"
 
@@ -144,6 +146,10 @@ class Examiner:
             }
 
         return take
+
+    @functools.cached_property
+    def _perfect(self) -> Perfect:
+        return Perfect(self._game, table_seeds=table_seeds_for(self._game))
 
     def _won_starts(self) -> States:
         reach_of(self._game, None)  # Raises if the game has no exact values.

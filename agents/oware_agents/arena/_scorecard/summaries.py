@@ -27,9 +27,9 @@ def differences(cards: Sequence[Scorecard]) -> Iterator[Difference]:
             one, other = _centred(first, measure), _centred(second, measure)
             if one and other:
                 gap, margin = one[0] - other[0], math.hypot(one[1], other[1])
-                yield Difference(
-                    first.name, second.name, measure, gap, (gap - margin, gap + margin)
-                )
+                most = 1.0 if measure in SHARES else math.inf
+                interval = max(gap - margin, -most), min(gap + margin, most)
+                yield Difference(first.name, second.name, measure, gap, interval)
 
 
 def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
