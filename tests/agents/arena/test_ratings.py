@@ -149,6 +149,27 @@ def test_shipped_wide_ladders_have_no_gap_above_250(game):
     assert ("perfect" in names) == (game.name == "awari")
 
 
+@pytest.mark.parametrize(
+    ("text", "wide", "edition"),
+    [
+        ("oware", True, "oware-wide-ba2716"),
+        ("awari", True, "awari-wide-c171f5"),
+        ("kalah", True, "kalah-wide-64ef33"),
+        ("oware:pits=4,seeds=3", True, "oware:pits=4,seeds=3-wide-431685"),
+        ("oware:pits=4,seeds=3", False, "oware:pits=4,seeds=3-324768"),
+        ("oware:quiet_limit=none", False, "oware:quiet_limit=none-e45dbd"),
+    ],
+)
+def test_the_other_shipped_ladders_keep_their_editions_and_their_first_match(text, wide, edition):
+    ladder = load_ladder(text, wide=wide)
+    assert ladder.edition == edition
+    if not wide:
+        assert (
+            build_ladder(text, depth=1, games=ladder.settings["games"]).matches
+            == ladder.matches[:1]
+        )
+
+
 def test_the_interval_widens_to_the_scatter_of_the_rungs():
     rating = rate("positional:2", "oware")
     implied = [
