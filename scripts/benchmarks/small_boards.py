@@ -22,7 +22,7 @@ def cell(text: str, pits: int, seeds: int) -> str:
     if (seconds := time.process_time() - began) > 2:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"{game}: {seconds:.0f} CPU s, peak so far {peak:,.0f} MB", file=sys.stderr)
-    return "`" + "".join("DWL"[values[a]] if a in values else "-" for a in range(pits)) + "`"
+    return "`" + "".join("DWL"[values[action]] for action in range(pits)) + "`"
 
 
 if __name__ == "__main__":
