@@ -16,7 +16,7 @@ from pgx.experimental import auto_reset
 
 from oware_env.jax import make
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def random_play(init: Any, step: Any, games: int) -> Callable[[], float]:

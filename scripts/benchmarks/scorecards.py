@@ -29,6 +29,7 @@ def section(title: str, game: str) -> str:
     found = [card_of(agent, game) for agent in BASELINES + NETWORKS * (":" not in game)]
     whole = dataclasses.replace(found[0], scorecards=tuple(each.scorecards[0] for each in found))
     tables = [part for part in whole.to_markdown().split("\n\n") if part.startswith("|")]
+    tables = tables[:2] if game == "kalah" else tables  # Its games end in only one way.
     return "\n\n".join([f"## {title}", f"{whole.citation}.", *tables]) + "\n"
 
 

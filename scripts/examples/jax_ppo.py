@@ -100,7 +100,7 @@ def train(key: Any, rounds: int) -> Any:
 
 
 if __name__ == "__main__":
-    steps, began = int(sys.argv[1]) if len(sys.argv) > 1 else 2_000_000, time.perf_counter()
+    steps, began = int(sys.argv[1]) if len(sys.argv) > 1 else 4_000_000, time.perf_counter()
     trained = jax.jit(train, static_argnums=1)(jax.random.key(0), steps // (GAMES * MOVES))
     jax.block_until_ready(trained)
     print(f"{steps:,} steps in {time.perf_counter() - began:.0f} s, compiling included")
