@@ -121,7 +121,7 @@ def test_the_shown_settings_are_a_valid_config(oware, tmp_path, algo):
 @pytest.mark.parametrize("recipe", sorted(Path(__file__).parents[3].glob("scripts/recipes/*.toml")))
 def test_each_recipe_is_valid(oware, recipe):
     shown = tomllib.loads(oware("train", "--config", recipe, "--show-settings").out)
-    assert recipe.stem.removesuffix("-further") == f"{shown['algo']}-{shown['game']}"
+    assert recipe.stem.partition("-furthe")[0] == f"{shown['algo']}-{shown['game']}"
 
 
 @pytest.mark.parametrize(
