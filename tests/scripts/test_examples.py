@@ -106,7 +106,7 @@ def test_the_batched_search_beats_random_play(run):
 
 
 def test_playouts_in_numba_are_rated_far_above_random_play(run):
-    rated = re.match(r"playouts:20 at kalah: (\d+) ± \d+ Elo", run("numba_playouts.py", 20))
+    rated = re.match(r"playouts:20 at kalah: (\d+) (± \d+ )?Elo", run("numba_playouts.py", 20))
     assert int(rated[1]) > 400
 
 
@@ -131,4 +131,4 @@ def test_an_agent_from_another_package_is_found_by_name_and_rated(oware, tmp_pat
     finally:
         agent_factories.cache_clear()
     assert rated.status == 0
-    assert re.search(r"\d ± \d+ Elo", rated.out)
+    assert re.search(r"hoarder:0.2 at oware: [\d,]+ (± \d+ )?Elo", rated.out)

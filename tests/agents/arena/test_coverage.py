@@ -19,7 +19,8 @@ def test_score_intervals_cover_95_percent_however_the_games_of_a_pair_are_tied(p
 
 
 def test_rating_intervals_cover_95_percent_although_the_rungs_are_chosen():
-    assert 0.93 <= Simulation("opening decides").rating_coverage(ELOS, 1000, 700) <= 0.97
+    # A little more, since chance alone sometimes looks like a misfit and widens the interval.
+    assert 0.93 <= Simulation("opening decides").rating_coverage(ELOS, 1000, 700) <= 0.98
 
 
 def test_tournament_intervals_cover_95_percent():

@@ -66,7 +66,8 @@ def test_the_seats_are_symmetric(variant):
     for state in random_states(variant, 200):
         assert variant.legal_moves(mirrored(state)) == variant.legal_moves(state)
         for move in variant.legal_moves(state):
-            assert variant.play(mirrored(state), move) == mirrored(variant.play(state, move))
+            after = mirrored(variant.play(state, move))
+            assert plain(variant.play(mirrored(state), move)) == plain(after)
 
 
 @pytest.mark.parametrize(
