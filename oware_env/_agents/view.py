@@ -16,8 +16,10 @@ from oware_env.kernels import bits
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions
 from oware_env.kernels.chance import Words
+from oware_env.kernels.hashing import fraction
 from oware_env.kernels.observe import Floats
 from oware_env.kernels.repetition import Line
+from oware_env.kernels.tickets import has_moved, ticket_id
 
 
 class View:
@@ -54,7 +56,7 @@ class View:
     @property
     def random(self) -> NDArray[np.float64]:
         """A number in [0, 1) for each game, from the seed of the environment or the match."""
-        return np.asarray(bits.fraction(self._noise))
+        return np.asarray(fraction(self._noise))
 
     @property
     def noise(self) -> Words:
@@ -64,12 +66,12 @@ class View:
     @property
     def games(self) -> Numbers:
         """An ID for each episode, which is never used again. The two seats have different IDs."""
-        return bits.ticket_id(self._tickets)
+        return ticket_id(self._tickets)
 
     @property
     def first(self) -> Flags:
         """Whether this is the agent's first move in the episode."""
-        return ~bits.has_moved(self._tickets)
+        return ~has_moved(self._tickets)
 
     @property
     def history(self) -> tuple[States, ...] | None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from oware_env._support.checks import one_of
 from oware_env._support.memory import require_memory
 from oware_env._support.threads import Halt, spread
-from oware_env.kernels.bits import MOST_PITS, WIDTHS, Position, Positions, pits_of
+from oware_env.kernels.bits import MOST_PITS, WIDTHS, Position, Positions
 from oware_env.kernels.observe import (
     ENCODINGS,
     Encoding,
@@ -19,6 +19,7 @@ from oware_env.kernels.observe import (
     observe_each,
     observe_one,
 )
+from oware_env.kernels.options import pits_of
 
 _SECONDS_A_NUMBER = 3e-10
 _FLOAT32 = np.dtype(np.float32)

@@ -30,6 +30,7 @@ from oware_env._support.checks import (
 from oware_env.kernels import bits, legal_moves, single
 from oware_env.kernels.bits import MOST_PITS
 from oware_env.kernels.observe import Floats
+from oware_env.kernels.options import GRAND_SLAMS, pack_rules
 from oware_env.kernels.rules import result_for
 
 _MOST_QUIET_MOVES = 10**15
@@ -79,7 +80,7 @@ class Game:
         """The game and its options as `oware_env.kernels` takes them."""
         options = dataclasses.asdict(self)
         options.pop("seeds", None)
-        return bits.pack_rules(self.name, self.total_seeds, **options)
+        return pack_rules(self.name, self.total_seeds, **options)
 
     @functools.cached_property
     def total_seeds(self) -> int:
@@ -232,7 +233,7 @@ class Oware(Game):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._keep("grand_slam", one_of("grand_slam rule", self.grand_slam, bits.GRAND_SLAMS))
+        self._keep("grand_slam", one_of("grand_slam rule", self.grand_slam, GRAND_SLAMS))
         if self.quiet_limit is not None:
             limit = whole_number("quiet_limit, unless None,", self.quiet_limit, 1, 250)
             self._keep("quiet_limit", limit)

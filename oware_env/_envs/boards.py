@@ -127,13 +127,9 @@ class Boards:
 
     def move(self, actions: Indices, idle: Flags) -> Flags:
         """Play an action in each game that is not idle, and return which were illegal."""
-        illegal, terms = (
-            np.zeros(self.count, np.bool_),
-            (self.setup.game.rules, self.setup.on_illegal),
-        )
-        if episodes.play_all(
-            actions, *terms, idle, self.positions, self.streams, illegal, self.lines
-        ):
+        illegal, terms = np.zeros_like(idle), (self.setup.game.rules, self.setup.on_illegal)
+        boards = idle, self.positions, self.streams, illegal
+        if episodes.play_all(*terms, actions, boards, self.lines):
             self.judge(actions, illegal)
         return illegal
 
@@ -148,10 +144,8 @@ class Boards:
         self, before: Positions, players: Indices, illegal: Flags, idle: Flags
     ) -> NDArray[np.float32]:
         """What `players` earned since `before`. Marks the games that have finished."""
-        rewards, terms = (
-            np.empty(self.count, np.float32),
-            (self.setup.on_illegal, self.setup.capture_reward),
-        )
+        rewards = np.empty(self.count, np.float32)
+        terms = self.setup.on_illegal, self.setup.capture_reward
         episodes.reward_each(
             before, self.positions, players, illegal, *terms, idle, rewards, self.finished
         )

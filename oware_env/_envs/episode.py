@@ -14,12 +14,10 @@ from oware_env._support.checks import whole_number
 from oware_env._support.identifiers import new_ids
 from oware_env.kernels import random_move, single
 from oware_env.kernels.bits import (
-    MOVED,
     MOVES_IN_SET,
     NO_MOVES,
     WIDTHS,
     is_over,
-    make_ticket,
     pack_positions,
     turn_of,
     unpack_position,
@@ -29,6 +27,7 @@ from oware_env.kernels.episodes import FORFEIT, RAISE, play_openings, reward_for
 from oware_env.kernels.exchange import exchange_one
 from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks
 from oware_env.kernels.repetition import History
+from oware_env.kernels.tickets import MOVED, make_ticket
 
 # Indexing the array would make a view each time.
 _MASKS = {pits: tuple(MASK_OF_SET[:, :pits]) for pits in WIDTHS}

@@ -24,9 +24,10 @@ from oware_env._envs.opponents import (
 from oware_env._envs.setup import Setup, checked_options
 from oware_env._support.checks import checked_seed
 from oware_env._support.identifiers import new_ids
-from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES, make_ticket
+from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES
 from oware_env.kernels.chance import Words, new_streams
 from oware_env.kernels.episodes import Indices, draw_seats
+from oware_env.kernels.tickets import make_ticket
 
 
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]

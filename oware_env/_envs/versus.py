@@ -14,12 +14,13 @@ from oware_env._support.identifiers import new_ids
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
-from oware_env.kernels.bits import Positions, columns, is_over, make_ticket, ticket_id
+from oware_env.kernels.bits import Positions, columns, is_over
 from oware_env.kernels.chance import Words
 from oware_env.kernels.episodes import Indices
 from oware_env.kernels.exchange import exchange_part
 from oware_env.kernels.lines import RING, Lines, Replayed, first_positions, new_lines
 from oware_env.kernels.observe import Floats, Masks
+from oware_env.kernels.tickets import make_ticket, ticket_id
 
 _SAVED = ("positions", "streams", "seats", "facing", "steps", "finished", "cut_short")
 _SECONDS_A_GAME = 1.2e-7
@@ -149,10 +150,8 @@ class Versus(Boards):
         terms = setup.game.rules, code, setup.on_illegal, setup.capture_reward
         boards = self.positions, self.streams, self.finished, self.seats, self.facing
         illegal, rewards = np.zeros(count, np.bool_), np.empty(count, np.float32)
-        seen, masks = (
-            np.empty((count, size), np.float32),
-            np.empty((count, setup.game.pits), np.int8),
-        )
+        seen = np.empty((count, size), np.float32)
+        masks = np.empty((count, setup.game.pits), np.int8)
         results = illegal, rewards, seen, masks
 
         def work(part: slice, _halt: Halt) -> None:

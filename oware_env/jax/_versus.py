@@ -12,8 +12,8 @@ from oware_env._envs.opponents import START_ATTEMPTS, Opponents
 from oware_env._envs.setup import Setup
 from oware_env.jax._env import Env, State, any_of, drawn, states_of
 from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
-from oware_env.kernels.bits import make_ticket
 from oware_env.kernels.episodes import RANDOM_SEAT
+from oware_env.kernels.tickets import make_ticket
 
 _ILLEGAL = -1000
 

@@ -12,12 +12,12 @@ from oware_env.kernels.bits import (
     NO_MOVES,
     Position,
     Positions,
-    as_usual,
     position_at,
     set_position,
 )
 from oware_env.kernels.numbering import key_of
 from oware_env.kernels.observe import write_mask
+from oware_env.kernels.options import pits_of, specialised, total_seeds
 from oware_env.kernels.rules import has_majority, legal_moves, play, settle
 
 Flags = NDArray[np.bool_]
@@ -35,6 +35,20 @@ def settle_each(
         set_position(positions, row, settled)
 
 
+@inline
+def _ended_unseen(position: Position, rules: int) -> bool:
+    """Whether it is a bare board, which cannot show that a repeat or a grand slam ended it."""
+    own, other, ending = (
+        bits.own_side(position),
+        bits.other_side(position),
+        bits.ending_of(position),
+    )
+    turn, quiet = bits.turn_of(position), bits.quiet_of(position)
+    if bits.row(own | other) or position != bits.make_position(own, other, turn, quiet, ending):
+        return False
+    return has_majority(own, other, rules) if ending == bits.MAJORITY else ending == bits.REPETITION
+
+
 @kernel
 def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
     """The first row that is no position of this game."""
@@ -44,17 +58,11 @@ def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
         for byte in range(8):
             seeds += bits.seeds_in(own, byte) + bits.seeds_in(other, byte)
         in_range = 0 <= bits.store(own | other) < 256 and 0 <= quiet <= most_quiet
-        off_board = bits.occupied_pits(own | other) >> bits.pits_of(rules)
-        if not in_range or off_board or seeds != bits.total_seeds(rules):
+        off_board = bits.occupied_pits(own | other) >> pits_of(rules)
+        if not in_range or off_board or seeds != total_seeds(rules):
             return row
-        # A bare board does not show that a repetition, or a grand slam's majority, ended its game.
-        ending = bits.ending_of(position)
-        unseen = ending == bits.REPETITION or (
-            ending == bits.MAJORITY and has_majority(own, other, rules)
-        )
-        whole = position == bits.make_position(own, other, turn, quiet, ending)
-        if not (unseen and whole and bits.row(own | other) == 0) and position != settle(
-            own, other, turn, quiet, rules
+        if position != settle(own, other, turn, quiet, rules) and not _ended_unseen(
+            position, rules
         ):
             return row
     return NONE_FOUND
@@ -62,14 +70,11 @@ def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
 
 @kernel
 def write_masks(positions: Positions, rules: int, masks: Flags) -> None:
-    if rules == as_usual(rules):
-        _write_masks(positions, as_usual(rules), masks)
-    else:
-        _write_masks(positions, rules, masks)
+    specialised(_write_masks, rules, positions, masks)
 
 
 @inline
-def _write_masks(positions: Positions, rules: int, masks: Flags) -> None:
+def _write_masks(rules: int, positions: Positions, masks: Flags) -> None:
     for row in range(len(positions)):
         write_mask(legal_moves(position_at(positions, row), rules), rules, masks[np.uint64(row)])
 
@@ -101,18 +106,13 @@ def play_each(positions: Positions, actions: Numbers, rules: int, after: Positio
 
 
 @kernel
-def expand_each(
-    positions: Positions, rules: int, children: Positions, parents: Numbers, actions: Numbers
-) -> None:
-    if rules == as_usual(rules):
-        _expand_each(positions, as_usual(rules), children, parents, actions)
-    else:
-        _expand_each(positions, rules, children, parents, actions)
+def expand_each(positions: Positions, rules: int, out: tuple[Positions, Numbers, Numbers]) -> None:
+    specialised(_expand_each, rules, positions, *out)
 
 
 @inline
 def _expand_each(
-    positions: Positions, rules: int, children: Positions, parents: Numbers, actions: Numbers
+    rules: int, positions: Positions, children: Positions, parents: Numbers, actions: Numbers
 ) -> None:
     count = 0
     for row in range(len(positions)):

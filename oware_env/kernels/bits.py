@@ -1,4 +1,4 @@
-"""The bit layouts. Every shift and mask lives here, behind a name.
+"""The board in bits. Each of its shifts and masks lives here, behind a name.
 
 A *side* is one player's half of the board in a word: pits 0-5 in bytes 0-5, the store in byte 6.
 On a narrower board the last pits stay empty.
@@ -7,8 +7,8 @@ No count passes 72, so bytes never carry, and adding two sides adds them pit by 
 A *position* is three words, seen by the player to move: that player's side, the other side, and
 a status that holds the turn, how the game ended, and the quiet count.
 
-A *move set* has one bit an action. A *ranking* has one byte an action, for ordering moves.
-*Rules* are a game and its options in one word.
+A *move set* has one bit an action, and so has any other set of pits. A *ranking* has one byte an
+action, for ordering moves.
 """
 
 from collections.abc import Sequence
@@ -29,12 +29,7 @@ FEWEST_PITS, MOST_PITS = 2, 6
 WIDTHS = range(MOST_PITS, FEWEST_PITS - 1, -1)  # Tables list the boards by how many pits they lack.
 STORE = 6  # The store's place in a side, as if it were a seventh pit.
 MOST_SEEDS = 72
-OWARE, AWARI, KALAH = range(3)
-KINDS = {"oware": OWARE, "awari": AWARI, "kalah": KALAH}
 LIVE, MAJORITY, QUIET_LIMIT, NO_LEGAL_MOVE, EMPTY_ROW, REPETITION = range(6)
-NO_QUIET_LIMIT = 0
-GRAND_SLAMS = ("void", "capture", "forbidden")
-VOID, CAPTURE, FORBIDDEN = range(len(GRAND_SLAMS))
 
 _ONE_IN_EACH_PIT = 0x0101_0101_0101
 _ROW = 0xFF * _ONE_IN_EACH_PIT
@@ -96,9 +91,31 @@ def occupied_pits(side: int) -> int:
 
 
 @inline
-def crossing_pits(side: int, rules: int) -> int:
-    """The move set of pits whose seeds reach past the end of the row."""
-    return occupied_pits(side) & _pits_holding(side, _SEEDS_TO_CROSS >> 8 * missing_pits(rules))
+def crossing_pits(side: int, missing: int) -> int:
+    """The move set of pits whose seeds reach past the end of a row that lacks `missing` pits."""
+    return occupied_pits(side) & _pits_holding(side, _SEEDS_TO_CROSS >> 8 * missing)
+
+
+@inline
+def empty_pits(side: int) -> int:
+    return occupied_pits(side) ^ 0x3F
+
+
+@inline
+def thin_pits(side: int) -> int:
+    """The pits that hold one seed or two."""
+    return occupied_pits(side) ^ _pits_holding(side, 3 * _ONE_IN_EACH_PIT)
+
+
+@inline
+def in_each_pit(count: int) -> int:
+    """A side with `count`, which is under 128, in every pit."""
+    return count * _ONE_IN_EACH_PIT
+
+
+@inline
+def in_both(pits: int, others: int) -> int:
+    return pits & others
 
 
 def pack_side(pits: Sequence[int], stored: int) -> int:
@@ -275,186 +292,3 @@ def take_best(ranking: int) -> tuple[int, int]:
     for action in range(MOST_PITS):
         best = max(best, (seeds_in(ranking, action) << 3) | action)
     return best & 0x7, emptied(ranking, best & 0x7)
-
-
-# Rules
-
-
-def pack_rules(
-    name: str,
-    total_seeds: int,
-    pits: int,
-    quiet_limit: int | None = None,
-    capture_empty: bool = False,
-    grand_slam: str = "void",
-) -> int:
-    """Each option of a game is a parameter here, and has a byte."""
-    options = [KINDS[name], total_seeds, quiet_limit or NO_QUIET_LIMIT, capture_empty]
-    options += [MOST_PITS - pits, GRAND_SLAMS.index(grand_slam)]
-    return int.from_bytes(bytes(options), "little")
-
-
-def with_total_seeds(rules: int, seeds: int) -> int:
-    return rules & ~(0xFF << 8) | seeds << 8
-
-
-def without_quiet_limit(rules: int) -> int:
-    return rules & ~(0xFF << 16)
-
-
-@inline
-def kind_of(rules: int) -> int:
-    return rules & 0xFF
-
-
-@inline
-def total_seeds(rules: int) -> int:
-    return (rules >> 8) & 0xFF
-
-
-@inline
-def quiet_limit(rules: int) -> int:
-    return (rules >> 16) & 0xFF
-
-
-@inline
-def captures_empty(rules: int) -> bool:
-    return (rules >> 24) & 0xFF != 0
-
-
-@inline
-def missing_pits(rules: int) -> int:
-    """How many fewer than six a side has."""
-    return (rules >> 32) & 0xFF
-
-
-@inline
-def pits_of(rules: int) -> int:
-    return MOST_PITS - missing_pits(rules)
-
-
-@inline
-def grand_slam_rule(rules: int) -> int:
-    return (rules >> 40) & 0xFF
-
-
-@inline
-def as_usual(rules: int) -> int:
-    """The rules with six pits and void grand slams, in a way that the compiler can see.
-
-    The tightest loops are compiled twice, once for these, so that other rules cost them nothing.
-    """
-    return rules & 0xFFFF_FFFF
-
-
-# Hashing
-
-
-@inline
-def scramble(word: int) -> int:
-    """SplitMix64's output function: each input bit moves every output bit. Compiled code only."""
-    x: Any = np.uint64(word)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58_476D_1CE4_E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D0_49BB_1331_11EB)
-    return np.int64(x ^ (x >> np.uint64(31)))  # type: ignore[return-value]
-
-
-@inline
-def hash_sides(own: int, other: int) -> int:
-    return scramble(own * 0x2545_F491_4F6C_DD1D + scramble(other))
-
-
-@inline
-def below(word: int, limit: int) -> int:
-    """Map an evenly spread word to 0..limit-1, for a limit under 2**31."""
-    return (((word >> 32) & 0xFFFF_FFFF) * limit) >> 32
-
-
-@inline
-def fraction(word: int) -> float:
-    """Map an evenly spread word to [0, 1)."""
-    return ((word >> 11) & 0x1F_FFFF_FFFF_FFFF) / 2.0**53
-
-
-# Proofs: what the exact solver knows of a board, in one word, so that threads can share them
-# without locks. The word 0 knows nothing.
-
-
-@inline
-def make_proof(tag: int, lower: int, upper: int, best: int, effort: int) -> int:
-    """`tag` is under 2**31, `best` is an action or -1, and `effort` is under 256."""
-    bounds = (MOST_SEEDS + lower) | ((MOST_SEEDS - upper) << 8)
-    return (tag << 32) | (effort << 24) | ((best + 1) << 16) | bounds
-
-
-@inline
-def proof_tag(proof: int) -> int:
-    return proof >> 32
-
-
-@inline
-def proof_bounds(proof: int) -> tuple[int, int]:
-    return (proof & 0xFF) - MOST_SEEDS, MOST_SEEDS - ((proof >> 8) & 0xFF)
-
-
-@inline
-def proof_move(proof: int) -> int:
-    return ((proof >> 16) & 0xFF) - 1
-
-
-@inline
-def proof_effort(proof: int) -> int:
-    return (proof >> 24) & 0xFF
-
-
-# Sets of pits, laid out as move sets
-
-
-@inline
-def empty_pits(side: int) -> int:
-    return occupied_pits(side) ^ 0x3F
-
-
-@inline
-def thin_pits(side: int) -> int:
-    """The pits that hold one seed or two."""
-    return occupied_pits(side) ^ _pits_holding(side, 3 * _ONE_IN_EACH_PIT)
-
-
-@inline
-def in_each_pit(count: int) -> int:
-    """A side with `count`, which is under 128, in every pit."""
-    return count * _ONE_IN_EACH_PIT
-
-
-@inline
-def in_both(pits: int, others: int) -> int:
-    return pits & others
-
-
-# Tickets: what an agent is told of its episode. Above two flags, which say whether the mover and
-# the other player have moved yet, is an ID whose lowest bit tells the two seats apart.
-
-MOVED = 1
-
-
-@inline
-def make_ticket(identifier: Any, moved: Any) -> Any:
-    return (identifier << 2) | moved
-
-
-@inline
-def ticket_id(ticket: Any) -> Any:
-    return ticket >> 2
-
-
-@inline
-def has_moved(ticket: Any) -> Any:
-    return ticket & MOVED != 0
-
-
-@inline
-def next_ticket(ticket: int, turn_passes: bool) -> int:
-    """The ticket of whoever is to move, once this one's holder has."""
-    passed = make_ticket(ticket_id(ticket) ^ 1, 2 | (ticket >> 1) & 1)
-    return passed if turn_passes else ticket | MOVED

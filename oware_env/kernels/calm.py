@@ -9,7 +9,8 @@ import numpy as np
 
 from oware_env._support.jit import inline
 from oware_env.kernels import bits
-from oware_env.kernels.bits import MOST_PITS, MOST_SEEDS, NO_MOVES, OWARE, WIDTHS, Position
+from oware_env.kernels.bits import MOST_PITS, MOST_SEEDS, NO_MOVES, WIDTHS, Position
+from oware_env.kernels.options import OWARE, kind_of, missing_pits
 from oware_env.kernels.rules import quiet_moves_left
 from oware_env.kernels.sowing import OTHER_ROW, SOWING
 
@@ -42,14 +43,14 @@ def calm_moves(position: Position, rules: int, plies: int) -> int:
 
     With `plies` of 2, no reply to one can add to the mover's store either.
     """
-    if bits.kind_of(rules) != OWARE:
+    if kind_of(rules) != OWARE:
         return NO_MOVES
     own, other = bits.own_side(position), bits.other_side(position)
     # A side with two pits in play keeps a seed whatever it sows, so nobody is left to be fed.
     fed = _has_two_pits(other) if plies == 2 else bits.row(other) != 0
     if not (fed & _has_two_pits(own) & (quiet_moves_left(position, rules, plies + 1) > plies)):
         return NO_MOVES
-    landings, board = 0, np.uint8(bits.missing_pits(rules))
+    landings, board = 0, np.uint8(missing_pits(rules))
     for pit in range(MOST_PITS):
         landings += _LANDINGS[board, pit, np.uint8(bits.seeds_in(own, pit))]
     threats = bits.in_both(landings, bits.in_each_pit(bits.thin_pits(other) + _ANY_PIT))

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._support.jit import inline, kernel, kernel_with
-from oware_env.kernels.bits import below, move_count, nth_move, scramble
+from oware_env.kernels.bits import move_count, nth_move
+from oware_env.kernels.hashing import below, scramble
 
 Words = NDArray[np.int64]
 

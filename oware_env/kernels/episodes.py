@@ -8,26 +8,22 @@ from numpy.typing import NDArray
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.arrays import Flags
 from oware_env.kernels.bits import (
-    MOVED,
     Position,
     Positions,
-    as_usual,
-    below,
-    fraction,
     has_move,
     is_over,
-    make_ticket,
     new_positions,
-    next_ticket,
-    pits_of,
     position_at,
     set_position,
     turn_of,
 )
 from oware_env.kernels.chance import Words, any_move, draw
+from oware_env.kernels.hashing import below, fraction
 from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.openings import random_opening
+from oware_env.kernels.options import pits_of, specialised
 from oware_env.kernels.rules import legal_moves, margin_for, result_for
+from oware_env.kernels.tickets import MOVED, make_ticket, next_ticket
 
 Indices = NDArray[np.int64]
 
@@ -53,36 +49,25 @@ def play_openings(
 
 @kernel
 def play_all(
-    actions: Indices,
-    rules: int,
-    on_illegal: int,
-    idle: Flags,
-    positions: Positions,
-    streams: Words,
-    illegal: Flags,
-    lines: Lines | None,
+    rules: int, on_illegal: int, actions: Indices, boards: tuple[Any, ...], lines: Lines | None
 ) -> bool:
     """Play in every game that is not idle, and say if any action was refused.
 
     One that is out of range changes nothing. An illegal one is flagged, and may be replaced.
     """
-    if rules == as_usual(rules):
-        return _play_all(
-            actions, as_usual(rules), on_illegal, idle, positions, streams, illegal, lines
-        )
-    return _play_all(actions, rules, on_illegal, idle, positions, streams, illegal, lines)
+    return specialised(_play_all, rules, on_illegal, actions, lines, *boards)
 
 
 @inline
 def _play_all(
-    actions: Indices,
     rules: int,
     on_illegal: int,
+    actions: Indices,
+    lines: Lines | None,
     idle: Flags,
     positions: Positions,
     streams: Words,
     illegal: Flags,
-    lines: Lines | None,
 ) -> bool:
     refused = False
     for game in range(len(positions)):

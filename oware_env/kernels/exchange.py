@@ -16,7 +16,6 @@ from oware_env.kernels.bits import (
     MOST_PITS,
     Position,
     Positions,
-    as_usual,
     has_move,
     is_over,
     position_at,
@@ -27,6 +26,7 @@ from oware_env.kernels.chance import Words, draw
 from oware_env.kernels.episodes import play_all, reward_each
 from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.observe import Floats, observe_each, write_observation
+from oware_env.kernels.options import specialised
 from oware_env.kernels.rules import legal_moves, play
 
 
@@ -52,9 +52,9 @@ def _after_replies(
 
 @inline
 def _reply_in_each(
+    rules: int,
     positions: Positions,
     seats: Numbers,
-    rules: int,
     calls: Numbers,
     facing: Numbers,
     streams: Words,
@@ -87,7 +87,7 @@ def exchange_one(
     position = _after_replies(
         play(position, action, rules), seat, rules, calls, facing, stream, None, 0
     )
-    write_observation(position, seat, rules, code, out)
+    specialised(write_observation, rules, code, position, seat, out)
     return position, legal_moves(position, rules)
 
 
@@ -112,11 +112,8 @@ def exchange_part(
     positions, streams, finished = boards[0][part], boards[1][part], boards[2][part]
     seats, facing = boards[3][part], boards[4][part]
     illegal, rewards = results[0][part], results[1][part]
-    refused = play_all(actions, rules, on_illegal, idle, positions, streams, illegal, lines)
-    if rules == as_usual(rules):
-        _reply_in_each(positions, seats, as_usual(rules), calls, facing, streams, lines)
-    else:
-        _reply_in_each(positions, seats, rules, calls, facing, streams, lines)
+    refused = play_all(rules, on_illegal, actions, (idle, positions, streams, illegal), lines)
+    specialised(_reply_in_each, rules, positions, seats, calls, facing, streams, lines)
     reward_each(
         before, positions, seats, illegal, on_illegal, capture_reward, idle, rewards, finished
     )

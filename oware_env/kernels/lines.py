@@ -16,8 +16,6 @@ from oware_env.kernels.arrays import Numbers, trace
 from oware_env.kernels.bits import (
     Position,
     Positions,
-    below,
-    hash_sides,
     is_over,
     other_side,
     own_side,
@@ -25,6 +23,7 @@ from oware_env.kernels.bits import (
     set_position,
     unpack_position,
 )
+from oware_env.kernels.hashing import below, hash_sides
 from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity
 from oware_env.kernels.rules import play
 
@@ -100,20 +99,15 @@ def _visit(position: Position, action: int, rules: int, lines: Lines, game: Any)
         if not is_over(position):
             _begin(lines, game, position)
         return position
-    mark, end = (
-        below(hash_sides(own_side(position), other_side(position)), _HASHES),
-        lines.heads[game, _END],
-    )
-    likely = False
+    mark = below(hash_sides(own_side(position), other_side(position)), _HASHES)
+    end, likely = lines.heads[game, _END], False
     for move in range(end - 2, lines.heads[game, _FIRST] - 1, -2):  # The same player's turns.
         likely |= lines.marks[game, _place(lines, move)] // _ACTIONS == mark
     first = identity(position) == identity(position_at(lines.heads, game))
     if first or (likely and _is_on_line(position, lines, game, rules)):
         return ended_by_repetition(position)
-    lines.marks[game, _place(lines, end)], lines.heads[game, _END] = (
-        mark * _ACTIONS + action,
-        end + 1,
-    )
+    lines.marks[game, _place(lines, end)] = mark * _ACTIONS + action
+    lines.heads[game, _END] = end + 1
     return position
 
 

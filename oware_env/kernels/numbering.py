@@ -10,15 +10,14 @@ from oware_env.kernels.bits import (
     MOST_SEEDS,
     WIDTHS,
     Position,
-    missing_pits,
     other_side,
     own_side,
-    pack_rules,
     quiet_of,
     seeds_in,
     store,
     turn_of,
 )
+from oware_env.kernels.options import missing_pits, pack_rules
 
 _SIX_PITS = pack_rules("oware", 0, MOST_PITS)  # Its numbers tell narrower boards apart too.
 _QUIETS = 512  # As many as fit in a word beside the rest.

@@ -16,21 +16,23 @@ from oware_env.kernels.bits import (
     MOST_PITS,
     MOVES_IN_SET,
     NO_MOVES,
-    NO_QUIET_LIMIT,
     Position,
     Positions,
-    as_usual,
     has_move,
     is_over,
-    pits_of,
     position_at,
-    quiet_limit,
     quiet_of,
     seeds_in,
     sides_for,
     store,
-    total_seeds,
     turn_of,
+)
+from oware_env.kernels.options import (
+    NO_QUIET_LIMIT,
+    pits_of,
+    quiet_limit,
+    specialised,
+    total_seeds,
 )
 from oware_env.kernels.rules import legal_moves
 from oware_env.kernels.widen import SLOTS, write_hot, write_row
@@ -110,22 +112,15 @@ def _write_planes(position: Position, player: int, rules: int, pits: int, out: F
 
 
 @inline
-def write_observation(position: Position, player: int, rules: int, code: int, out: Floats) -> None:
-    """Fill `out` with what `player` sees, in the encoding that has this code."""
-    if pits_of(rules) == MOST_PITS:  # A constant, so that the usual board's loops are unrolled.
-        _write(position, player, rules, code, MOST_PITS, out)
-    else:
-        _write(position, player, rules, code, pits_of(rules), out)
-
-
-@inline
 def write_mask(moves: int, rules: int, mask: Any) -> None:
     for action in range(pits_of(rules)):
         mask[action] = has_move(moves, action)
 
 
 @inline
-def _write(position: Position, player: int, rules: int, code: int, pits: int, out: Floats) -> None:
+def write_observation(rules: int, code: int, position: Position, player: int, out: Floats) -> None:
+    """Fill `out` with what `player` sees, in the encoding that has this code."""
+    pits = pits_of(rules)
     if code == COUNTS:
         _write_counts(position, player, rules, pits, out)
     elif code == PLANES:
@@ -137,35 +132,22 @@ def _write(position: Position, player: int, rules: int, code: int, pits: int, ou
 
 @kernel_with(nogil=False)  # Releasing the GIL would take longer than the work.
 def observe_one(position: Position, player: int, rules: int, code: int, out: Floats) -> None:
-    write_observation(position, player, rules, code, out)
+    specialised(write_observation, rules, code, position, player, out)
 
 
 @kernel
 def observe_each(
-    positions: Positions,
-    players: NDArray[np.int64],
-    rules: int,
-    code: int,
-    out: Floats,
-    masks: Masks,
+    positions: Positions, players: Any, rules: int, code: int, out: Floats, masks: Masks
 ) -> None:
-    if rules == as_usual(rules):
-        _observe_each(positions, players, as_usual(rules), code, out, masks)
-    else:
-        _observe_each(positions, players, rules, code, out, masks)
+    specialised(_observe_each, rules, code, positions, players, out, masks)
 
 
 @inline
 def _observe_each(
-    positions: Positions,
-    players: NDArray[np.int64],
-    rules: int,
-    code: int,
-    out: Floats,
-    masks: Masks,
+    rules: int, code: int, positions: Positions, players: Any, out: Floats, masks: Masks
 ) -> None:
     for index in range(len(positions)):
         position, player = position_at(positions, index), players[index]
-        write_observation(position, player, rules, code, out[np.uint64(index)])
+        write_observation(rules, code, position, player, out[np.uint64(index)])
         moves = legal_moves(position, rules) if turn_of(position) == player else NO_MOVES
         write_mask(moves, rules, masks[np.uint64(index)])

@@ -2,42 +2,45 @@
 
 from oware_env._support.jit import inline, seldom
 from oware_env.kernels.bits import (
-    AWARI,
     EMPTY_ROW,
-    FORBIDDEN,
     LIVE,
     MAJORITY,
     MOST_SEEDS,
     NO_LEGAL_MOVE,
     NO_MOVES,
-    NO_QUIET_LIMIT,
-    OWARE,
     QUIET_LIMIT,
     STORE,
-    VOID,
     Position,
     add_seeds,
-    captures_empty,
     crossing_pits,
     emptied,
-    grand_slam_rule,
     has_move,
     is_over,
-    kind_of,
     make_position,
     occupied_pits,
     other_side,
     own_side,
-    pits_of,
-    quiet_limit,
     quiet_of,
     row,
     seeds_in,
     store,
     swept,
-    total_seeds,
     turn_of,
     without_move,
+)
+from oware_env.kernels.options import (
+    AWARI,
+    FORBIDDEN,
+    NO_QUIET_LIMIT,
+    OWARE,
+    VOID,
+    captures_empty,
+    grand_slam_rule,
+    kind_of,
+    missing_pits,
+    pits_of,
+    quiet_limit,
+    total_seeds,
 )
 from oware_env.kernels.sowing import OTHER_ROW, OWN_STORE, sow
 
@@ -135,7 +138,7 @@ def ended_with_sweep(own: int, other: int, turn: int, quiet: int, ending: int) -
 @inline
 def _oware_moves(own: int, other: int, rules: int) -> int:
     must_feed = row(other) == 0
-    return crossing_pits(own, rules) if must_feed else occupied_pits(own)
+    return crossing_pits(own, missing_pits(rules)) if must_feed else occupied_pits(own)
 
 
 @seldom

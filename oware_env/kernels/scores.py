@@ -13,12 +13,12 @@ from oware_env.kernels.bits import (
     MOVES_IN_SET,
     Positions,
     first_move,
-    fraction,
     has_move,
-    missing_pits,
     position_at,
 )
 from oware_env.kernels.chance import Words
+from oware_env.kernels.hashing import fraction
+from oware_env.kernels.options import missing_pits
 from oware_env.kernels.rules import legal_moves
 
 Scores = NDArray[np.float64]

@@ -6,19 +6,15 @@ import numpy as np
 
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
-    AWARI,
-    KALAH,
     MOST_PITS,
     MOST_SEEDS,
-    OWARE,
     STORE,
     WIDTHS,
     add_seeds,
     emptied,
-    kind_of,
-    missing_pits,
     seeds_in,
 )
+from oware_env.kernels.options import AWARI, KALAH, OWARE, kind_of, missing_pits
 
 # Places round the board as the mover sees it: own pits 0-5, own store, then the opponent's.
 OWN_STORE = STORE

@@ -9,7 +9,7 @@ from oware_env._core.game import GAMES, Game, Oware, make_game, rule_options
 from oware_env._core.state import State, portable_text
 from oware_env._support.checks import InputTypeError, one_of, shown, typed_number, unknown
 from oware_env._support.formats import check_version
-from oware_env.kernels.bits import GRAND_SLAMS
+from oware_env.kernels.options import GRAND_SLAMS
 from oware_env.records._problems import MOST_TAGS
 
 FORMAT_VERSION = 2  # It adds the keyword-only options. A game without them stays version 1.

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from oware_env import State
 from oware_env.kernels import bits, rules, sowing
+from oware_env.kernels.options import OWARE, kind_of
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def trace(state: State, action: int) -> Trace:
     ]
     own, other, last = _sow(own, other, action, game)
     sown = _board(own, other, state)
-    if bits.kind_of(game) == bits.OWARE:
+    if kind_of(game) == OWARE:
         threatened = _board(own, rules.capture_chain(other, last)[0], state)
         left = _board(own, rules.oware_capture(other, last, game)[0], state)
     else:

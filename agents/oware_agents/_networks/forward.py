@@ -12,14 +12,9 @@ from numpy.typing import NDArray
 from oware_agents._networks.lanes import WIDE, add_narrow_rows, add_wide_rows, positive_lanes
 from oware_agents._networks.slots import FIELDS, SLOTS_CODE, Rows, write_slots
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.bits import (
-    Position,
-    Positions,
-    position_at,
-    take_first,
-    turn_of,
-)
+from oware_env.kernels.bits import Position, Positions, position_at, take_first, turn_of
 from oware_env.kernels.observe import Floats, write_observation
+from oware_env.kernels.options import specialised
 
 # A layer's weights begin at `start`, in blocks of columns. Row `inputs` of a block is its bias.
 LAYER = np.dtype([("start", np.int64), ("inputs", np.int64), ("width", np.int64), ("tanh", "?")])
@@ -69,7 +64,8 @@ def _list_inputs(net: Evaluator, position: Position) -> int:
         return FIELDS
     for unit in range(size, size + WIDE):
         net.units[unit] = 0
-    write_observation(position, turn_of(position), net.rules, net.encoding, net.units[:size])
+    seen = net.units[:size]
+    specialised(write_observation, net.rules, net.encoding, position, turn_of(position), seen)
     if not net.scaling.size:
         return _list_positive(net, size)
     for unit in range(size):

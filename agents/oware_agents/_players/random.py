@@ -7,27 +7,26 @@ from oware_env._support.checks import no_argument
 from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import Position, Positions, as_usual, position_at
+from oware_env.kernels.bits import Position, Positions, position_at
 from oware_env.kernels.chance import Words, any_move
+from oware_env.kernels.options import specialised
 from oware_env.kernels.rules import legal_moves
 
 
 @inline
-def _any_legal(position: Position, noise: int, rules: int) -> int:
-    if rules == as_usual(rules):
-        return any_move(legal_moves(position, as_usual(rules)), noise)
+def _any_legal(rules: int, position: Position, noise: int) -> int:
     return any_move(legal_moves(position, rules), noise)
 
 
 @kernel
 def _random_moves(positions: Positions, noise: Words, rules: int, actions: Numbers) -> None:
     for index in range(len(positions)):
-        actions[index] = _any_legal(position_at(positions, index), noise[index], rules)
+        actions[index] = specialised(_any_legal, rules, position_at(positions, index), noise[index])
 
 
 @kernel_with(no_cfunc_wrapper=False)
 def called_move(own: int, other: int, status: int, noise: int, rules: int, _argument: int) -> int:
-    return _any_legal((own, other, status), noise, rules)
+    return specialised(_any_legal, rules, (own, other, status), noise)
 
 
 class Random(Agent):

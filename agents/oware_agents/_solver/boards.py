@@ -17,8 +17,8 @@ from oware_env.kernels.bits import (
     quiet_of,
     row,
     row_total,
-    with_total_seeds,
 )
+from oware_env.kernels.options import with_total_seeds
 
 Sides = NDArray[np.int64]
 Gains = NDArray[np.int8]

@@ -7,15 +7,8 @@ from numpy.typing import NDArray
 
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import Flags, Numbers
-from oware_env.kernels.bits import (
-    Positions,
-    columns,
-    has_move,
-    pits_of,
-    position_at,
-    set_position,
-    turn_of,
-)
+from oware_env.kernels.bits import Positions, columns, has_move, position_at, set_position, turn_of
+from oware_env.kernels.options import pits_of
 from oware_env.kernels.rules import legal_moves, play
 
 

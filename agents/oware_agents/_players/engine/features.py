@@ -11,16 +11,12 @@ from numpy.typing import NDArray
 
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
-    AWARI,
-    KALAH,
     MOST_PITS,
     MOST_SEEDS,
-    OWARE,
     Position,
     add_seeds,
     empty_pits,
     in_both,
-    kind_of,
     occupied_pits,
     other_side,
     own_side,
@@ -29,6 +25,7 @@ from oware_env.kernels.bits import (
     seeds_in,
     thin_pits,
 )
+from oware_env.kernels.options import AWARI, KALAH, OWARE, kind_of
 from oware_env.kernels.rules import margin, quiet_moves_left
 from oware_env.kernels.sowing import OTHER_ROW, SOWING
 

@@ -12,18 +12,9 @@ from oware_agents._search.aligned import aligned_zeros
 from oware_agents._search.budget import Budget
 from oware_agents._search.clock import NEVER
 from oware_env._support.jit import inline
-from oware_env.kernels.bits import (
-    MOST_PITS,
-    NO_QUIET_LIMIT,
-    Position,
-    below,
-    hash_sides,
-    other_side,
-    own_side,
-    pits_of,
-    quiet_limit,
-    quiet_of,
-)
+from oware_env.kernels.bits import MOST_PITS, Position, other_side, own_side, quiet_of
+from oware_env.kernels.hashing import below, hash_sides
+from oware_env.kernels.options import NO_QUIET_LIMIT, pits_of, quiet_limit
 
 MAX_DEPTH = 120
 WIN = 30_000  # Less one for each move until the game is decided.

@@ -14,13 +14,12 @@ from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     Position,
     Positions,
-    below,
-    hash_sides,
     other_side,
     own_side,
     position_at,
     set_position,
 )
+from oware_env.kernels.hashing import below, hash_sides
 from oware_env.kernels.repetition import can_repeat, ended_by_repetition, is_among
 from oware_env.kernels.rules import play
 

@@ -13,8 +13,6 @@ from oware_env.kernels.bits import (
     NO_MOVES,
     Position,
     Positions,
-    as_usual,
-    below,
     is_over,
     pack_side,
     position_at,
@@ -26,6 +24,8 @@ from oware_env.kernels.bits import (
 )
 from oware_env.kernels.calm import calm_moves
 from oware_env.kernels.chance import Words
+from oware_env.kernels.hashing import below
+from oware_env.kernels.options import specialised
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play
 
 DEEPEST = 2
@@ -87,7 +87,7 @@ def two_ahead(position: Position, alpha: int, beta: int, rules: int) -> tuple[in
 
 
 @inline
-def _choice(position: Position, noise: int, depth: int, rules: int) -> tuple[int, int]:
+def _choice(rules: int, position: Position, noise: int, depth: int) -> tuple[int, int]:
     """The move at depth 1 or 2, and the nodes visited. Value counts first, then the shuffle."""
     shuffle, calm = shuffle_from(noise), calm_moves(position, rules, depth)
     moves, waiting = legal_moves(position, rules) - calm, ranking_among(shuffle, calm)
@@ -107,7 +107,7 @@ def _choice(position: Position, noise: int, depth: int, rules: int) -> tuple[int
 
 @kernel_with(nogil=False)
 def choose_one(position: Position, noise: int, depth: int, rules: int) -> tuple[int, int]:
-    return _choice(position, noise, depth, rules)
+    return _choice(rules, position, noise, depth)
 
 
 @kernel
@@ -116,13 +116,11 @@ def choose_each(
 ) -> int:
     nodes = 0
     for row in range(len(positions)):
-        actions[row], visited = _choice(position_at(positions, row), noise[row], depth, rules)
+        actions[row], visited = _choice(rules, position_at(positions, row), noise[row], depth)
         nodes += visited
     return nodes
 
 
 @kernel_with(no_cfunc_wrapper=False)
 def called_move(own: int, other: int, status: int, noise: int, rules: int, depth: int) -> int:
-    if rules == as_usual(rules):
-        return _choice((own, other, status), noise, depth, as_usual(rules))[0]
-    return _choice((own, other, status), noise, depth, rules)[0]
+    return specialised(_choice, rules, (own, other, status), noise, depth)[0]

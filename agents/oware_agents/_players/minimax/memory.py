@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from oware_env._support.jit import inline
-from oware_env.kernels.bits import MOST_PITS, Position, below, hash_sides, other_side, own_side
+from oware_env.kernels.bits import MOST_PITS, Position, other_side, own_side
+from oware_env.kernels.hashing import below, hash_sides
 from oware_env.kernels.rules import quiet_moves_left
 
 INFINITY = 2000

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_agents._solver.proofs.memory import Proofs, keys_at, remember
+from oware_agents._solver.proofs.packing import proof_bounds, proof_effort, proof_move
 from oware_env import Kalah
 from oware_env._support.files import replacing
 from oware_env._support.formats import check_version
 from oware_env._support.jit import kernel
-from oware_env.kernels.bits import proof_bounds, proof_effort, proof_move
 
 GAME = Kalah()
 SHIPPED = Path(__file__).with_name("kalah-book.npz")

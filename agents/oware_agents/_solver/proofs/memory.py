@@ -11,8 +11,14 @@ from numpy.typing import NDArray
 
 from oware_agents._search.aligned import aligned_zeros
 from oware_agents._solver.proofs.machine import prefetch
+from oware_agents._solver.proofs.packing import (
+    make_proof,
+    proof_bounds,
+    proof_effort,
+    proof_move,
+    proof_tag,
+)
 from oware_env._support.jit import inline
-from oware_env.kernels.bits import make_proof, proof_bounds, proof_effort, proof_move, proof_tag
 
 # What one thread's search needs to know, and its counters.
 SEARCH = np.dtype(

@@ -6,17 +6,11 @@ from numpy.typing import NDArray
 from oware_agents._solver.boards import Gains, seeds_on, without_stores
 from oware_agents._solver.proofs.memory import Proofs, Search, recall
 from oware_agents._solver.proofs.ordering import POINTS_A_SEED, UNBOUNDED, glance
+from oware_agents._solver.proofs.packing import proof_bounds, proof_move
 from oware_agents._solver.proofs.search import in_table, key_of, prove, stopped
 from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import Halt
-from oware_env.kernels.bits import (
-    Position,
-    Positions,
-    is_over,
-    position_at,
-    proof_bounds,
-    proof_move,
-)
+from oware_env.kernels.bits import Position, Positions, is_over, position_at
 from oware_env.kernels.rules import margin
 
 Windows = NDArray[np.int64]  # Shape (n, 2): the lowest and highest margin of interest.

@@ -18,6 +18,7 @@ from oware_agents._solver.proofs.memory import (
     remember,
 )
 from oware_agents._solver.proofs.ordering import promise
+from oware_agents._solver.proofs.packing import proof_bounds, proof_move
 from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
@@ -29,9 +30,6 @@ from oware_env.kernels.bits import (
     TOP_PRIORITY,
     Position,
     is_over,
-    proof_bounds,
-    proof_move,
-    quiet_limit,
     quiet_of,
     ranked,
     take_best,
@@ -40,6 +38,7 @@ from oware_env.kernels.bits import (
     with_move,
 )
 from oware_env.kernels.numbering import number_of
+from oware_env.kernels.options import quiet_limit
 from oware_env.kernels.rules import legal_moves, margin_for, play
 
 # A move under study: the position it leads to, what it banks at once, and where to look it up.

@@ -8,8 +8,8 @@ from oware_agents._solver.boards import CHECKPOINT, NO_GAIN, Gains, played_out, 
 from oware_agents._solver.tables.retrograde import count_back, link_boards, solve_rows
 from oware_env._support.memory import require_memory
 from oware_env._support.threads import Halt, spread
-from oware_env.kernels.bits import OWARE, kind_of, pits_of, quiet_limit, without_quiet_limit
 from oware_env.kernels.numbering import boards_up_to
+from oware_env.kernels.options import OWARE, kind_of, pits_of, quiet_limit, without_quiet_limit
 
 Advance = Callable[[float], object]  # Told of each number of boards solved.
 

@@ -12,12 +12,12 @@ from oware_env.kernels.bits import (
     QUIET_LIMIT,
     has_move,
     is_over,
-    pits_of,
     quiet_of,
     take_first,
     turn_of,
 )
 from oware_env.kernels.numbering import board_number, number_of
+from oware_env.kernels.options import pits_of
 from oware_env.kernels.rules import ended_with_sweep, legal_moves, margin, margin_for, play, settle
 
 Links = NDArray[np.uint32]

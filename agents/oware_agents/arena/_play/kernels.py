@@ -12,7 +12,6 @@ from oware_env.kernels.bits import (
     Position,
     Positions,
     ending_of,
-    hash_sides,
     make_position,
     position_at,
     set_position,
@@ -20,6 +19,7 @@ from oware_env.kernels.bits import (
     store,
 )
 from oware_env.kernels.chance import Words, next_noise
+from oware_env.kernels.hashing import hash_sides
 from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.openings import random_opening
 

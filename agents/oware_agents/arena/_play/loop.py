@@ -9,9 +9,9 @@ from oware_agents.arena._play.kernels import GAME, Moves
 from oware_env import Game, States, View
 from oware_env._support.identifiers import new_ids
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import make_ticket
 from oware_env.kernels.episodes import waiting
 from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines
+from oware_env.kernels.tickets import make_ticket
 
 # Given a side, the games that wait for it and their view: its checked actions. ILLEGAL forfeits.
 Ask = Callable[[int, Numbers, View], Numbers]

@@ -14,8 +14,9 @@ from oware_env import Agent, States, View
 from oware_env._support.identifiers import new_ids
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
-from oware_env.kernels.bits import Positions, make_ticket, position_at
+from oware_env.kernels.bits import Positions, position_at
 from oware_env.kernels.chance import Words, draw_each
+from oware_env.kernels.tickets import make_ticket
 
 _WIDENING = 8
 _QUESTIONS_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.

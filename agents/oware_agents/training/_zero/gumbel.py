@@ -15,13 +15,13 @@ from oware_env.kernels.bits import (
     NO_MOVES,
     Position,
     first_move,
-    fraction,
     has_move,
     move_count,
     with_move,
     without_move,
 )
 from oware_env.kernels.chance import next_noise
+from oware_env.kernels.hashing import fraction
 from oware_env.kernels.observe import Floats
 from oware_env.kernels.scores import best_of
 

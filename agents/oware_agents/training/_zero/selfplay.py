@@ -15,13 +15,12 @@ from oware_env.kernels.bits import (
     MOST_PITS,
     Position,
     Positions,
-    below,
-    fraction,
     position_at,
     quiet_of,
     set_position,
 )
 from oware_env.kernels.chance import Words, any_move, draw
+from oware_env.kernels.hashing import below, fraction
 from oware_env.kernels.openings import random_opening
 from oware_env.kernels.rules import is_decided, legal_moves, play, sign_between
 
