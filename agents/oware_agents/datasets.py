@@ -12,6 +12,7 @@ import numpy as np
 
 from oware_agents._solver.solver import has_exact_values
 from oware_agents.arena._play.generators import preserved, seed_all
+from oware_agents.arena._play.players import made_agent
 from oware_env import Agent, Game, GameVectorEnv, make_agent, make_game
 from oware_env._support.checks import flag, require, shown, whole_number
 from oware_env._support.plugins import AgentLike
@@ -64,9 +65,7 @@ def make_dataset(
         form = {
             name: options[name] for name in ("encoding", "mask_in_observation") if name in options
         }
-        player = make_agent(agent, single.unwrapped.game, seed, **form)
-        if isinstance(agent, str):
-            stack.callback(player.close)
+        player = made_agent(stack, agent, single.unwrapped.game, seed, **form)
         solver = (
             make_agent("perfect", player.game)
             if exact_values and has_exact_values(player.game)

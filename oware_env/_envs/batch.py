@@ -36,6 +36,12 @@ class BatchStep(_Step):
 
     truncated: NDArray[np.bool_]
 
+    def _replace(self, /, **changes: Any) -> "BatchStep":
+        truncated = changes.pop("truncated", self.truncated)
+        step = super()._replace(**changes)
+        step.truncated = truncated
+        return step
+
 
 class Batch:
     """Many games at once, with both seats played by the caller: a step is one move in each.

@@ -15,8 +15,8 @@ from oware_agents.arena import load_ladder
 from oware_agents.arena._compare import judge, looks
 from oware_agents.arena._rate import choose_rungs
 from oware_agents.arena._statistics.elo import Performance, fit, relative_to
-from oware_agents.arena._statistics.scores import expected_score, score_interval
-from oware_agents.arena._statistics.seeds import bootstrap_margin
+from oware_agents.arena._statistics.scores import Z, expected_score, score_interval
+from oware_agents.arena._statistics.seeds import method_margin
 
 # The shares of pairs that the opening decides, one game each, and of other games that are drawn.
 PAIRINGS = {"independent": (0.0, 0.0), "drawish": (0.0, 0.3), "opening decides": (0.6, 0.1)}
@@ -77,10 +77,13 @@ class Simulation:
         overall, families = np.array(covered).mean(0)
         return overall, families
 
-    def seed_coverage(self, runs: int, trials: int) -> float:
-        """Of a method's mean, when its runs are normally distributed."""
-        methods = self._random.normal(size=(trials, runs))
-        return float(np.mean([abs(m.mean()) <= bootstrap_margin(m) for m in methods]))
+    def seed_coverage(self, runs: int, trials: int, training: float, shared: float) -> float:
+        """Of a method's mean. A run's own games have a deviation of 1, of whose variance the runs
+        have the part `shared` in common. `training` is the deviation of the runs' true strengths.
+        """
+        own = np.sqrt(training**2 + 1 - shared) * self._random.normal(size=(trials, runs))
+        methods = own + np.sqrt(shared) * self._random.normal(size=(trials, 1))
+        return float(np.mean([abs(m.mean()) <= method_margin(m, [Z]) for m in methods]))
 
     def fit_coverage(
         self, elos: Sequence[float], reach: int, anchored: bool, games: int, trials: int
@@ -157,7 +160,9 @@ def main(trials: int) -> None:
             *run.family_coverage(200, trials, lone=True)
         )
     )
-    print("means over seeds:", {runs: run.seed_coverage(runs, trials) for runs in (2, 3, 5, 10)})
+    for training, shared in itertools.product((0, 1, 10), (0, 1)):
+        found = {runs: run.seed_coverage(runs, trials, training, shared) for runs in (2, 3, 5, 10)}
+        print(f"means over seeds {training} deviations apart, sharing {shared}: {found}")
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def print_report(report: MistakeReport, estimate_nodes: int) -> None:
     _print_accuracies("Exact", report.exact)
     _print_accuracies(f"Estimated by engine:{estimate_nodes}nodes, not exact", report.estimated)
     if not report.exact and not report.estimated:
-        print("Every game ended within its random opening, so there is no move to judge.")
+        print("There is no move to judge.")
     if report.worst:
         print("\nWorst positions")
     for mistake in report.worst:

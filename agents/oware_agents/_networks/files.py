@@ -14,7 +14,7 @@ from oware_env._support.formats import read_tensors
 from oware_env.kernels.observe import Floats
 
 FORMAT = "oware-env-weights"
-VERSION = 2  # It adds scaling, and a value for ppo. A file that needs neither stays version 1.
+VERSION = 2  # Of a file with scaling, or with a value for ppo. Any other is written as version 1.
 SHIPPED = Path(__file__).with_name("weights")
 MODEL_FILE = "model.safetensors"  # In the folder of a zero run.
 

@@ -1,4 +1,4 @@
-"""A file or folder for each agent name. pyproject.toml gives each its entry point."""
+"""The built-in agents. The entry points in pyproject.toml say which file serves each name."""
 
 from oware_agents._players.minimax import MAX_DEPTH
 from oware_agents._players.uci.host import Host

@@ -55,14 +55,11 @@ class Noisy(Agent):
     def choose(self, view: View) -> Any:
         actions, agent = np.empty(len(view), np.int64), self.__wrapped__
         _whims(view.states.packed, view.noise, *self._terms, actions)
-        if (
-            not agent.compiled
-        ):  # It may keep memory, and any wrong answer is for the caller to judge.
+        if not agent.compiled:  # It may keep memory, so it misses no turn.
             answers = agent.choose(view)
-            if getattr(
-                answers, "shape", (len(answers),) if isinstance(answers, list | tuple) else ()
-            ) != (len(view),):
-                return answers
+            listed = isinstance(answers, list | tuple)
+            if ((len(answers),) if listed else getattr(answers, "shape", ())) != (len(view),):
+                return answers  # A wrong answer is for the caller to judge.
             return [
                 own if whim == _NO_WHIM else whim
                 for own, whim in zip(answers, actions.tolist(), strict=True)

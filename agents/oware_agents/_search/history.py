@@ -5,7 +5,7 @@ An agent of ours whose moves depend on it sets `_heeds_history`.
 
 from collections.abc import Iterable
 
-from oware_env import Agent, State, View
+from oware_env import Agent, Game, State, View
 from oware_env.kernels.bits import Positions, new_positions
 
 NO_LINE = new_positions(0)  # The repetition rule is not in force.
@@ -28,3 +28,8 @@ def line_to(agent: Agent, state: State, history: GameSoFar) -> Positions:
         return NO_LINE
     # Through a view, which checks it, but of a blank agent: the real one's chance must not move.
     return line_in(Agent(agent.game, agent.name, 0).view([state], [history]), 0)
+
+
+def ends_on_repetition(game: Game) -> bool:
+    """Whether its matches do. With no quiet limit, nothing else stops two players circling."""
+    return getattr(game, "quiet_limit", 0) is None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from oware_agents._search.history import ends_on_repetition
 from oware_agents._solver.boards import played_out, seeds_on
 from oware_agents._solver.moves import Moves, moves_from
 from oware_agents._solver.proofs import book
@@ -59,7 +60,7 @@ def _usual_oware_reach(game: Game) -> int:
 
 
 def has_exact_values(game: Game) -> bool:
-    return not (isinstance(game, Oware) and game.quiet_limit is None)
+    return not ends_on_repetition(game)
 
 
 def reach_of(game: Game, table_seeds: int | None) -> int:

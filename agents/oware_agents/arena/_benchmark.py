@@ -83,8 +83,8 @@ def benchmark(
         raise ValueError(f"measures must name at least one of {', '.join(MEASURES)}")
     if (ladder := None if ladder is None else resolve_ladder(game, ladder)) and not ladder.is_wide:
         raise ValueError(f"{ladder.edition} has only minimax: build a ladder with --wide")
-    methods, sizes = methods_in(agents), (pairs_in(games), *_search(starts, budget))
-    return _run("benchmark", methods, game, options, wanted, ladder, *sizes)
+    methods, pairs, search = methods_in(agents), pairs_in(games), _search(starts, budget)
+    return _run("benchmark", methods, game, options, wanted, ladder, pairs, search)
 
 
 def exploit(
@@ -100,15 +100,14 @@ def exploit(
     The result is a benchmark of the one measure. ValueError says why it is out of reach, if it is.
     """
     methods: list[Method] = [(None, [{None: agent}])]
-    found = _run(
-        "exploit", methods, game, options, ["exploited"], None, 0, *_search(starts, budget)
-    )
+    found = _run("exploit", methods, game, options, ["exploited"], None, 0, _search(starts, budget))
     for reason in found.scorecards[0].left_out.values():
         raise ValueError(f"cannot search for exploits: {reason}")
     return found
 
 
 def _search(starts: int, budget: int) -> tuple[int, int]:
+    """The pairs of starts to search, and the budget of each."""
     pairs = pairs_in(whole_number("starts", starts, 2, _MOST_STARTS), "starts")
     return pairs, whole_number("budget", budget, 1, _MOST_BUDGET)
 
@@ -120,7 +119,8 @@ def _run(
     options: Options,
     measures: list[str],
     ladder: Ladder | None,
-    *sizes: int,
+    pairs: int,
+    search: tuple[int, int],
 ) -> Benchmark:
     opening_moves = (
         ladder.settings["opening_moves"] if ladder else usual_opening_moves(make_game(game))
@@ -129,12 +129,12 @@ def _run(
         entered = [_players(session, *method) for method in methods]
         told_apart([player for runs in entered for run in runs for player in run.values()])
         names = [
-            name if len(runs) + len(runs[0]) > 2 and name else next(iter(runs[0].values())).name
+            name if name and not _is_one_agent(runs) else next(iter(runs[0].values())).name
             for (name, _), runs in zip(methods, entered, strict=True)
         ]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two methods are named {twice[0]}: give each a name of its own")
-        examiner = Examiner(session, measures, ladder, *sizes)
+        examiner = Examiner(session, measures, ladder, pairs, *search)
         agents = [player.name for runs in entered for run in runs for player in run.values()]
         examiner.settings = session.start(command, agents=agents, **examiner.settings)
         cards = [
@@ -145,9 +145,13 @@ def _run(
     return Benchmark(examiner.settings, results, tuple(cards), tuple(differences(cards)))
 
 
+def _is_one_agent(runs: list[Any]) -> bool:
+    return len(runs) == len(runs[0]) == 1
+
+
 def _players(session: Session, method: str | None, runs: list[Any]) -> list[dict[Any, Player]]:
     def name(agent: AgentLike, run: int, steps: int | None) -> str | None:
-        if len(runs) + len(runs[0]) == 2:
+        if _is_one_agent(runs):
             return method
         if isinstance(agent, str):
             return None

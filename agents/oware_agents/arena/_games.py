@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oware_agents.arena._play.kernels import AGENT_FORFEITED, OPPONENT_FORFEITED
-from oware_agents.arena._play.match import Batch
+from oware_agents.arena._play.match import PlayedBatch
 from oware_agents.arena._play.store import Store
 from oware_env import IllegalMoveError, State, make_game, records
 from oware_env._support.files import PathLike
@@ -26,7 +26,7 @@ def write_games(store: PathLike, path: PathLike) -> None:
 
 
 def records_of(
-    settings: dict[str, Any], names: list[str], batch: Batch
+    settings: dict[str, Any], names: list[str], batch: PlayedBatch
 ) -> Iterator[records.Record]:
     game, end = make_game(settings["game"]), 0
     event = f"oware {settings['command']}, seed {settings['seed']}"

@@ -12,7 +12,14 @@ from oware_agents.arena._play.calibration import calibrate, chains_of
 from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
 from oware_agents.arena._reports import Printed
 from oware_agents.arena._results import ladder
-from oware_agents.arena._results.ladder import FORMAT, VERSION, LadderMatch, Rung, pairings
+from oware_agents.arena._results.ladder import (
+    FORMAT,
+    VERSION,
+    LadderMatch,
+    Rung,
+    by_depth,
+    pairings,
+)
 from oware_agents.arena._results.rungs import depth_in, is_rung
 from oware_agents.arena._shipped import shipped
 from oware_agents.arena._statistics.elo import fit, relative_to
@@ -120,7 +127,7 @@ def _from_dict(data: dict[str, Any]) -> Ladder:
     # The rungs get played, and a name in a file must never choose what code runs.
     names = [rung.name for rung in rungs]
     ladder = Ladder(data["settings"], rungs, matches, agents, data["ratings"])
-    depths = [rung.name for rung in ladder._by_depth] if ladder.is_wide else names
+    depths = [rung.name for rung in by_depth(ladder)] if ladder.is_wide else names
     if len(depths) < 2 or depths != ["random", *(f"minimax:{d}" for d in range(1, len(depths)))]:
         raise ValueError("its rungs are not random, minimax:1, minimax:2 and so on")
     if names[0] != "random" or not all(map(is_rung, names)):

@@ -12,6 +12,7 @@ from oware_agents.arena._play.session import Options, Session, pairs_in
 from oware_agents.arena._reports import Reported
 from oware_agents.arena._results import rating
 from oware_agents.arena._results.estimates import Elo
+from oware_agents.arena._results.ladder import by_depth, margin_of
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rungs import FAMILIES, family_of
 from oware_agents.arena._statistics.elo import Performance
@@ -83,7 +84,7 @@ class Rater:
             anchored_interval=_anchored(performance, ladder, list(played)),
             depth=None if None in ends else ladder.depth_of(performance.elo),
             depth_interval=(least, most),
-            rung_elos=tuple(rung.elo for rung in ladder._by_depth),
+            rung_elos=tuple(rung.elo for rung in by_depth(ladder)),
             expected_scores=tuple(performance.expected(performance.elo).tolist()),
             opponent_elos=tuple(ladder.rungs[n].elo for n in played),
             misfit=performance.misfit,
@@ -142,7 +143,7 @@ def _anchored(
     weights = np.zeros(len(ladder.rungs))
     weights[played] = performance.influence()
     weights[0] -= 1
-    elo, margin = performance.elo, ladder._margin(weights)
+    elo, margin = performance.elo, margin_of(ladder, weights)
     low, high = performance.interval
     return (
         None if low is None else elo - math.hypot(elo - low, margin),

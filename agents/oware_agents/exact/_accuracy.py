@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from oware_agents.arena._play.generators import preserved, seed_all
+from oware_agents.arena._play.kernels import AGENT_FORFEITED, Games
+from oware_agents.arena._play.players import made_agent
 from oware_agents.arena._play.session import pairs_in
+from oware_agents.arena._results.findings import repeats_warning
 from oware_agents.arena._statistics.scores import clustered_interval
 from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
-from oware_agents.exact._sampling import Played, made_agent, sample_games
+from oware_agents.exact._sampling import MOST_MOVES, Played, sample_games
 from oware_env import Agent, Game, make_game
 from oware_env._support.checks import flag, whole_number
 from oware_env._support.plugins import AgentLike
@@ -44,7 +47,8 @@ class Accuracy:
 class MistakeReport:
     """`exact` and `estimated` map "all" and each phase to an Accuracy, and are never mixed.
 
-    Either is empty if no move was judged that way. `worst` has exact mistakes first.
+    Either is empty if no move was judged that way. `worst` has exact mistakes first. `games`
+    leaves out those that ended within their random openings.
     """
 
     agent: str
@@ -54,6 +58,7 @@ class MistakeReport:
     exact: dict[str, Accuracy]
     estimated: dict[str, Accuracy]
     worst: tuple[Mistake, ...]
+    warnings: tuple[str, ...] = ()
 
 
 def measure_mistakes(
@@ -78,38 +83,46 @@ def measure_mistakes(
     with ExitStack() as stack:
         stack.enter_context(preserved())
         player, other = (
-            made_agent(stack, each, game, seed, encoding) for each in (agent, opponent)
+            made_agent(stack, each, game, seed, encoding=encoding) for each in (agent, opponent)
         )
         seed_all(seed)
         doing = f"judging {games} games of {player.name}"
         bar = stack.enter_context(Progress(doing, games, "games", flag("progress", progress)))
-        for played, pairs in _batches(player, other, games // 2, opening_moves, seed):
-            tally.add(played, pairs)
+        for played, pairs, whole in _batches(player, other, games // 2, opening_moves, seed):
+            tally.add(played, pairs, whole)
             bar.advance(2 * pairs)
     exact, estimated = tally.accuracies(True), tally.accuracies(False)
-    return MistakeReport(player.name, other.name, game, games, exact, estimated, tally.worst)
+    names = player.name, other.name
+    warnings = tuple(tally.warnings(names, games))
+    return MistakeReport(*names, game, tally.games, exact, estimated, tally.worst, warnings)
 
 
 def _batches(
     player: Agent, other: Agent, pairs: int, opening_moves: int, seed: int
-) -> Iterator[tuple[Played, int]]:
+) -> Iterator[tuple[Played, int, Games]]:
+    """The player's moves in some pairs, how many pairs, and their games."""
     # Streams of neighbouring seeds overlap, so the seed is scrambled first.
     streams = new_streams(int(new_streams(seed, 1)[0]), pairs)
     for start in range(0, pairs, _PAIRS_AT_ONCE):
         paired = np.repeat(streams[start : start + _PAIRS_AT_ONCE], 2)
-        played, own = sample_games(
+        played, own, whole = sample_games(
             (player, other), np.arange(len(paired)) % 2, paired, opening_moves
         )
-        yield Played._make(column[own] for column in played), len(paired) // 2
+        yield Played._make(column[own] for column in played), len(paired) // 2, whole
 
 
 class _Tally:
     def __init__(self, judge: Judge, most_worst: int) -> None:
         self.worst: tuple[Mistake, ...] = ()
+        self.games = self._cut_off = 0
+        self._distinct: set[int] = set()
         self._judge, self._most_worst = judge, most_worst
         self._counts: list[Numbers] = []  # By pair, exactness, phase; moves, choices, blunders.
 
-    def add(self, played: Played, pairs: int) -> None:
+    def add(self, played: Played, pairs: int, games: Games) -> None:
+        self.games += len(games)
+        self._cut_off += int((games["ending"] >= AGENT_FORFEITED).sum())  # How a game is stopped.
+        self._distinct.update(games["fingerprint"].tolist())
         found = self._judge.verdicts(played.states, played.actions)
         thirds: Any = 3 * played.states.boards.sum(1) / self._judge.game.total_seeds
         phase = (thirds <= 2).astype(int) + (thirds < 1)
@@ -127,7 +140,20 @@ class _Tally:
     def accuracies(self, exact: bool) -> dict[str, Accuracy]:
         counts = np.concatenate(self._counts)[:, int(exact)]
         parts = {"all": counts.sum(1)} | dict(zip(PHASES, counts.swapaxes(0, 1), strict=True))
-        return {name: _accuracy(part) for name, part in parts.items()} if counts.any() else {}
+        return {n: _accuracy(part, self.games) for n, part in parts.items() if counts.any()}
+
+    def warnings(self, names: tuple[str, str], asked: int) -> Iterator[str]:
+        if self.games < asked:
+            yield (
+                f"{asked - self.games:,} of {asked:,} games ended within their random openings, "
+                "and are left out. Fewer opening moves would keep them."
+            )
+        if self._cut_off:
+            yield (
+                f"{self._cut_off:,} of {self.games:,} games were cut off at {MOST_MOVES:,} moves, "
+                "and their loops weigh heavily in the figures. A quiet limit would end them."
+            )
+        yield from repeats_warning(*names, len(self._distinct), self.games)
 
 
 def _badness(mistake: Mistake) -> tuple[Any, ...]:
@@ -136,9 +162,9 @@ def _badness(mistake: Mistake) -> tuple[Any, ...]:
     return not mistake.exact, -mistake.cost, -good, sum(mistake.state.board)
 
 
-def _accuracy(by_pair: Numbers) -> Accuracy:
+def _accuracy(by_pair: Numbers, games: int) -> Accuracy:
     moves, choices, blunders = by_pair.sum(0).tolist()
-    per_game = blunders / (2 * len(by_pair))
+    per_game = blunders / games
     if choices == 0:
         return Accuracy(moves, 0, 0, per_game, None, None)
     share = 1 - blunders / choices

@@ -11,7 +11,8 @@ import numpy as np
 
 from oware_agents._solver.solver import Solver, checked_table_seeds, solver_for
 from oware_agents.arena._play.generators import preserved, seed_all
-from oware_agents.exact._sampling import made_agent, sample_games
+from oware_agents.arena._play.players import made_agent
+from oware_agents.exact._sampling import sample_games
 from oware_env import Agent, Game, States, make_game
 from oware_env._support.checks import flag, one_of, real_number, whole_number
 from oware_env._support.files import replacing
@@ -55,7 +56,7 @@ def export_labels(
     each = 4 * layout_of(encoding, game.pits).size + _BYTES_A_POSITION
     require_memory(f"{count:,} labelled positions", count * each)
     with replacing(path) as scratch, preserved(), ExitStack() as stack:
-        player = made_agent(stack, agent, game, seed, encoding)
+        player = made_agent(stack, agent, game, seed, encoding=encoding)
         solver = solver_for(game, checked_table_seeds(game, table_seeds))
         seed_all(seed)
         sample = _sample(solver, player, count, exploration, np.random.default_rng(seed))
@@ -94,7 +95,8 @@ def _sample(
     barren = 0
     while len(seen) < count:
         streams = random.integers(-(2**63), 2**63, _GAMES_AT_ONCE)
-        played, _ = sample_games((player, player), np.zeros_like(streams), streams, 0, exploration)
+        seats = np.zeros_like(streams)
+        played, *_ = sample_games((player, player), seats, streams, 0, exploration)
         met, before = played.states.packed, len(seen)
         seen |= dict.fromkeys(map(tuple, met[solver.within_reach(met)].tolist()))
         barren = barren + 1 if len(seen) == before else 0

@@ -1,20 +1,19 @@
 """Games played for the sake of their positions, which are then judged or labelled."""
 
-from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from oware_agents.arena._play.kernels import ABANDONED, Games
 from oware_agents.arena._play.loop import Boards
-from oware_env import Agent, Game, States, View, make_agent
+from oware_env import Agent, States, View, make_agent
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at, set_position
 from oware_env.kernels.chance import Words, draw, draw_each
 from oware_env.kernels.openings import random_opening
 
-_MOST_MOVES = 2000  # Oware without a quiet limit can go on for ever.
+MOST_MOVES = 2000  # Oware without a quiet limit can go on for ever.
 
 
 class Played(NamedTuple):
@@ -26,23 +25,18 @@ class Played(NamedTuple):
     actions: Numbers
 
 
-def made_agent(stack: ExitStack, agent: Any, game: Game, seed: int, encoding: str) -> Agent:
-    """One made from a name is closed with the stack. The caller's own objects stay open."""
-    made = make_agent(agent, game, seed, encoding=encoding)
-    return stack.enter_context(made) if isinstance(agent, str) else made
-
-
 def sample_games(
     agents: tuple[Agent, Agent],
     seats: Numbers,
     streams: Words,
     opening_moves: int,
     exploration: float = 0.0,
-) -> tuple[Played, Flags]:
-    """A game for each stream, with the first agent in `seats`: the moves, and which were its own.
+) -> tuple[Played, Flags, Games]:
+    """A game for each stream, with the first agent in `seats`.
 
-    Equal streams give equal openings, whose moves are left out. After them, a share `exploration`
-    of the moves is random. Each move draws two words: one to choose by, and one for that.
+    Gives the moves, which were that agent's, and the games that outlasted their openings. Equal
+    streams give equal openings, whose moves are left out. After them, a share `exploration` of the
+    moves is random. Each move draws two words: one to choose by, and one for that.
     """
     game = agents[0].game
     boards, anyone = Boards(game, len(streams), opening_moves), make_agent("random", game)
@@ -53,7 +47,7 @@ def sample_games(
 
     def ask(side: int, games: Numbers, view: View) -> Numbers:
         earlier, actions = boards.games["length"][games], np.full(len(games), ILLEGAL)
-        if earlier[0] < opening_moves + _MOST_MOVES:
+        if earlier[0] < opening_moves + MOST_MOVES:
             at_random = draw_each(drawn := boards.streams[games]) / 2.0**64 + 0.5 < exploration
             boards.streams[games] = drawn
             asked = ~at_random | agents[side].remembers  # Memory must miss no turn.
@@ -66,7 +60,8 @@ def sample_games(
     columns = [np.concatenate(column) for column in zip(*turns, strict=True)]
     order = np.lexsort(columns[:2])
     games, earlier, positions, actions, sides = (column[order] for column in columns)
-    return Played(games, earlier, States.from_packed(game, positions), actions), sides == 0
+    played = Played(games, earlier, States.from_packed(game, positions), actions)
+    return played, sides == 0, boards.games[np.unique(games)]
 
 
 @inline

@@ -17,8 +17,8 @@ from oware_agents._networks.runs import recorded
 from oware_agents.training._curve import Curve, save_curve
 from oware_agents.training._divergence import DivergedError, require_bounded
 from oware_agents.training._run import Run
+from oware_agents.training._scoring import scored
 from oware_agents.training._settings import Settings
-from oware_agents.training._shared import scored
 from oware_agents.training._tensorboard import EventLog
 from oware_env import Policy, make_agent
 from oware_env._support.checks import one_of, require
@@ -81,6 +81,8 @@ def resume(folder: str | PathLike[str]) -> Path:
     """Go on with a run from its last checkpoint, under the settings that it was started with."""
     run = Run(Path(folder))
     algo, settings = recorded(run.folder)
+    if run.has_checkpoint:  # It holds the weights, and the run that they came from may have gone.
+        settings |= {"start_from": ""}
     chosen = settings_for(algo, settings)
     with run.locked(), _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
         run.remove_scratch_files()

@@ -56,6 +56,10 @@ class Run:
         except TimeoutError:
             raise RuntimeError(f"another process is training in {self.folder}") from None
 
+    @property
+    def has_checkpoint(self) -> bool:
+        return self._checkpoint.exists()
+
     def remove_scratch_files(self) -> None:
         """Clear away what a kill in the middle of a save left behind. Hold the lock for this."""
         for stem in "checkpoint", "model", "curve":
@@ -68,7 +72,7 @@ class Run:
             require("torch", "train").save(state, file)
 
     def load_checkpoint(self) -> dict[str, Any] | None:
-        if not self._checkpoint.exists():
+        if not self.has_checkpoint:
             # A checkpoint is written before its model, so someone has removed this one.
             if model := next(self.folder.glob("model.*"), None):
                 raise FileNotFoundError(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from oware_cli.errors import warn
 from oware_cli.options import (
     EncodingOption,
     GameOption,
@@ -74,6 +75,8 @@ def command(
         print(json.dumps(json_head("analyse") | report_json(report) | playing | judging, indent=2))
     else:
         print_report(report, estimate_nodes)
+    for warning in report.warnings:
+        warn(warning)
 
 
 def _is_a_file(subject: str) -> bool:

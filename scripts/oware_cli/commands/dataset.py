@@ -48,7 +48,8 @@ def command(
         encoding=encoding,
         mask_in_observation=mask_in_observation,
     )
-    size = f"{dataset.total_episodes:,} episodes, {dataset.total_steps:,} steps"
+    episodes = dataset.total_episodes
+    size = f"{episodes:,} episode{'s' * (episodes != 1)}, {dataset.total_steps:,} steps"
     print(
         f"Wrote {size} to {dataset.storage.data_path}. Open it with minari.load_dataset({name!r})."
     )

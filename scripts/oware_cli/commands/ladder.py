@@ -53,6 +53,8 @@ def command(
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot draws a PNG, so its name must end in .png, not {plot.name}")
     if add and not ladder and out and out.exists():
+        if wide and not load_ladder(game, out).is_wide:
+            raise ValueError(f"{out} holds a minimax ladder: with --wide, choose another file")
         ladder, wide = out, False  # Or the agents added to it earlier would be lost.
     in_place = bool(add and out and ladder and out.resolve() == ladder.resolve())
     arena.check_outputs(shared.store, plot, new=out, force=force or in_place)

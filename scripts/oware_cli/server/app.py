@@ -22,7 +22,7 @@ from oware_cli.server.failures import AgentError
 from oware_cli.server.guard import Guard, read_body
 from oware_cli.server.messages import (
     MOST_BYTES,
-    GameSoFar,
+    GameRequest,
     RecordRequest,
     ReplyRequest,
     ViewRequest,
@@ -89,7 +89,7 @@ class _Api:
         return dataclasses.asdict(reply)
 
     async def hint(self, request: Request) -> Json:
-        asked = await _read(request, GameSoFar)
+        asked = await _read(request, GameRequest)
         states = await run_in_threadpool(asked.live_states)
         state, history = states[-1], states if asked.end_on_repetition else None
         await self.thinker.prepared(

@@ -13,7 +13,7 @@ MOST_MOVES = 5000  # Three times the longest game that the default quiet limit a
 Short = Annotated[str, Field(max_length=100)]
 
 
-class GameSoFar(BaseModel):
+class GameRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     game: Short
@@ -41,15 +41,15 @@ class GameSoFar(BaseModel):
         return states
 
 
-class ViewRequest(GameSoFar):
+class ViewRequest(GameRequest):
     names: tuple[Short, Short] = ("South", "North")
     movers: Annotated[list[Short], Field(max_length=MOST_MOVES, fail_fast=True)] = []
 
 
-class ReplyRequest(GameSoFar):
+class ReplyRequest(GameRequest):
     opponent: str
 
 
-class RecordRequest(GameSoFar):
+class RecordRequest(GameRequest):
     tags: dict[str, str] = {}
     comments: dict[int, str] = {}

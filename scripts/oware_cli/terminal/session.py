@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from oware_agents._search import remind
+from oware_agents._search import ends_on_repetition, remind
 from oware_agents.exact import hint
 from oware_cli.narration import narrate, situation
 from oware_cli.terminal.prompting import ask, at_terminal
-from oware_env import Agent, IllegalMoveError, Oware, State, records
+from oware_env import Agent, IllegalMoveError, State, records
 from oware_env._support.files import check_output
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter, read_move
@@ -52,7 +52,9 @@ class Table:
                 self._obey(ask("> " if self._state.over else self._prompt()))
             else:
                 ready = time.monotonic() + self.delay
-                remind(agent, self.states, self._repetition_rule)  # A move may have been undone.
+                remind(
+                    agent, self.states, ends_on_repetition(self._state.game)
+                )  # A move may have been undone.
                 action = agent.act(self._state, self._history)
                 time.sleep(max(ready - time.monotonic(), 0))
                 self._move(action)
@@ -70,13 +72,8 @@ class Table:
         return self.states[-1]
 
     @property
-    def _repetition_rule(self) -> bool:
-        # Without a quiet limit, only this rule keeps two players from circling for ever.
-        return isinstance(game := self._state.game, Oware) and game.quiet_limit is None
-
-    @property
     def _history(self) -> list[State] | None:
-        return self.states if self._repetition_rule else None
+        return self.states if ends_on_repetition(self._state.game) else None
 
     @property
     def _names(self) -> list[str]:
@@ -108,7 +105,7 @@ class Table:
     def _record(self, tags: dict[str, str] | None = None) -> records.Record:
         game, start = self._state.game, self.states[0]
         return records.Record(
-            game, self.moves, start, tags, end_on_repetition=self._repetition_rule
+            game, self.moves, start, tags, end_on_repetition=ends_on_repetition(self._state.game)
         )
 
     def _obey(self, line: str) -> None:

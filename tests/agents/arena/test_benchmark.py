@@ -69,7 +69,8 @@ def test_a_method_is_the_mean_of_its_runs_and_methods_are_compared(methods):
     noisy, deep, _ = methods.scorecards
     elos = [run.ratings["overall"].elo for run in deep.runs]
     margin = 4.303 * np.std(elos, ddof=1) / 3**0.5
-    expected = np.mean(elos) - margin, np.mean(elos) + margin
+    own = np.mean([run.ratings["overall"].interval for run in deep.runs], 0) - np.mean(elos)
+    expected = np.mean(elos) + np.sign(own) * np.hypot(margin, own)
     assert deep.ratings["overall"].interval == pytest.approx(expected, abs=0.03 * margin)
     gap = next(d for d in methods.differences if d.measure == "conversion")
     assert (gap.first, gap.second) == ("noisy", "deep")
@@ -134,7 +135,29 @@ def test_a_forfeit_is_a_mistake_and_runs_that_agree_are_not_certain():
     (card,) = arena.benchmark(lambda *_: 9, GAME, measures="conversion").scorecards
     assert (card.conversion.score, card.mistakes.score) == (0, 1)
     (card,) = arena.benchmark({"m": [leftmost] * 3}, GAME, **RATED).scorecards
-    assert card.ratings == card.runs[0].ratings
+    for family, rating in card.ratings.items():
+        assert rating.interval == pytest.approx(card.runs[0].ratings[family].interval)
+
+
+def test_runs_that_nearly_agree_are_no_surer_than_one_of_them():
+    runs = [f"noisy:0.00{n}:minimax:2" for n in range(1, 6)]
+    (card,) = arena.benchmark({"m": runs}, GAME, **RATED).scorecards
+    widths = [np.ptp(each.ratings["overall"].interval) for each in (card, *card.runs)]
+    assert widths[0] >= np.mean(widths[1:]) > 50
+
+
+def test_a_scorecard_warns_of_a_misfit_as_a_rating_does():
+    options = {"games": 900, "ladder": arena.load_ladder("kalah", wide=True)}
+    found = arena.benchmark(["ppo", "minimax:4"], "kalah", measures="ratings", **options)
+    assert found.scorecards[0].misfit == arena.rate("ppo", "kalah", **options).misfit < 0.001
+    (warning,) = found.warnings
+    assert "no one rating explains the scores of ppo:" in warning
+
+
+def test_the_citation_says_what_a_function_was_shown():
+    found = arena.benchmark(leftmost, GAME, encoding="counts", mask_in_observation=True, **RATED)
+    assert "encoding=counts, mask_in_observation=True, seed 0" in found.citation
+    assert "encoding" not in arena.benchmark("easy", GAME, **RATED).citation
 
 
 def test_checkpoints_can_be_objects():

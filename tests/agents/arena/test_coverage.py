@@ -61,5 +61,8 @@ def test_scorecards_cover_95_percent_for_players_that_do_better_against_a_family
     assert 0.93 <= families <= 0.975
 
 
-def test_a_mean_over_three_seeds_covers_95_percent():
-    assert 0.93 <= Simulation("independent").seed_coverage(3, 1000) <= 0.97
+@pytest.mark.parametrize(("training", "shared"), [(30, 0), (0, 1)])
+def test_a_mean_over_seeds_covers_95_percent_whether_training_or_shared_luck_rules(
+    training, shared
+):
+    assert 0.93 <= Simulation("independent").seed_coverage(3, 1000, training, shared) <= 0.97

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from oware_agents import make_agent
+from oware_agents import Agent, make_agent
 from oware_agents.arena import evaluate, write_games
 from oware_agents.arena._play import session as _session
-from oware_env import Oware, records
+from oware_env import Oware, make_game, records
 
 
 def first_legal(observation, mask):
@@ -211,3 +211,16 @@ def test_the_dictionary_is_plain_json_with_settings_and_versions():
     assert (data["settings"]["game"], data["settings"]["seed"]) == ("kalah:seeds=3", 3)
     assert {"opponent", "wins", "draws", "losses", "score", "interval"} <= set(data["results"][0])
     assert "oware-env" in data["versions"]
+
+
+def test_an_agent_with_memory_is_asked_once_a_turn_though_it_draws_from_a_global_generator():
+    class Counting(Agent):
+        remembers, batched = True, False
+
+        def choose(self, view):
+            asked.extend(zip(view.games.tolist(), view.states, strict=True))
+            return [np.random.choice(np.flatnonzero(mask)) for mask in view.masks]
+
+    asked = []
+    evaluate(Counting(make_game("kalah"), "counting"), "kalah", "easy", games=10)
+    assert len(asked) == len(set(asked)) > 50

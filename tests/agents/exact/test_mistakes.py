@@ -156,3 +156,23 @@ def test_a_function_is_shown_the_encoding_that_was_asked_for():
 
     exact.measure_mistakes(first, "awari:seeds=2", games=2, encoding="counts")
     assert sizes == {16}
+
+
+def test_games_that_end_in_their_openings_are_not_counted():
+    report = exact.measure_mistakes("random", "kalah:seeds=2", games=100, opening_moves=24)
+    assert 0 < report.games < 80
+    assert report.exact["all"].blunders_per_game == report.exact["all"].blunders / report.games > 0
+    assert f"{100 - report.games} of 100 games ended within" in report.warnings[0]
+
+
+def test_players_that_repeat_one_line_get_a_warning():
+    players = "engine:50nodes", "awari:seeds=2", "engine:20nodes"
+    assert exact.measure_mistakes(*players, games=40).warnings == ()
+    (warning,) = exact.measure_mistakes(*players, games=40, opening_moves=0).warnings
+    assert "only 2 of 40 games are distinct" in warning
+
+
+def test_endless_games_get_a_warning():
+    players = "engine:1nodes", "oware:pits=2,seeds=3,quiet_limit=none", "engine:1nodes"
+    report = exact.measure_mistakes(*players, games=4, opening_moves=2, estimate_nodes=1)
+    assert "cut off at 2,000 moves" in report.warnings[0]

@@ -163,3 +163,5 @@ def test_a_run_can_start_from_another_of_its_shape(tmp_path):
         training.train(
             "ppo", tmp_path / "other", **small | {"game": "kalah"}, start_from=str(first)
         )
+    first.rename(tmp_path / "moved")
+    assert training.resume(further) == further

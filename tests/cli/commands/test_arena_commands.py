@@ -1,8 +1,10 @@
 import json
+import re
 import sys
 
 import pytest
 
+from oware_agents import arena
 from oware_env import records
 
 
@@ -98,6 +100,17 @@ def test_a_ladder_for_other_rules_can_be_built_added_to_and_rated_on(oware, tmp_
     rating = json.loads(oware("rate", "easy", *mine, "--games", 60, "--json").out)
     assert listed["elo"] == round(rating["elo"], 1)
     assert (tmp_path / "l.png").read_bytes()[1:4] == b"PNG"
+    assert (
+        "holds a minimax" in oware("ladder", *game, "--add", "ppo", "--wide", "--out", "l.json").err
+    )
+
+
+def test_a_ladder_keeps_the_warnings_of_an_added_agent_and_gives_a_bound_no_depth(oware, tmp_path):
+    rating = arena.rate(lambda *_: 9, "kalah", games=20, name="cheat")
+    arena.load_ladder("kalah").with_rating(rating).save(tmp_path / "l.json")
+    shown = oware("ladder", "--game", "kalah", "--ladder", "l.json").out
+    assert "Warning: when cheat was rated, cheat forfeited" in shown
+    assert re.search(r"^cheat +- +\S+ or less +-$", shown, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

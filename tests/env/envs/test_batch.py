@@ -61,3 +61,10 @@ def test_an_agent_for_another_game_is_refused():
     batch.reset()
     with pytest.raises(ValueError, match="plays oware, but the agent plays kalah"):
         make_agent("easy", "kalah").act_batch(batch)
+
+
+def test_a_changed_step_keeps_what_was_truncated():
+    batch = Batch("kalah", 2, max_episode_steps=1)
+    batch.reset(seed=0)
+    step = batch.step([0, 1])._replace(observations=None)
+    assert (step.observations, step.truncated.tolist()) == (None, [True, True])

@@ -12,17 +12,18 @@ import numpy as np
 
 from oware_agents._players.engine.evaluation import POINTS_A_LOGIT, POINTS_A_SEED
 from oware_agents._players.engine.memory import (
-    MAX_DEPTH,
+    MOST_PLIES,
     NODES_A_MILLISECOND,
     PROVEN,
     Search,
     Table,
+    Weights,
     expected_nodes,
     has_weights,
     new_workspace,
 )
 from oware_agents._players.engine.repeats import recall
-from oware_agents._players.engine.weights import Weights, shipped_weights
+from oware_agents._players.engine.weights import shipped_weights
 from oware_agents._players.random import Random
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import MOST_MILLISECONDS, Budget, split_budget
@@ -109,7 +110,7 @@ class Engine(Agent):
         """A time budget gives way to `given`. A node budget is a strength, and stays a cap."""
         budget = self._budget_under(given)
         deadline = _deadline((given or budget).milliseconds)
-        deepest = min(given.depth or MAX_DEPTH, MAX_DEPTH)
+        deepest = min(given.depth or MOST_PLIES, MOST_PLIES)
         # An endless search reports each depth; the table makes starting again cheap.
         stepwise = given.infinite and budget.nodes is None
         with self._workspace(budget) as (search, table):
@@ -157,7 +158,7 @@ class Engine(Agent):
         try:
             yield workspace
         finally:
-            workspace[0]["most_depth"] = MAX_DEPTH
+            workspace[0]["most_depth"] = MOST_PLIES
             if workspace[0]["played"][0]:
                 recall(workspace[0], NO_LINE)
             self._idle.append(workspace)

@@ -16,9 +16,9 @@ from oware_env.kernels.bits import MOST_PITS, Position, other_side, own_side, qu
 from oware_env.kernels.hashing import below, hash_sides
 from oware_env.kernels.options import NO_QUIET_LIMIT, pits_of, quiet_limit
 
-MAX_DEPTH = 120
+MOST_PLIES = 120
 WIN = 30_000  # Less one for each move until the game is decided.
-PROVEN = WIN - 2 * MAX_DEPTH  # Values beyond this are results, not estimates.
+PROVEN = WIN - 2 * MOST_PLIES  # Values beyond this are results, not estimates.
 INFINITY = WIN + 1
 NO_HINT = -1
 LOWER_BOUND, EXACT, UPPER_BOUND = range(3)
@@ -50,10 +50,10 @@ SEARCH = np.dtype(
         *[(name, np.int64) for name in _SETTINGS + _COUNTERS],
         ("features", np.uint16, (FEATURES,)),
         ("values", np.int64, (MOST_PITS,)),
-        ("estimates", np.int64, (2 * MAX_DEPTH, MOST_PITS)),
-        ("killers", np.int64, (2 * MAX_DEPTH,)),
+        ("estimates", np.int64, (2 * MOST_PLIES, MOST_PITS)),
+        ("killers", np.int64, (2 * MOST_PLIES,)),
         ("earliest", np.uint16, (SLOTS,)),
-        ("line", np.int64, (LONGEST_HISTORY + 2 * MAX_DEPTH, 3)),
+        ("line", np.int64, (LONGEST_HISTORY + 2 * MOST_PLIES, 3)),
     ],
     align=True,
 )
@@ -100,7 +100,7 @@ def new_workspace(
         search[name] = weights[name]
     for part in PARTS:
         search[part] = part not in without
-    search["rules"], search["most_depth"], search["deadline"] = rules, MAX_DEPTH, NEVER
+    search["rules"], search["most_depth"], search["deadline"] = rules, MOST_PLIES, NEVER
     search["positional"] = not has_weights(rules)
     search["most_quiet"] = 0 if "clock" in without else _MOST_QUIET
     search["most_nodes"] = budget.nodes or NEVER

@@ -12,7 +12,7 @@ from oware_agents._players.engine.memory import (
     EXACT,
     INFINITY,
     LOWER_BOUND,
-    MAX_DEPTH,
+    MOST_PLIES,
     NO_HINT,
     PROVEN,
     SEARCH,
@@ -195,7 +195,7 @@ def alpha_beta(
         child, floor = child_of(position, action, ply, search), max(alpha, best)
         sign, value = sign_between(position, child), search.estimates[ply, action]
         seen, full = sign * value, depth - 1
-        if search.extension and sign == 1 and ply < MAX_DEPTH:
+        if search.extension and sign == 1 and ply < MOST_PLIES:
             full = depth
 
         # A later move must beat the best so far in a cheap search to earn a full one.

@@ -76,8 +76,10 @@ class Minimax(Agent):
     def analyse(self, state: State) -> Analysis:
         """Every move's exact value at this depth: in seeds, or in the positional score."""
         _, search = self._search(live(self, state).packed, 0, all_values=True)
-        values = {a: int(search["values"][0, a]) for a in self.game.legal_moves(state)}
-        return Analysis(dict(values), int(search["nodes"][0]), self.depth)
+        values: dict[int, float] = {
+            a: int(search["values"][0, a]) for a in self.game.legal_moves(state)
+        }
+        return Analysis(values, int(search["nodes"][0]), self.depth)
 
     @property
     def _is_shallow(self) -> bool:

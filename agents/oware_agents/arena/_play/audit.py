@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from oware_agents.arena._play import generators
-from oware_agents.arena._play.match import Batch, Match, opened
+from oware_agents.arena._play.match import Match, PlayedBatch, opened
 from oware_agents.arena._play.players import Player, layers
 from oware_env import View
 from oware_env.kernels.arrays import ILLEGAL, Numbers
@@ -19,7 +19,7 @@ _FEWEST_PAIRS = 8
 _SHARE = 1 / 8
 _SECONDS_A_MATCH = 3.0
 
-Difference = tuple[int, str]  # A side, and what it played otherwise.
+Deviation = tuple[int, str]  # A side, and what it played otherwise.
 
 
 class Audit:
@@ -32,7 +32,7 @@ class Audit:
         self._names_known = names_known
         self._pairs, self._seconds = 0, 0.0
 
-    def unchecked_games(self, batch: Batch) -> int:
+    def unchecked_games(self, batch: PlayedBatch) -> int:
         """Check part of a batch, and count the games left in doubt. A stranger's are refused."""
         pairs, stored, started = 0, len(batch.pairs), time.monotonic()
         if self._asked and self._seconds < _SECONDS_A_MATCH:
@@ -47,7 +47,7 @@ class Audit:
             return 0
         return 2 * (stored if any(agent.clocked for agent in self._strangers) else stored - pairs)
 
-    def _judge(self, batch: Batch) -> None:
+    def _judge(self, batch: PlayedBatch) -> None:
         answers: tuple[list[bytes], ...] = [], []
         found, _ = (self._difference(batch, len(batch.pairs), heard) for heard in answers)
         if found is None:
@@ -70,10 +70,10 @@ class Audit:
         self._asked = []
 
     def _difference(
-        self, batch: Batch, pairs: int, heard: list[bytes] | None = None
-    ) -> Difference | None:
+        self, batch: PlayedBatch, pairs: int, heard: list[bytes] | None = None
+    ) -> Deviation | None:
         """Replay the first pairs by their stored moves, asking the players at every turn."""
-        boards, found = opened(self._match, batch.pairs[:pairs]), list[Difference]()
+        boards, found = opened(self._match, batch.pairs[:pairs]), list[Deviation]()
         lengths, moves = batch.games["length"], np.frombuffer(batch.moves + b"\0", np.uint8)
         starts = lengths.cumsum() - lengths
 

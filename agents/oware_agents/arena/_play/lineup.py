@@ -22,16 +22,23 @@ def line_up(session: Session, agents: Lineup) -> list[Player]:
             if not isinstance(name, str):
                 raise InputTypeError(f"the names of agents must be text, not {shown(name)}")
         return [session.player(agent, name) for name, agent in agents.items()]
-    single = isinstance(agents, str) or callable(agents) or not isinstance(agents, Iterable)
-    if isinstance(agents, set | frozenset):
-        agents = sorted(agents, key=str)
     listed: list[Any] = []
-    for agent in [agents] if single else agents:
+    for agent in as_list(agents):
         if isinstance(agent, str):
             listed += [name for name in dict.fromkeys(names_in(agent)) if name not in listed]
         else:
             listed.append(agent)
     return told_apart([session.player(agent) for agent in listed])
+
+
+def as_list(agents: Any) -> list[Any]:
+    """One agent or several, with paths as names, in an order that repeats."""
+    single = (
+        isinstance(agents, str | Mapping) or callable(agents) or not isinstance(agents, Iterable)
+    )
+    listed = [agents] if single else list(agents)
+    listed = [os.fspath(agent) if isinstance(agent, os.PathLike) else agent for agent in listed]
+    return sorted(listed, key=str) if isinstance(agents, set | frozenset) else listed
 
 
 def told_apart(players: list[Player]) -> list[Player]:

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from oware_agents._search.history import ends_on_repetition
 from oware_agents.arena._play import generators
 from oware_agents.arena._play.kernels import Games, begin
 from oware_agents.arena._play.loop import Boards
@@ -56,12 +57,15 @@ class Match:
         opening_key, stream_key = np.frombuffer(digest, "<i8", 2).tolist()
         return opening_key, stream_key
 
+    def starts_of(self, pairs: range) -> States | None:
+        return self.starts and self.starts[2 * pairs.start : 2 * pairs.stop]
+
     def prepare(self, boards: Boards) -> None:
         """Let a player study the games before they are played."""
 
 
 @dataclass
-class Batch:
+class PlayedBatch:
     """Finished games, from pair `first` on. Each list has the agent first, then its opponent."""
 
     first: int
@@ -80,9 +84,9 @@ class Batch:
         return range(self.first, self.first + len(self.games) // 2)
 
 
-def play_batch(match: Match, pairs: range) -> Batch:
+def play_batch(match: Match, pairs: range) -> PlayedBatch:
     boards = opened(match, pairs)
-    batch, count = Batch(pairs.start, boards.games), 2 * len(pairs)
+    batch, count = PlayedBatch(pairs.start, boards.games), 2 * len(pairs)
     complaints: tuple[dict[int, str], ...] = {}, {}
 
     def ask(side: int, games: Numbers, view: View) -> Numbers:
@@ -97,8 +101,7 @@ def play_batch(match: Match, pairs: range) -> Batch:
 
     # A player under a clock gets the machine, and its own tables, for one game at a time.
     together = 1 if match.is_clocked else count
-    if match.starts is not None:
-        batch.starts = list(map(str, match.starts[2 * pairs.start : 2 * pairs.stop]))
+    batch.starts = list(map(str, match.starts_of(pairs) or ()))
     with generators.preserved():
         started = time.perf_counter()
         match.prepare(boards)
@@ -119,14 +122,8 @@ def opened(match: Match, pairs: range) -> Boards:
         raise ValueError(
             f"games of {game} are over before {length} random moves: ask for fewer opening moves"
         )
-    if match.starts is not None:
-        starts = match.starts[2 * pairs.start : 2 * pairs.stop]
+    if starts := match.starts_of(pairs):
         boards.positions[:], boards.games["fingerprint"] = starts.packed, starts.keys()
     if ends_on_repetition(game):
         boards.end_on_repetition()
     return boards
-
-
-def ends_on_repetition(game: Game) -> bool:
-    """Without a quiet limit, only this rule keeps two players from circling for ever."""
-    return getattr(game, "quiet_limit", 0) is None

@@ -2,15 +2,24 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import Any
 
 import numpy as np
 
 from oware_agents.arena._play import generators
-from oware_env import Agent, Policy, View
+from oware_env import Agent, Game, Policy, View, make_agent
+from oware_env._support.plugins import AgentLike
 from oware_env.kernels import next_noise, random_move
 from oware_env.kernels.arrays import Numbers
 
 Answers = tuple[Numbers, dict[int, str], float]  # Actions, why any rows were illegal, and seconds.
+
+
+def made_agent(stack: ExitStack, agent: AgentLike, game: Game, seed: int, **form: Any) -> Agent:
+    """One made from a name is closed with the stack. The caller's own objects stay open."""
+    made = make_agent(agent, game, seed, **form)
+    return stack.enter_context(made) if isinstance(agent, str) else made
 
 
 def layers(agent: object) -> Iterator[object]:
@@ -35,6 +44,9 @@ class Player:
         self._cold = agent.compiled
 
     def choose(self, view: View) -> Answers:
+        if self._cold:  # Loading kernels is no part of a move's time.
+            self._cold, _ = False, self._timed(view[:1])
+        self.corrections = 0, 0
         actions, illegal, seconds = self._answers(view)
         if self._on_illegal != "random":
             return actions, illegal, seconds
@@ -45,19 +57,18 @@ class Player:
         return actions, {}, seconds
 
     def _answers(self, view: View) -> Answers:
-        if self._cold:  # Loading kernels is no part of a move's time.
-            self._cold, _ = False, self._timed(view[:1])
         if self.agent.compiled:
             return self._timed(view)
         if self.agent.batched and not self.seeds_each_move:
             generators.seed_all(int(view.noise[0]))
             return self._timed(view)
         # Seeding each move costs more than most functions do, so it waits until one needs it.
-        if not self._draws_at_random:
+        # Finding that out means asking twice, which would spoil an agent's memory.
+        if not (self._draws_at_random or self.agent.remembers):
             before, answers = generators.snapshot(), self._timed(view)
             if before == generators.snapshot():
                 return answers
-            self._draws_at_random = True
+            self._draws_at_random, self.corrections = True, (0, 0)
         return self._one_by_one(view)
 
     def _one_by_one(self, view: View) -> Answers:
@@ -74,7 +85,8 @@ class Player:
         before, started = self._corrections(), time.perf_counter()
         actions = view.ask(self.agent, None if self._on_illegal == "raise" else illegal.__setitem__)
         seconds, after = time.perf_counter() - started, self._corrections()
-        self.corrections = after[0] - before[0], after[1] - before[1]
+        wrong, chosen = self.corrections
+        self.corrections = wrong + after[0] - before[0], chosen + after[1] - before[1]
         return actions, illegal, seconds
 
     def _corrections(self) -> tuple[int, int]:

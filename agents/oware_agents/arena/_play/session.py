@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from typing import Any, Self, TypedDict
 
-from oware_agents._search.history import heeds_history
+from oware_agents._search.history import ends_on_repetition, heeds_history
 from oware_agents.arena._play.audit import Audit
-from oware_agents.arena._play.match import Batch, Match, ends_on_repetition
-from oware_agents.arena._play.players import Player, layers
-from oware_agents.arena._play.store import HISTORY_PROTOCOL, Store
+from oware_agents.arena._play.match import Match, PlayedBatch
+from oware_agents.arena._play.players import Player, layers, made_agent
+from oware_agents.arena._play.store import HISTORY_PROTOCOL, PROTOCOL, Store
 from oware_agents.arena._play.tally import Fingerprints, Tally
 from oware_agents.arena._play.workers import Job, LocalWorkers, RayWorkers
 from oware_agents.arena._results.match import MatchResult
-from oware_env import Game, States, make_agent, make_game
+from oware_env import Game, States, make_game
 from oware_env._support.checks import InputTypeError, flag, one_of, shown, unknown, whole_number
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
@@ -24,7 +24,6 @@ from oware_env.kernels.episodes import ON_ILLEGAL
 from oware_env.kernels.observe import ENCODINGS
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 
-PROTOCOL = 1  # Changes whenever the same settings would give other games. 2 is taken.
 OPENING_MOVES = 4
 
 _SECONDS_A_BATCH = 2.0
@@ -103,7 +102,7 @@ class Session:
         self._players: list[Player] = []
         self._tallies: dict[Match, Tally] = {}
         self._audits: dict[Match, Audit] = {}
-        self._kept: dict[Match, list[Batch]] = {}
+        self._kept: dict[Match, list[PlayedBatch]] = {}
         self._pace: dict[Match, int] = {}
         self._store: Store | None = None
 
@@ -116,11 +115,8 @@ class Session:
             self._bar.log(f"played {self._bar}")
 
     def player(self, agent: AgentLike, name: str | None = None) -> Player:
-        made = make_agent(
-            agent, self.game, self._seed, encoding=self._encoding, mask_in_observation=self._in_dict
-        )
-        if isinstance(agent, str):  # An object stays open: it is the caller's.
-            self._stack.callback(made.close)
+        form = {"encoding": self._encoding, "mask_in_observation": self._in_dict}
+        made = made_agent(self._stack, agent, self.game, self._seed, **form)
         self._players.append(Player(made, made.name if name is None else name, self._on_illegal))
         return self._players[-1]
 
@@ -169,7 +165,7 @@ class Session:
             self._pace[match] = max(1, int(min(affordable, grown, _MOST_PAIRS)))
         return [self._tallies[match].result() for match in wanted]
 
-    def play_whole(self, match: Match, pairs: int) -> tuple[MatchResult, list[Batch]]:
+    def play_whole(self, match: Match, pairs: int) -> tuple[MatchResult, list[PlayedBatch]]:
         """Play a short match, and give its games too."""
         batches = self._kept[match] = []
         return self.play({match: pairs})[0], sorted(batches, key=lambda batch: batch.first)
@@ -196,7 +192,7 @@ class Session:
             self._audits[match] = Audit(match, self._store.path, vouched, known)
         return self._audits[match]
 
-    def _count(self, match: Match, batch: Batch) -> None:
+    def _count(self, match: Match, batch: PlayedBatch) -> None:
         self._tallies[match].add(batch)
         self._kept.get(match, []).append(batch)
         owner = "..." * (len(match.owner) > 28) + match.owner[-28:]

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from oware_agents.arena._play.kernels import GAME
-from oware_agents.arena._play.match import Batch, Match
+from oware_agents.arena._play.match import Match, PlayedBatch
 from oware_env._support.files import PathLike
 from oware_env._support.formats import check_version
 
 VERSION = 1
+PROTOCOL = 1  # Changes whenever the same settings would give other games.
 HISTORY_PROTOCOL = 2  # Of a run in which the repetition rule meets a player that heeds history.
 _APPLICATION = int.from_bytes(b"Owar")
 _TABLES = (
@@ -46,7 +47,7 @@ class Store:
                 self._db.close()
                 raise
 
-    def add(self, match: Match, batch: Batch) -> None:
+    def add(self, match: Match, batch: PlayedBatch) -> None:
         details = {name: getattr(batch, name) for name in _DETAILS}
         details["players"] = [player.name for player in match.players]
         blobs = zlib.compress(batch.games.tobytes(), 1), zlib.compress(batch.moves, 1)
@@ -54,27 +55,30 @@ class Store:
         with self._explained():
             self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
 
-    def batches(self, match: Match, pairs: range) -> Iterator[Batch]:
+    def batches(self, match: Match, pairs: range) -> Iterator[PlayedBatch]:
         """The stored batches that begin among `pairs`, in order."""
         where = "WHERE label = ? AND first_pair >= ? AND first_pair < ? ORDER BY first_pair"
         for _, batch in self._select(where, match.stored_as, pairs.start, pairs.stop):
             yield batch
 
-    def everything(self) -> Iterator[tuple[list[str], Batch]]:
+    def everything(self) -> Iterator[tuple[list[str], PlayedBatch]]:
         """Every batch, with its players' names."""
         return self._select("ORDER BY label, first_pair")
 
     def close(self) -> None:
         self._db.close()
 
-    def _select(self, clause: str, *values: Any) -> Iterator[tuple[list[str], Batch]]:
+    def _select(self, clause: str, *values: Any) -> Iterator[tuple[list[str], PlayedBatch]]:
         query = f"SELECT first_pair, games, moves, details FROM batches {clause}"
         with self._explained():
             for first, games, moves, text in self._db.execute(query, values):
                 details = json.loads(text)
                 records = np.frombuffer(zlib.decompress(games), GAME)
                 kept = {name: details[name] for name in _DETAILS if name in details}
-                yield details["players"], Batch(first, records, zlib.decompress(moves), **kept)
+                yield (
+                    details["players"],
+                    PlayedBatch(first, records, zlib.decompress(moves), **kept),
+                )
 
     def _claim(self, settings: dict[str, Any]) -> dict[str, Any]:
         # The lock is the operating system's, so it goes when the process does, however it dies.

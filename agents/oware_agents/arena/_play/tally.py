@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_agents.arena._play.kernels import AGENT_FORFEITED, OPPONENT_FORFEITED, Games
-from oware_agents.arena._play.match import Batch, Match
+from oware_agents.arena._play.match import Match, PlayedBatch
 from oware_agents.arena._results.match import FORFEIT, MatchResult, SeatResult
 from oware_agents.arena._statistics.scores import mean_score, score_interval
 from oware_env import Termination
@@ -60,7 +60,7 @@ class Tally:
     def pairs_played(self) -> int:
         return int(self._pairs.sum())
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: PlayedBatch) -> None:
         games = batch.games
         points = half_points(games).reshape(-1, 2)
         self._pairs += np.bincount(points.sum(axis=1), minlength=5)

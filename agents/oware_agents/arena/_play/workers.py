@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from oware_agents.arena._play.match import Batch, Match, play_batch
+from oware_agents.arena._play.match import Match, PlayedBatch, play_batch
 from oware_agents.arena._play.players import layers
 from oware_env._support.checks import require
 from oware_env._support.threads import core_count, using_threads
@@ -32,7 +32,7 @@ class LocalWorkers:
         self._threads = threads
         self.threads = threads or core_count()
 
-    def play(self, jobs: Iterator[Job]) -> Iterator[tuple[Match, Batch]]:
+    def play(self, jobs: Iterator[Job]) -> Iterator[tuple[Match, PlayedBatch]]:
         for match, pairs in jobs:
             with using_threads(self._threads):
                 batch = play_batch(match, pairs)
@@ -59,7 +59,7 @@ class RayWorkers:
     def slots(self) -> int:
         return max(1, int(self._ray.cluster_resources().get("CPU", 1)))
 
-    def play(self, jobs: Iterator[Job]) -> Iterator[tuple[Match, Batch]]:
+    def play(self, jobs: Iterator[Job]) -> Iterator[tuple[Match, PlayedBatch]]:
         running: dict[Any, Match] = {}
         try:
             while True:
@@ -85,7 +85,7 @@ class RayWorkers:
             self._sent[match] = self._ray.put(_pickled(match, self._ray.cloudpickle))
         return self._sent[match]
 
-    def _result(self, task: Any) -> Batch:
+    def _result(self, task: Any) -> PlayedBatch:
         try:
             return self._ray.get(task)
         except self._ray.exceptions.RayTaskError as error:
@@ -128,7 +128,7 @@ def _is_users_own(module: Any) -> bool:
     return not any(Path(file).is_relative_to(folder) for folder in installed)
 
 
-def _play_remotely(pickled: bytes, pairs: range) -> Batch:
+def _play_remotely(pickled: bytes, pairs: range) -> PlayedBatch:
     match = pickle.loads(pickled)
     with match.agent.agent, match.opponent.agent, using_threads(1):
         return play_batch(match, pairs)

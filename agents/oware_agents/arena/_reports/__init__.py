@@ -1,4 +1,4 @@
-"""Results drawn as text, plots, CSV and HTML, and the methods through which users ask for them."""
+"""Results as text, plots and files, and the methods through which users ask for them."""
 
 import io
 from pathlib import Path

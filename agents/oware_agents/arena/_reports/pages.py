@@ -9,10 +9,11 @@ import numpy as np
 from oware_agents.arena._reports.scorecards import all_tables, remarks_on
 from oware_agents.arena._reports.tables import Table, detail_tables, record, score_table, span
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
-from oware_agents.arena._results.ladder import Ladder, Rung
-from oware_agents.arena._results.rating import Rating
+from oware_agents.arena._results.ladder import Ladder, Rung, by_depth, margin_of
+from oware_agents.arena._results.rating import MISFIT_CHANCE, Rating
 from oware_agents.arena._results.scorecard import Benchmark
 from oware_agents.arena._results.standings import Tournament
+from oware_agents.arena._statistics.elo import USUAL_MISFIT
 from oware_agents.arena._statistics.scores import mean_score
 
 _COLUMNS_A_TABLE = 9
@@ -68,6 +69,9 @@ def _rating(found: Rating) -> Page:
         f"{span(found.anchored_interval, ',.0f')}.",
         _method(found),
     ]
+    if MISFIT_CHANCE <= found.misfit < USUAL_MISFIT:  # Below that range, there is a warning.
+        apart = "families" if found.families else "rungs"
+        remarks.insert(1, f"The {apart} disagree a little, which has widened the interval.")
     if found.families:
         remarks.insert(2, f"By family: {'; '.join(f'{f} {e}' for f, e in found.families.items())}.")
     spans = ["95% interval"] * (not found.families)  # A wide ladder's names need the room.
@@ -126,7 +130,7 @@ def _steps(ladder: Ladder) -> Table:
     for index, rung in enumerate(ladder.rungs[1:], 1):
         below, weights = ladder.rungs[index - 1], np.zeros(len(ladder.rungs))
         weights[index - 1 : index + 1] = -1, 1
-        step = f"{rung.elo - below.elo:+.0f} ± {ladder._margin(weights):.0f}"
+        step = f"{rung.elo - below.elo:+.0f} ± {margin_of(ladder, weights):.0f}"
         rows.append([*_rated(rung), step, f"{scores[rung.name, below.name]:.3f}"])
     return Table("Rungs", ("Rung", "Elo", "95% interval", "Step", "Score on rung below"), rows)
 
@@ -145,11 +149,17 @@ def _rated_table(kind: str, rated: Sequence[Rung], ladder: Ladder) -> Table:
 
 
 def _rated(rung: Rung) -> list[str]:
-    return [rung.name, f"{rung.elo:,.0f}", span(rung.interval, ",.0f")]
+    return [
+        rung.name,
+        "-" if None in rung.interval else f"{rung.elo:,.0f}",
+        span(rung.interval, ",.0f"),
+    ]
 
 
 def _like_depth(agent: Rung, ladder: Ladder) -> str:
-    beyond = f"over {len(ladder._by_depth) - 1}" if agent.elo > 0 else "under 0"
+    if None in agent.interval:  # After a clean sweep, its `elo` is only a bound.
+        return "-"
+    beyond = f"over {len(by_depth(ladder)) - 1}" if agent.elo > 0 else "under 0"
     return beyond if agent.depth is None else f"{agent.depth:.1f}"
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from oware_agents.arena._reports.scorecards import RATINGS, TITLES
 from oware_agents.arena._results.findings import Comparison, Findings
-from oware_agents.arena._results.ladder import Ladder
+from oware_agents.arena._results.ladder import Ladder, by_depth
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rating import Rating
 from oware_agents.arena._results.rungs import depth_in
@@ -169,8 +169,8 @@ def ladder_png(ladders: Sequence[Ladder]) -> bytes:
     """The ladders side by side, each on its own scale, with its added agents in the margin."""
     figure, panels = _figure(max(6.5, 4 * len(ladders)), 4, len(ladders))
     for axes, ladder in zip(panels, ladders, strict=True):
-        depths, elos = range(len(ladder._by_depth)), [rung.elo for rung in ladder._by_depth]
-        errors = _errors(elos, [rung.interval for rung in ladder._by_depth])
+        depths, elos = range(len(by_depth(ladder))), [rung.elo for rung in by_depth(ladder)]
+        errors = _errors(elos, [rung.interval for rung in by_depth(ladder)])
         axes.errorbar(depths, elos, errors, **_POINTS | {"fmt": "o-", "markersize": 3})
         others = [r for r in ladder.rungs if depth_in(r.name) is None and "noisy" not in r.name]
         top = 1.06 * max(rung.elo for rung in ladder.rungs + ladder.agents)

@@ -51,7 +51,10 @@ def _endings(cards: Sequence[Scorecard]) -> list[Table]:
 def remarks_on(found: Benchmark) -> Iterator[str]:
     cards, settings = found.scorecards, found.settings
     if any(card.runs for card in cards):
-        yield "A method's figures are means over its runs, with bootstrap intervals over those."
+        yield (
+            "A method's figures are means over its runs. Their intervals are a bootstrap over the "
+            "runs, plus the luck of the games that the runs share."
+        )
     if any(card.exploited for card in cards):
         goal = "won" if settings["searched_from"] == "openings" else "saved a lost game"
         yield f"Exploited is a lower bound: the share of starts at which the adversary {goal}."

@@ -89,11 +89,17 @@ def _warnings(result: MatchResult) -> Iterator[str]:
             "and were not played again, so it cannot tell whether an agent has changed since. "
             "A version label (version= or --agent-version) vouches for them."
         )
-    # An agent against itself rightly plays each game twice, and early forfeits all look alike.
-    complete = result.games - result.illegal_moves - result.opponent_illegal_moves
-    if complete > 4 and result.distinct_games <= max(complete // 4, 2):
+    forfeits = result.illegal_moves + result.opponent_illegal_moves  # Early ones all look alike.
+    yield from repeats_warning(agent, opponent, result.distinct_games, result.games, forfeits)
+
+
+def repeats_warning(
+    agent: str, opponent: str, distinct: int, games: int, forfeits: int = 0
+) -> Iterator[str]:
+    """If few games are distinct. An agent against itself rightly plays each game twice."""
+    if (complete := games - forfeits) > 4 and distinct <= max(complete // 4, 2):
         yield (
-            f"{agent} and {opponent} repeat themselves: only {result.distinct_games:,} of "
-            f"{result.games:,} games are distinct, so the score speaks for those lines alone. "
-            "More opening moves would vary them."
+            f"{agent} and {opponent} repeat themselves: only {distinct:,} of {games:,} games are "
+            "distinct, so the score speaks for those lines alone. More opening moves would vary "
+            "them."
         )

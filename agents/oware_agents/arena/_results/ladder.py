@@ -17,7 +17,8 @@ from oware_agents.arena._statistics.elo import Floats, Pairing, fit
 from oware_agents.arena._statistics.scores import Z
 from oware_env import Game, make_game
 
-FORMAT, VERSION = "oware-ladder", 2  # It allows wide ladders. Others stay version 1.
+FORMAT = "oware-ladder"
+VERSION = 2  # Of a wide ladder. A minimax ladder is written as version 1.
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Ladder:
     matches: tuple[LadderMatch, ...]
     agents: tuple[Rung, ...] = ()
     ratings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
-    """For each of `agents`, the settings and matches of its rating."""
+    """For each of `agents`, the settings, the matches and any warnings of its rating."""
 
     @property
     def game(self) -> Game:
@@ -72,10 +73,18 @@ class Ladder:
         digest = hashlib.sha256(json.dumps(scale).encode()).hexdigest()[:6]
         return f"{self.game}{'-wide' * self.is_wide}-{digest}"
 
+    @property
+    def warnings(self) -> list[str]:
+        """Those that the ratings of `agents` came with."""
+        kept = ((name, rating.get("warnings", ())) for name, rating in self.ratings.items())
+        return [
+            f"when {name} was rated, {warning}" for name, warnings in kept for warning in warnings
+        ]
+
     def depth_of(self, elo: float) -> float | None:
         """The depth that plays at `elo`, with `random` as 0. None beyond either end."""
         # Where a rung is no stronger than a shallower one, the shallower one answers.
-        elos = np.maximum.accumulate([rung.elo for rung in self._by_depth])
+        elos = np.maximum.accumulate([rung.elo for rung in by_depth(self)])
         if not elos[0] <= elo <= elos[-1]:
             return None
         above = max(int(np.searchsorted(elos, elo)), 1)
@@ -93,7 +102,10 @@ class Ladder:
         agents = [agent for agent in self.agents if agent.name != name]
         agents.append(Rung(name, depth, round(rating.elo, 1), (low, high)))
         matches = [dataclasses.asdict(LadderMatch.of(result)) for result in rating.results]
-        evidence = json.loads(json.dumps({"settings": rating.settings, "matches": matches}))
+        doubts = {"warnings": rating.warnings} if rating.warnings else {}
+        evidence = json.loads(
+            json.dumps({"settings": rating.settings, "matches": matches} | doubts)
+        )
         ranked = tuple(sorted(agents, key=lambda agent: agent.elo))
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | {name: evidence})
 
@@ -105,17 +117,18 @@ class Ladder:
         }
         return json.loads(json.dumps(head | dataclasses.asdict(self), allow_nan=False))
 
-    @property
-    def _by_depth(self) -> list[Rung]:
-        """`random` and the minimax depths, in order."""
-        plain = (rung for rung in self.rungs if depth_in(rung.name) is not None)
-        return sorted(plain, key=lambda rung: depth_in(rung.name) or 0)
 
-    def _margin(self, weights: Floats) -> float:
-        """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""
-        names = [rung.name for rung in self.rungs]
-        _, covariance = fit(len(names), pairings(names, self.matches))
-        return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
+def by_depth(ladder: Ladder) -> list[Rung]:
+    """`random` and the minimax depths, in order."""
+    plain = (rung for rung in ladder.rungs if depth_in(rung.name) is not None)
+    return sorted(plain, key=lambda rung: depth_in(rung.name) or 0)
+
+
+def margin_of(ladder: Ladder, weights: Floats) -> float:
+    """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""
+    names = [rung.name for rung in ladder.rungs]
+    _, covariance = fit(len(names), pairings(names, ladder.matches))
+    return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
 
 
 def pairings(names: list[str], matches: Sequence[LadderMatch | MatchResult]) -> list[Pairing]:

@@ -6,7 +6,7 @@ from typing import Any
 from oware_agents.arena._results.estimates import Elo
 from oware_agents.arena._results.findings import Findings
 
-_MISFIT_CHANCE = 0.001
+MISFIT_CHANCE = 0.001  # Below this, a rating comes with a warning.
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Rating(Findings):
             "no one rating explains these scores: the agent does better against some rungs than "
             "others would suggest. The interval is widened to match."
         )
-        return super().warnings + [misfit] * (self.misfit < _MISFIT_CHANCE)
+        return super().warnings + [misfit] * (self.misfit < MISFIT_CHANCE)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"summary": self.summary}

@@ -6,6 +6,7 @@ from typing import Any
 
 from oware_agents.arena._results.estimates import Elo, Share
 from oware_agents.arena._results.findings import Findings, versions
+from oware_agents.arena._results.rating import MISFIT_CHANCE
 
 SHARES = ("conversion", "exploited", "mistakes")
 FEW_RUNS = 5
@@ -38,6 +39,8 @@ class Scorecard:
     """For a method of several runs, each one's last checkpoint, with its own `curve`."""
     curve: tuple["Scorecard", ...] = ()
     """Given checkpoints, a scorecard for each number of `steps` that all the runs have."""
+    misfit: float | None = None
+    """For one agent, the chance that one rating would give family ratings as far apart as these."""
 
     def figure(self, measure: str) -> Elo | Share | None:
         """A share by its name, or a rating by its key."""
@@ -76,8 +79,12 @@ class Benchmark(Findings):
             parts.append(
                 "{starts:,} starts searched with {budget:,} questions".format_map(settings)
             )
-        if "on_illegal" in settings:
-            parts.append(f"on_illegal={settings['on_illegal']}")
+        usual = {"encoding": "onehot", "mask_in_observation": False, "on_illegal": "forfeit"}
+        parts += [
+            f"{name}={settings[name]}"
+            for name in usual
+            if settings.get(name, usual[name]) != usual[name]
+        ]
         release = f"oware-env {versions()['oware-env']} {settings['command']}"
         return f"{release} at {settings['game']}: {', '.join([*parts, ''])}seed {settings['seed']}"
 
@@ -99,6 +106,12 @@ def agents_in(card: Scorecard) -> Iterator[Scorecard]:
 
 
 def _warnings(card: Scorecard) -> Iterator[str]:
+    finals = card.runs or [card]
+    if odd := [run.name for run in finals if run.misfit is not None and run.misfit < MISFIT_CHANCE]:
+        yield (
+            f"no one rating explains the scores of {', '.join(odd)}: they are better against some "
+            "families than others would suggest. The overall interval is widened to match."
+        )
     if 0 < len(card.runs) < FEW_RUNS:
         yield (
             f"{card.name} has only {len(card.runs)} runs, so its intervals rest on their being "

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-import oware_env
 from oware_agents._players.perfect.agent import Perfect
+from oware_agents._search.history import ends_on_repetition
 from oware_agents._solver.solver import OutOfReachError, reach_of, solves_quickly
 from oware_agents.arena._games import records_of
 from oware_agents.arena._ladder import Ladder, NoLadderError, load_ladder
 from oware_agents.arena._play import generators
-from oware_agents.arena._play.match import Batch, ends_on_repetition
+from oware_agents.arena._play.match import PlayedBatch
 from oware_agents.arena._play.players import Player
 from oware_agents.arena._play.session import Session
 from oware_agents.arena._play.tally import half_points
@@ -25,7 +25,7 @@ from oware_agents.arena._results.scorecard import Scorecard
 from oware_agents.arena._scorecard.adversary import Adversary, Hunt, ask
 from oware_agents.arena._scorecard.starts import starts_for, table_seeds_for
 from oware_agents.arena._statistics.scores import clustered_interval
-from oware_env import Game, Oware, States, make_agent, records
+from oware_env import Batch, Game, Oware, States, make_agent, records
 from oware_env.kernels.arrays import ILLEGAL
 from oware_env.kernels.chance import new_streams
 
@@ -86,6 +86,7 @@ class Examiner:
             endings = sum((Counter(result.endings) for result in rating.results), Counter[str]())
             return {
                 "ratings": {"overall": Elo(rating.elo, rating.interval)} | rating.families,
+                "misfit": rating.misfit,
                 "endings": {way: count / (2 * pairs) for way, count in endings.most_common()},
             }
 
@@ -157,7 +158,7 @@ class Examiner:
         self.settings["won_starts"] = starts.edition
         return starts.states
 
-    def _records(self, result: MatchResult, batches: list[Batch]) -> list[records.Record]:
+    def _records(self, result: MatchResult, batches: list[PlayedBatch]) -> list[records.Record]:
         names = [result.agent, result.opponent]
         return [game for batch in batches for game in records_of(self.settings, names, batch)]
 
@@ -167,7 +168,7 @@ def _hunts_from_openings(game: Game) -> bool:
     return isinstance(game, Oware) and not solves_quickly(game)
 
 
-def _points(batches: list[Batch]) -> Any:
+def _points(batches: list[PlayedBatch]) -> Any:
     return np.concatenate([half_points(batch.games) for batch in batches])
 
 
@@ -199,7 +200,7 @@ def _mistakes(games: list[records.Record], perfect: Perfect) -> Share | None:
 
 def _answers_alike(player: Player) -> bool:
     """Whether the same chance gives the same moves, in some positions of random play."""
-    batch = oware_env.Batch(player.agent.game, _TRIAL_POSITIONS, opening_moves=6)
+    batch = Batch(player.agent.game, _TRIAL_POSITIONS, opening_moves=6)
     batch.reset(seed=0)
     with generators.preserved():
         one, other = (ask(player, batch.states, new_streams(0, len(batch))) for _ in range(2))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from oware_agents.arena._play.lineup import names_in
+from oware_agents.arena._play.lineup import as_list, names_in
 from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.plugins import AgentLike
 
@@ -26,7 +26,7 @@ def methods_in(agents: Any) -> list[Method]:
                 raise InputTypeError(f"the names of methods must be text, not {shown(name)}")
             methods.append((name, _runs(name, runs)))
     else:
-        methods = [method for agent in _listed(agents) for method in _methods(agent)]
+        methods = [method for agent in as_list(agents) for method in _methods(agent)]
     if not methods:
         raise ValueError("there must be at least one agent to benchmark, such as ppo")
     return methods
@@ -44,10 +44,10 @@ def _methods(agent: Any) -> Iterator[Method]:
 def _runs(method: str, given: Any) -> list[Run]:
     """Files whose names differ only in a count of steps are the checkpoints of one run."""
     runs: dict[object, Run] = {}
-    for number, item in enumerate(_listed(given)):
+    for number, item in enumerate(as_list(given)):
         if isinstance(item, Mapping):
             runs[number] = {
-                whole_number("a checkpoint's steps", n, 0): _listed([item[n]])[0] for n in item
+                whole_number("a checkpoint's steps", n, 0): as_list([item[n]])[0] for n in item
             }
         elif not isinstance(item, str):
             runs[number] = {None: item}
@@ -89,12 +89,3 @@ def _matching(name: str) -> list[str]:
             f"{kinds[False]}, which would count as more runs: narrow it"
         )
     return found
-
-
-def _listed(agents: Any) -> list[Any]:
-    single = (
-        isinstance(agents, str | Mapping) or callable(agents) or not isinstance(agents, Iterable)
-    )
-    listed = [agents] if single else list(agents)
-    listed = [os.fspath(agent) if isinstance(agent, os.PathLike) else agent for agent in listed]
-    return sorted(listed, key=str) if isinstance(agents, set | frozenset) else listed

@@ -7,9 +7,11 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from oware_agents.arena._results.estimates import Elo, Share
 from oware_agents.arena._results.scorecard import SHARES, Difference, Scorecard
-from oware_agents.arena._statistics.seeds import bootstrap_margin
+from oware_agents.arena._statistics.seeds import method_margin
 
 
 def summary(name: str, runs: Sequence[Sequence[Scorecard]]) -> Scorecard:
@@ -38,9 +40,10 @@ def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
     if figure is None or None in figure.interval:
         return None
     unit = "score" if measure in SHARES else "elo"
-    value, runs = getattr(figure, unit), [getattr(run.figure(measure), unit) for run in card.runs]
-    unclipped = bootstrap_margin(runs) if runs else 0
-    return value, max(unclipped, *(abs(end - value) for end in figure.interval))
+    value, ends = getattr(figure, unit), figure.interval
+    if runs := [run.figure(measure) for run in card.runs]:
+        _, ends = _spanned([getattr(r, unit) for r in runs], [r.interval for r in runs if r])
+    return value, max(abs(end - value) for end in ends)
 
 
 def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
@@ -63,19 +66,21 @@ def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
 
 def _mean_elo(ratings: list[Elo]) -> Elo:
     """Where one run has only a bound, the mean has only that end."""
-    elos = [rating.elo for rating in ratings]
-    if len(set(elos)) == 1:  # As for shares.
-        return ratings[0]
-    mean, margin = fmean(elos), bootstrap_margin(elos)
-    lows, highs = zip(*(rating.interval for rating in ratings), strict=True)
-    low, high = None if None in lows else mean - margin, None if None in highs else mean + margin
+    mean, (low, high) = _spanned([r.elo for r in ratings], [r.interval for r in ratings])
     return Elo(mean if (low is None) == (high is None) else low or high or 0.0, (low, high))
 
 
 def _mean_share(shares: list[Share]) -> Share:
-    scores = [share.score for share in shares]
-    mean, margin = fmean(scores), bootstrap_margin(scores)
-    interval = max(mean - margin, 0.0), min(mean + margin, 1.0)
-    if len(set(scores)) == 1:  # Runs that all agree have no spread, and are still not certain.
-        interval = shares[0].interval
-    return Share(mean, interval, sum(share.trials for share in shares))
+    mean, (low, high) = _spanned([s.score for s in shares], [s.interval for s in shares])
+    return Share(mean, (max(low, 0.0), min(high, 1.0)), sum(share.trials for share in shares))
+
+
+def _spanned(values: list[float], intervals: list[Any]) -> tuple[float, list[Any]]:
+    """The mean of some runs, and the ends of its interval before any clipping."""
+    mean = fmean(values)
+    return mean, [
+        None
+        if None in ends
+        else mean + sign * method_margin(values, abs(np.subtract(ends, values)))
+        for sign, ends in zip((-1, 1), zip(*intervals, strict=True), strict=True)
+    ]

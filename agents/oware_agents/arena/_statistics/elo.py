@@ -20,7 +20,7 @@ Pairing = tuple[int, int, PairCounts]  # Two players' indices, and the first one
 
 _DRAWN_PAIRS = 0.5  # Shared among a player's matches: what keeps a clean sweep finite.
 _FAR = 4000.0
-_USUAL_MISFIT = 0.37  # About the chance of more than the expected scatter.
+USUAL_MISFIT = 0.37  # About the chance of more than the expected scatter.
 _LEAST_VARIANCE = 0.25  # Keeps one upset in a lopsided match from counting as evidence.
 
 
@@ -86,7 +86,7 @@ class Performance:
         labels = np.unique(list(groups) or range(len(matches)), return_inverse=True)[1]
         if len(ends) == 2 and (freedom := int(labels.max())):
             self.misfit = float(chdtrc(freedom, scatter := self._scatter(labels)))
-            if self.misfit < _USUAL_MISFIT:
+            if self.misfit < USUAL_MISFIT:
                 student = float(stdtrit(freedom, 0.975))
                 self.interval = self._plausible(student * math.sqrt(scatter / freedom))
 

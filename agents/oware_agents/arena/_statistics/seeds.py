@@ -19,3 +19,12 @@ def bootstrap_margin(values: Sequence[float]) -> float:
     count = len(values)
     means = np.random.default_rng(0).choice(np.sort(values), (_RESAMPLES, count)).mean(1)
     return float(stdtrit(count - 1, 0.975) * means.std() * math.sqrt(count / (count - 1)))
+
+
+def method_margin(values: Sequence[float], own_margins: Sequence[float]) -> float:
+    """The same, with the uncertainty of a typical run added.
+
+    Runs meet the same openings, starts and rungs. What luck they share neither shows in their
+    spread nor averages out, and it can be all of a run's own margin.
+    """
+    return math.hypot(bootstrap_margin(values), float(np.mean(own_margins)))

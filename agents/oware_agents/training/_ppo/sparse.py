@@ -70,9 +70,8 @@ def _forward(
     units: Floats,
 ) -> None:
     size, blocks, count = inputs.shape[1], units.shape[1] // WIDE, 0
-    for sample, row in enumerate(
-        rows
-    ):  # Reads that wait for nothing bring the rows into the cache.
+    # Reads that wait for nothing bring the rows into the cache.
+    for sample, row in enumerate(rows):
         for start in range(0, size, _LINE):
             starts[sample] += inputs[np.uint64(row), np.uint64(start)] < 0
     for sample, row in enumerate(rows):

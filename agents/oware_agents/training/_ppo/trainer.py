@@ -8,11 +8,11 @@ import gymnasium
 import torch
 
 from oware_agents._networks.runs import recorded
+from oware_agents.training._device import torch_device
 from oware_agents.training._ppo.league import League, Snapshot
 from oware_agents.training._ppo.lean import LeanPPO
 from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trunk import Trunk
-from oware_agents.training._shared import torch_device
 from oware_env import Policy
 from oware_env._support.files import replacing
 from oware_env.sb3 import make_vec_env

@@ -15,7 +15,7 @@ from oware_agents._networks.slots import FIELDS
 from oware_agents._networks.sources import read_network
 from oware_agents._networks.tree import NODE
 from oware_agents._players.network import NetworkAgent
-from oware_agents.training._shared import torch_device
+from oware_agents.training._device import torch_device
 from oware_agents.training._zero.gumbel import nodes_needed
 from oware_agents.training._zero.model import ZeroModel
 from oware_agents.training._zero.selfplay import PLAN, SAMPLE, STEP, Samples, encode, play_stretches
