@@ -7,6 +7,7 @@ import numpy as np
 
 from oware_env._agents.agent import Agent, acts_on
 from oware_env._agents.feed import Feed
+from oware_env._agents.functions import note_encoding
 from oware_env._agents.policy import Policy
 from oware_env._agents.sb3 import is_model
 from oware_env._agents.view import View
@@ -47,6 +48,7 @@ class _Function(_Adapter):
                     answers.append(self._answer(*seen))
         except Exception as error:
             self._blame(error, view, len(answers))
+            note_encoding(error, view, self.encoding)
             raise
         return answers
 
@@ -150,7 +152,7 @@ def adapt(
         return (_DictFunction if mask_in_observation else _Function)(
             player, game, name, seed, encoding
         )
-    if hasattr(player, "choose"):
+    if hasattr(player, "choose") and not hasattr(player, "shape"):  # Arrays have one of their own.
         return _Object(player, game, name, seed, encoding)
     if callable(player):
         raise InputTypeError(

@@ -1,6 +1,7 @@
 """Calling a user's NumPy, torch or JAX function on a batch of observations."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.view import View
+from oware_env._core.encodings import encoding_named
 from oware_env._support.checks import InputTypeError, shown
 
 
@@ -29,18 +31,20 @@ class Function:
     @property
     def module(self) -> Any:
         """The torch module that the function is, or is a method of, if any."""
-        owner, torch = (
-            getattr(self.__wrapped__, "__self__", self.__wrapped__),
-            sys.modules.get("torch"),
-        )
+        owner = getattr(self.__wrapped__, "__self__", self.__wrapped__)
+        torch = sys.modules.get("torch")
         return owner if torch and isinstance(owner, torch.nn.Module) else None
 
     def __call__(self, view: View) -> Any:
         seen = view.observe(self.encoding)
         if self._pads:  # JAX compiles afresh for each size, and games end one by one.
             seen = np.resize(seen, (1 << (len(seen) - 1).bit_length(), *seen.shape[1:]))
-        with inference(self.module):
-            scores = self._call(seen)
+        try:
+            with inference(self.module):
+                scores = self._call(seen)
+        except Exception as error:
+            note_encoding(error, view, self.encoding)
+            raise
         self._pads = type(scores).__module__.startswith("jax")
         padded = len(seen) > len(view) and np.shape(scores)[:1] == (len(seen),)
         return np.asarray(scores)[: len(view)] if padded else scores
@@ -92,6 +96,16 @@ def inference(module: Any) -> Iterator[None]:
             part.training = True
 
 
+def note_encoding(error: Exception, view: View, encoding: str) -> None:
+    """The commonest cause of a shape's mismatch is a network that was made for another encoding."""
+    layout = encoding_named(encoding, view.states.game.pits)
+    if re.search(rf"\b{layout.shape[-1]}\b", str(error)):
+        error.add_note(
+            f"it was shown the encoding {encoding}, of shape {layout.shape}; encoding= chooses "
+            "another, as does --encoding for a plain function"
+        )
+
+
 def as_array(value: Any) -> Any:
     """An array of any library, on any device, as NumPy's."""
     return value.detach().cpu().double().numpy() if hasattr(value, "detach") else np.asarray(value)
@@ -99,6 +113,5 @@ def as_array(value: Any) -> Any:
 
 def weights_digest(module: Any, *arrays: Any) -> str:
     tensors = (value for value in module.state_dict().values() if hasattr(value, "detach"))
-    return hashlib.sha256(b"".join(as_array(a).tobytes() for a in (*tensors, *arrays))).hexdigest()[
-        :16
-    ]
+    content = b"".join(as_array(part).tobytes() for part in (*tensors, *arrays))
+    return hashlib.sha256(content).hexdigest()[:16]

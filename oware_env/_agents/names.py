@@ -1,15 +1,15 @@
 """Turning an agent's name, or anything else that can play, into an agent."""
 
-import functools
 import importlib
 import inspect
+from pathlib import Path
 from typing import Any
 
 from oware_env._agents.adapters import adapt
 from oware_env._agents.agent import Agent
 from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game, make_game
-from oware_env._support.checks import InputTypeError, checked_seed, flag, unknown
+from oware_env._support.checks import InputTypeError, checked_seed, flag, shown, suggestion, unknown
 from oware_env._support.plugins import agent_factories, is_saved_model
 
 
@@ -55,11 +55,28 @@ def _imported(module: str, attribute: str) -> Any:
         if f"{module}.".startswith(f"{error.name}."):
             raise _unknown_agent(f"{module}:{attribute}") from None
         raise
-    try:
-        return functools.reduce(getattr, attribute.split("."), found)
-    except AttributeError:
-        raise InputTypeError(f"the module {module!r} has no {attribute!r} to play") from None
+    for part in attribute.split("."):
+        if not hasattr(found, part):
+            hint = suggestion(part, [name for name in dir(found) if not name.startswith("_")])
+            raise InputTypeError(f"the module {module!r} has no {attribute!r} to play{hint}")
+        found = getattr(found, part)
+    return found
 
 
 def _unknown_agent(name: str) -> ValueError:
-    return ValueError(unknown("agent", name, [*sorted(agent_factories()), "MODULE:FUNCTION"]))
+    """The likeliest reading of the name says what is wrong with it."""
+    module, _, attribute = name.partition(":")
+    families = sorted(agent_factories())
+    if module.endswith(".py"):
+        why = (
+            f"name the module and not its file, as in {Path(module).stem}:{attribute or 'FUNCTION'}"
+        )
+    elif Path(module).name != module:
+        why = "there is no such run folder or model"
+    elif attribute.isidentifier() and not suggestion(module, families):
+        why = f"Python finds no module {shown(module)}"
+    elif not attribute and "." in module:
+        why = f"a function is named with a colon, as in {':'.join(module.rsplit('.', 1))}"
+    else:
+        return ValueError(unknown("agent", name, [*families, "MODULE:FUNCTION"]))
+    return ValueError(f"unknown agent {shown(name)}: {why}")

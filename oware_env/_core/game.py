@@ -35,6 +35,7 @@ from oware_env.kernels.rules import result_for
 
 _MOST_QUIET_MOVES = 10**15
 _MOST_SEEDS_A_PIT = 6
+_MINI_OPTIONS = "pits=4,seeds=3"
 _RULES = (
     "name",
     "rules",
@@ -274,6 +275,8 @@ def make_game(game: Game | str, **options: Any) -> Game:
         kind, options = type(game), dataclasses.asdict(game) | options
     elif isinstance(game, str):
         name, _, listed = game.strip().lower().partition(":")
+        if name == "minioware":
+            name, listed = "oware", f"{_MINI_OPTIONS},{listed}"
         kind = GAMES[one_of("game", name, GAMES)]
         options = dict(_read_option(text) for text in listed.split(",") if text.strip()) | options
     else:

@@ -176,7 +176,7 @@ class States:
     def keys(self) -> Numbers:
         """A number for each state, shared only by equal states of the game. It is not a hash.
 
-        Quiet counts past 511, which only Oware with no limit has, count as 511.
+        It leaves out why a game ended. Quiet counts past 511 count as 511.
         """
         keys = np.empty(len(self), np.int64)
         arrays.write_keys(self._packed, keys)

@@ -7,7 +7,7 @@ import gymnasium
 import pettingzoo
 from gymnasium.envs.registration import WrapperSpec
 
-from oware_env._core.game import GAMES, Game
+from oware_env._core.game import GAMES, Game, make_game
 from oware_env._drawing.modes import Renderer
 from oware_env._envs.aec import GameAECEnv
 from oware_env._envs.boards import checked_limit
@@ -22,7 +22,7 @@ SINGLE, VECTOR, AEC = (f"oware_env:Game{form}Env" for form in ("", "Vector", "AE
 _OPPONENTS = {"-Random": "random"} | {f"-Minimax{d}": f"minimax:{d}" for d in range(1, 26)}
 _OPPONENTS |= {f"-Positional{d}": f"positional:{d}" for d in range(1, 21)}
 _OWARE_OPPONENTS = {"-Easy": "easy", "-Ruthless": "ruthless"}
-_MINI_OWARE = "oware:pits=4,seeds=3"
+_MINI_OWARE = str(make_game("minioware"))
 _TITLES = {  # Each with its game, and the opponents that only it has IDs for.
     "Oware": ("oware", _OWARE_OPPONENTS),
     "Awari": ("awari", {}),

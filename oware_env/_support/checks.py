@@ -83,9 +83,15 @@ def no_argument(family: str, argument: str | None) -> None:
 def unknown(what: str, value: Any, allowed: Collection[Any]) -> str:
     """The message for a name that is not among `allowed`, with the nearest as a suggestion."""
     names = [str(name) for name in allowed]
+    return (
+        f"unknown {what} {shown(value)}{suggestion(value, names)}; choose from {', '.join(names)}"
+    )
+
+
+def suggestion(value: Any, names: list[str]) -> str:
+    """The nearest of `names` as an aside, if any is near."""
     near = difflib.get_close_matches(str(value)[:80].lower(), names, n=1)
-    hint = f" (did you mean {near[0]!r}?)" if near else ""
-    return f"unknown {what} {shown(value)}{hint}; choose from {', '.join(names)}"
+    return f" (did you mean {near[0]!r}?)" if near else ""
 
 
 def shown(value: Any) -> str:

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from oware_env._core.states import States
 from oware_env._envs.setup import Setup
-from oware_env._support.checks import shown
+from oware_env._support.checks import shown, whole_number
+from oware_env.jax._convert import positions_of, states_of
 from oware_env.jax._observe import observe
-from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
+from oware_env.jax._rules import MOST_COUNTED, Position, either, legal_moves, margin_for, play
 
 
 class State(NamedTuple):
@@ -40,59 +40,81 @@ class Env:
         self._setup, self._limit, self._auto_reset = _setup, _limit, _auto_reset
         self.game = _setup.game
         self.num_actions, self.observation_shape = self.game.pits, _setup.layout.shape
-        self._start = jax.tree.map(lambda rows: rows[0], positions_of(States([_setup.position])))  # type: ignore[list-item]
+        with jax.ensure_compile_time_eval():  # An environment may be made under `jit`.
+            start = positions_of(States([_setup.position]))  # type: ignore[list-item]
+            self._start = jax.tree.map(lambda rows: rows[0], start)
 
     def init(self, key: Array) -> State:
         """A new game. The key draws its opening, and whatever else is left to chance."""
-        return self._begin(key_data(key), jnp.bool_(True))
+        return self._begin(_words_of(key), jnp.bool_(True))
 
     def step(self, state: State, action: Any, key: Array | None = None) -> State:
-        """One move. An illegal or out-of-range one forfeits. pgx's `key` is taken, and unused."""
-        action, mover = jnp.asarray(action), state.current_player
-        if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
-            raise ValueError(
-                f"an action must be one integer, not {action.dtype} of shape {action.shape}: "
-                "for many games, use jax.vmap(env.step)"
-            )
-        waits = (state.terminated | state.truncated) & (not self._auto_reset)
-        idle = waits | state.position.over
-        legal = (state.legal_action_mask & (jnp.arange(self.num_actions) == action)).any() & ~idle
-        moved = either(legal, play(state.position, action, self.game), state.position)
-        after = self._answered(state._replace(position=moved), legal)
+        """One move. An illegal or out-of-range one forfeits.
 
-        margin = margin_for(after.position, mover)
-        gain = self._setup.capture_reward * (margin - margin_for(state.position, mover))
-        reward = jnp.where(legal, gain + after.position.over * jnp.sign(margin), -1.0 + idle)
-        terminated, steps = after.position.over | ~legal, state.steps + 1
-        truncated = steps >= min(self._limit, 2**31 - 1) if self._limit else jnp.bool_(False)
-        after = after._replace(steps=steps)
+        A state carries its own chance. A `key` is mixed into that, and so gives other replies.
+        """
+        _require_one_game("step", state)
+        action = jnp.asarray(action)
+        if not jnp.issubdtype(action.dtype, jnp.integer):
+            raise ValueError(f"an action must be an integer, not {action.dtype}")
+        if action.shape:
+            raise ValueError(
+                f"a game's action must have shape (), not {action.shape}: for n games, give "
+                "jax.vmap(env.step) actions of shape (n,)"
+            )
+        given = state if key is None else state._replace(key=state.key ^ _words_of(key))
         if self._auto_reset:
-            ended = terminated | truncated
-            after = either(ended, self._begin(after.key, ended), after)
-        after = self._shown(after._replace(terminated=terminated, truncated=truncated))
-        after = after if self._auto_reset else either(waits, state, after)
-        rewards = jnp.where(jnp.arange(2) == mover, reward, 0 - reward)
-        return after._replace(reward=jnp.float32(reward), rewards=jnp.float32(rewards))
+            after = self._moved(given, action, idle=state.position.over)
+            ended = after.terminated | after.truncated
+            fresh = self._begin(after.key, ended)._replace(**_outcome(after))
+            return self._shown(either(ended, fresh, after))
+        ended = state.terminated | state.truncated
+        after = self._shown(self._moved(given, action, idle=ended))
+        return either(ended, state._replace(reward=after.reward, rewards=after.rewards), after)
 
     def observe(self, state: State, player: Any) -> Array:
         """What either player sees."""
+        _require_one_game("observe", state)
+        if not isinstance(player, jax.core.Tracer):
+            whole_number("player", player, 0, 1)
         return observe(state.position, player, self.game, self._setup.encoding)
 
     def from_states(self, states: States, key: Array) -> State:
         """A batch of games in these positions. It is not for use under `jit`."""
         positions = positions_of(States(states, self.game))
-        keys = jax.random.split(jax.random.wrap_key_data(key_data(key)), len(positions.turn))
-        return jax.vmap(lambda *each: self._shown(self._seated(self._at(*each))))(
-            positions, key_data(keys)
-        )
+        keys = jax.vmap(_words_of)(jax.random.split(_key_of(_words_of(key)), len(positions.turn)))
+        return jax.vmap(lambda *each: self._shown(self._seated(self._at(*each))))(positions, keys)
 
     def to_states(self, state: State) -> States:
         """The positions of one game, or of a batch of any shape. It is not for use under `jit`."""
         return states_of(state.position, self.game)
 
+    def __repr__(self) -> str:
+        return f"<JAX environment of {self.game}>"
+
+    def _moved(self, state: State, action: Array, idle: Array) -> State:
+        """After the action and any replies, with the rewards and flags. An idle game earns 0."""
+        mover, chosen = state.current_player, jnp.arange(self.num_actions) == action
+        legal = (state.legal_action_mask & chosen).any() & ~idle
+        position = either(legal, play(state.position, action, self.game), state.position)
+        after = self._answered(state._replace(position=position), legal)
+
+        margin = margin_for(after.position, mover)
+        gain = self._setup.capture_reward * (margin - margin_for(state.position, mover))
+        result = after.position.over * jnp.sign(margin)
+        reward = jnp.float32(jnp.where(legal, gain + result, jnp.where(idle, 0, -1)))
+        steps = state.steps + 1
+        return after._replace(
+            reward=reward,
+            rewards=jnp.where(jnp.arange(2) == mover, reward, 0 - reward),
+            terminated=after.position.over | ~legal,
+            truncated=steps >= min(self._limit, MOST_COUNTED) if self._limit else jnp.bool_(False),
+            steps=steps,
+        )
+
     def _begin(self, key: Array, wanted: Array) -> State:
         """A new game, which need be sound only if it is `wanted`."""
-        position = jax.tree.map(jnp.asarray, self._start)
+        position = self._start
         if self._setup.opening_moves:
             key, draws = drawn(key, self._setup.opening_moves)
             (position, _), _ = jax.lax.scan(self._open, (position, False), draws)
@@ -121,41 +143,50 @@ class Env:
     def _shown(self, state: State) -> State:
         finished = state.position.over if self._auto_reset else state.terminated
         return state._replace(
-            observation=self.observe(state, state.current_player),
+            observation=observe(
+                state.position, state.current_player, self.game, self._setup.encoding
+            ),
             legal_action_mask=legal_moves(state.position, self.game) | finished,
         )
 
 
-def key_data(key: Array) -> Array:
-    """States hold plain words, which every library can store and stack."""
-    if not hasattr(key, "dtype"):
-        raise ValueError(f"expected a JAX key, such as jax.random.key(0), not {shown(key)}")
-    return jax.random.key_data(key) if jnp.issubdtype(key.dtype, jax.dtypes.prng_key) else key
+def _require_one_game(method: str, state: State) -> None:
+    if not isinstance(state, State):
+        raise ValueError(f"{method} takes a state from init first, not {shown(state)}")
+    if state.terminated.shape:
+        raise ValueError(
+            f"{method} takes one game, not a batch of shape {state.terminated.shape}: use "
+            f"jax.vmap(env.{method})"
+        )
+
+
+def _outcome(state: State) -> dict[str, Array]:
+    """The fields that tell what a step did."""
+    return {name: getattr(state, name) for name in ("reward", "rewards", "terminated", "truncated")}
+
+
+def _words_of(key: Array) -> Array:
+    """A state's key is two plain words, which every library can store and stack."""
+    try:
+        return jax.random.bits(key, (2,), jnp.uint32)
+    except (TypeError, ValueError):
+        found = f"{key.dtype} of shape {key.shape}" if hasattr(key, "shape") else shown(key)
+        raise ValueError(
+            f"expected one JAX key, such as jax.random.key(0), not {found}. To begin n games, "
+            "use jax.vmap(env.init)(jax.random.split(key, n))"
+        ) from None
+
+
+def _key_of(words: Array) -> Array:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
 def drawn(key: Array, count: int) -> tuple[Array, Array]:
     """The next key, and `count` random 32-bit words."""
-    words = jax.random.bits(jax.random.wrap_key_data(key), (len(key) + count,), jnp.uint32)
+    words = jax.random.bits(_key_of(key), (len(key) + count,), jnp.uint32)
     return words[: len(key)], words[len(key) :]
 
 
 def any_of(mask: Array, draw: Array) -> Array:
     """A uniform choice among a mask's actions, by a random word."""
     return (mask.cumsum(dtype=jnp.uint32) <= draw % mask.sum(dtype=jnp.uint32)).sum(dtype=jnp.int32)
-
-
-def positions_of(states: States) -> Position:
-    rows, stores = states.boards.reshape(-1, 2, states.game.pits), states.stores
-    order = np.arange(len(states))[:, None], np.column_stack([states.turns, 1 - states.turns])
-    small = (part[order].astype(np.int8) for part in (rows, stores))
-    counts = (part.clip(max=2**31 - 1).astype(np.int32) for part in (states.turns, states.quiet))
-    return Position(*small, *counts, states.over)  # type: ignore[call-arg]
-
-
-def states_of(position: Position, game: Any, chosen: Any = slice(None)) -> States:
-    turns = np.ravel(position.turn)[chosen]
-    order = np.arange(len(turns))[:, None], np.column_stack([turns, 1 - turns])
-    rows = np.asarray(position.rows).reshape(-1, 2, game.pits)[chosen][order]
-    stores = np.asarray(position.stores).reshape(-1, 2)[chosen][order]
-    boards = rows.reshape(-1, 2 * game.pits)
-    return States.from_arrays(game, boards, stores, turns, np.ravel(position.quiet)[chosen])

@@ -4,7 +4,7 @@ from typing import Any
 
 from oware_env._core.game import Game
 from oware_env._envs.boards import checked_limit
-from oware_env._envs.opponents import Opponents, checked_seat
+from oware_env._envs.opponents import checked_seat
 from oware_env._envs.setup import Setup
 from oware_env._envs.versus import Versus as NativeBatch
 from oware_env._support.checks import flag, shown
@@ -39,18 +39,16 @@ def make(
     for name, (usual, advice) in _REFUSED.items():
         if options.get(name, usual) != usual:
             raise ValueError(f"the JAX form cannot honour {name}={shown(options[name])}: {advice}")
-    terms = (
-        Setup(game, make, **options),
-        checked_limit(max_episode_steps),
-        flag("auto_reset", auto_reset),
-    )
+    setup = Setup(game, make, **options)
+    terms = setup, checked_limit(max_episode_steps), flag("auto_reset", auto_reset)
     if opponent is None:
         if (seat, in_graph) != ("random", None):
             raise ValueError("seat and in_graph are for playing against an opponent: name one")
         return Env(*terms)
-    if "position" in options:  # The native batch refuses one that leaves the learner no move.
-        NativeBatch(terms[0], 1, 1, None, opponent, seat).reset(0)
-    seat, opponents = checked_seat(seat), Opponents(opponent, terms[0])
+    native = NativeBatch(setup, 1, 1, None, opponent, seat)
+    if "position" in options:  # It refuses one that leaves the learner no move.
+        native.reset(0)
+    seat, opponents = checked_seat(seat), native.opponents
     agent, *others = opponents.agents
     depth = getattr(agent, "store_depth", None) if agent.compiled and not others else None
     if in_graph is None:

@@ -9,6 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from oware_env.kernels.bits import EMPTY_ROW, LIVE, MAJORITY, NO_LEGAL_MOVE, QUIET_LIMIT
+
+MOST_COUNTED = 2**31 - 1  # Counts of moves are 32 bits wide.
+
 
 class Position(NamedTuple):
     """As the player to move sees it: that player's row and store come first."""
@@ -17,7 +21,11 @@ class Position(NamedTuple):
     stores: Array  # (2,)
     turn: Array
     quiet: Array
-    over: Array
+    ending: Array
+
+    @property
+    def over(self) -> Array:
+        return self.ending != LIVE
 
 
 def legal_moves(position: Position, game: Any) -> Array:
@@ -64,6 +72,13 @@ def _has_majority(stores: Array, game: Any) -> Array:
     return stores.max() > game.total_seeds // 2
 
 
+def _first_ending(*tests: tuple[int, Any]) -> Array:
+    ending = jnp.int8(LIVE)
+    for reason, holds in reversed(tests):
+        ending = jnp.where(holds, reason, ending)
+    return ending
+
+
 def _swept_if(ends: Array, rows: Array, stores: Array) -> tuple[Array, Array]:
     return rows * ~ends, stores + ends * rows.sum(1, dtype=jnp.int8)
 
@@ -92,12 +107,15 @@ def _play_oware(position: Position, action: Array, game: Any) -> Position:
     captured = taken.sum(dtype=jnp.int8)
     rows = jnp.stack([other - taken, own])
     stores = jnp.stack([position.stores[1], position.stores[0] + captured])
-    quiet = jnp.where(captured > 0, 0, jnp.minimum(position.quiet, 2**31 - 2) + 1)
+    quiet = jnp.where(captured > 0, 0, jnp.minimum(position.quiet, MOST_COUNTED - 1) + 1)
 
-    majority = _has_majority(stores, game)
-    too_quiet = quiet >= game.quiet_limit if game.quiet_limit else False
-    ends = ~majority & (too_quiet | ~_oware_moves(rows).any())
-    return Position(*_swept_if(ends, rows, stores), 1 - position.turn, quiet, majority | ends)
+    ending = _first_ending(
+        (MAJORITY, _has_majority(stores, game)),
+        (QUIET_LIMIT, quiet >= game.quiet_limit if game.quiet_limit else False),
+        (NO_LEGAL_MOVE, ~_oware_moves(rows).any()),
+    )
+    sweeps = (ending != LIVE) & (ending != MAJORITY)
+    return Position(*_swept_if(sweeps, rows, stores), 1 - position.turn, quiet, ending)
 
 
 # Kalah and Awari
@@ -115,11 +133,11 @@ def _play_kalah(position: Position, action: Array, game: Any) -> Position:
     taken = jnp.stack([own * lone, other * lone[::-1]])
     rows, stores = sides[:, :pits] - taken, stores.at[0].add(taken.sum(dtype=jnp.int8))
 
-    over = ~rows.any(1).all()
-    if awari:
-        over |= _has_majority(stores, game)
-    else:
-        rows, stores = _swept_if(over, rows, stores)
-    again = position._replace(rows=rows, stores=stores, over=over)
+    ending = _first_ending(
+        (MAJORITY, awari and _has_majority(stores, game)), (EMPTY_ROW, ~rows.any(1).all())
+    )
+    if not awari:
+        rows, stores = _swept_if(ending != LIVE, rows, stores)
+    again = position._replace(rows=rows, stores=stores, ending=ending)
     passed = again._replace(rows=rows[::-1], stores=stores[::-1], turn=1 - position.turn)
     return either(last == pits, again, passed)

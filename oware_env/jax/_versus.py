@@ -10,7 +10,8 @@ from jax import Array
 from oware_env._agents.view import View
 from oware_env._envs.opponents import START_ATTEMPTS, Opponents
 from oware_env._envs.setup import Setup
-from oware_env.jax._env import Env, State, any_of, drawn, states_of
+from oware_env.jax._convert import states_of
+from oware_env.jax._env import Env, State, any_of, drawn
 from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
 from oware_env.kernels.episodes import RANDOM_SEAT
 from oware_env.kernels.tickets import make_ticket
@@ -53,7 +54,7 @@ class Versus(Env):
             state, count = attempt
             return wanted & ((count == 0) | state.position.over) & (count < START_ATTEMPTS)
 
-        blank = self._at(jax.tree.map(jnp.asarray, self._start), key)
+        blank = self._at(self._start, key)
         state, _ = jax.lax.while_loop(is_due, deal, (blank, jnp.int32(0)))
         return self._shown(state._replace(terminated=state.position.over))
 
@@ -82,11 +83,8 @@ class Versus(Env):
             else:
                 values = move_values(position, self._depth, self.game)
                 action = any_of(values == values.max(), noise[0])
-            return (
-                play(position, action, self.game),
-                key,
-                memory._replace(has_moved=jnp.bool_(True)),
-            )
+            memory = memory._replace(has_moved=jnp.bool_(True))
+            return play(position, action, self.game), key, memory
 
         position, key, memory = jax.lax.while_loop(
             is_due, reply, (state.position, state.key, state.memory)

@@ -23,11 +23,11 @@ LadderFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A saved ladder to use, not the shipped one.")
 ]
 Wide = Annotated[
-    bool, typer.Option("--wide", help="The ladder of all three families, not of minimax alone.")
+    bool, typer.Option("--wide", help="Add positional and engine opponents to minimax.")
 ]
 Starts = Annotated[int, typer.Option(metavar="N", help="How many starts the adversary searches.")]
 Budget = Annotated[
-    int, typer.Option(metavar="N", help="Questions that the adversary may ask at each start.")
+    int, typer.Option(metavar="N", help="Positions that the adversary may ask about, a start.")
 ]
 
 
@@ -76,7 +76,9 @@ class Reporting(Playing):
         Path | None, _option("FOLDER", "Write report.html, PNG plots, CSV and JSON here.")
     ] = None
     csv: Annotated[Path | None, _option("FILE", "Write the results as CSV.")] = None
-    ogn: Annotated[Path | None, _option("FILE", "Write the games as OGN.")] = None
+    ogn: Annotated[
+        Path | None, _option("FILE", "Write the games as OGN, a text format for records.")
+    ] = None
     force: Annotated[bool, typer.Option("--force", help="Let saved games replace a file.")] = False
 
     def run(

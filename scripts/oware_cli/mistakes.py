@@ -78,6 +78,11 @@ def print_report(report: MistakeReport, estimate_nodes: int) -> None:
     _print_accuracies(f"Estimated by engine:{estimate_nodes}nodes, not exact", report.estimated)
     if not report.exact and not report.estimated:
         print("There is no move to judge.")
+    else:
+        print(
+            "\nA move mattered if the legal moves differ in result. It kept the best result, or "
+            "else\nit was a blunder, also called a mistake."
+        )
     if report.worst:
         print("\nWorst positions")
     for mistake in report.worst:

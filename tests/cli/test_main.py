@@ -5,6 +5,7 @@ def test_no_arguments_print_the_commands(oware):
     shown = oware()
     assert shown.status == 0
     assert all(f"\n  {command} " in shown.out for command in ("train", "evaluate", "play"))
+    assert "..." not in shown.out.partition("Commands:")[2]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import inspect
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -41,6 +42,12 @@ def signature(function):
     return str(inspect.Signature(kept))
 
 
+def keeps(released, current):
+    """A signature may only gain parameters that have defaults, after its named ones."""
+    named, rest = re.fullmatch(r"(.*?)((?:, \*\*\w+)?\)?)", released).groups()
+    return re.fullmatch(rf"{re.escape(named)}(, (\*, )?\w+=[^,]+)*{re.escape(rest)}", current)
+
+
 def members(name, kind):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("oware_")]
     fields = getattr(kind, "__dataclass_fields__", ())
@@ -52,17 +59,23 @@ def members(name, kind):
         yield name, signature(kind.__init__)
 
 
+def surface_of(module):
+    found = {}
+    for name in module.__all__:
+        value, path = getattr(module, name), f"{module.__name__}.{name}"
+        value = getattr(value, "py_func", value)
+        found[path] = signature(value) if inspect.isfunction(value) else ""
+        found |= members(path, value) if inspect.isclass(value) else {}
+    return found
+
+
 def surface():
     from oware_agents.training._loop import ALGORITHMS, settings_for
     from oware_env._envs import aec, gym, setup, vector
 
     found = {}
     for module in map(importlib.import_module, MODULES):
-        for name in module.__all__:
-            value, path = getattr(module, name), f"{module.__name__}.{name}"
-            value = getattr(value, "py_func", value)
-            found[path] = signature(value) if inspect.isfunction(value) else ""
-            found |= members(path, value) if inspect.isclass(value) else {}
+        found |= surface_of(module)
     for name, kind in ("aec", aec.GameAECEnv), ("gym", gym.GameEnv), ("vec", vector.GameVectorEnv):
         found |= members(f"environment {name}", kind)
     for name, option in inspect.signature(setup.Setup).parameters.items():

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from compatibility.promises import FOLDER, MODULES, promised, surface, trajectories
+from compatibility.promises import FOLDER, MODULES, keeps, promised, surface, trajectories
 
 ROOT = FOLDER.parents[1]
 
@@ -12,12 +12,6 @@ def test_the_public_names_and_signatures_are_the_promised_ones():
     found, released = surface(), promised("surface")
     assert found.keys() == released.keys()
     assert {n: found[n] for n in released if not keeps(released[n], found[n])} == {}
-
-
-def keeps(released, current):
-    """A signature may only gain parameters that have defaults, after its named ones."""
-    named, rest = re.fullmatch(r"(.*?)((?:, \*\*\w+)?\)?)", released).groups()
-    return re.fullmatch(rf"{re.escape(named)}(, (\*, )?\w+=[^,]+)*{re.escape(rest)}", current)
 
 
 @pytest.mark.parametrize("name", promised("trajectories"))

@@ -49,8 +49,7 @@ def test_a_million_moves_agree_with_the_kernels(number):
         state, ours = first, batch.reset(options={"position": starts})
         for _ in range(40):
             live = ours.masks.any(1)
-            assert env.to_states(state).boards.tolist() == batch.states.boards.tolist()
-            assert (env.to_states(state).keys() == batch.states.keys()).all()
+            assert env.to_states(state) == batch.states
             assert (state.terminated == ~live).all()
             assert (state.legal_action_mask == (ours.masks | ~live[:, None])).all()
             assert (state.current_player == ours.turns).all()
@@ -147,7 +146,7 @@ def test_a_fixed_seat_holds_in_given_positions():
     assert state.current_player.tolist() == env.to_states(state).turns.tolist() == [1, 1, 1]
     with pytest.raises(ValueError, match="before the learner can move"):
         make("kalah:pits=2,seeds=1", opponent="random", seat=1, position="0-1-1-1-1-0-S")
-    with pytest.raises(ValueError, match="expected a JAX key"):
+    with pytest.raises(ValueError, match="expected one JAX key"):
         env.init(0)
 
 
@@ -219,10 +218,59 @@ def test_make_refuses_bad_options(options, message):
         make("oware", **options)
 
 
-def test_a_batch_of_actions_is_pointed_to_vmap():
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda env, _: env.init(keys(3)), r"one JAX key.*vmap\(env.init\)"),
+        (lambda env, _: jax.vmap(env.init)(jax.random.PRNGKey(0)), "random.split"),
+        (lambda env, one: env.step(one, np.zeros(3, int)), r"vmap\(env.step\)"),
+        (lambda env, one: env.step(one, 2.0), "an integer, not float32$"),
+        (lambda env, one: env.step(2, one), "a state from init first"),
+        (lambda env, _: env.step(jax.vmap(env.init)(keys(6)), 0), r"vmap\(env.step\)"),
+        (lambda env, _: env.observe(jax.vmap(env.init)(keys(6)), 0), r"vmap\(env.observe\)"),
+        (lambda env, one: env.observe(one, 2), "from 0 to 1, not 2"),
+        (lambda _, one: make("oware:pits=4").to_states(one), "6 pits a side, but oware:pits=4"),
+        (lambda _, one: make("awari").to_states(one), "not a position of awari"),
+    ],
+)
+def test_a_common_mistake_is_named(mistake, message):
     env = make("oware")
-    with pytest.raises(ValueError, match="vmap"):
-        env.step(env.init(keys(1)[0]), np.zeros(3, int))
+    with pytest.raises(ValueError, match=message):
+        mistake(env, env.init(keys(1)[0]))
+
+
+def test_a_grand_slam_that_bares_the_board_ends_by_majority():
+    env = make("oware:grand_slam=capture")
+    before = States([env.game.position("2-2-0-0-0-0-0-0-0-0-0-2-23-19-N")])
+    state = env.from_states(before, keys(1)[0])
+    assert all(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(state))
+    (after,) = env.to_states(stepper(env)(state, np.array([5])))
+    assert (env.game.outcome(after).reason, after.stores) == ("majority", (23, 25))
+    assert env.to_states(env.from_states(States([after]), keys(1)[0]))[0] == after
+
+
+def test_a_key_given_to_step_varies_the_reply_and_games_that_share_one_stay_apart():
+    env = make("oware", opponent="random", seat=0)
+    one, many = env.init(keys(1)[0]), jax.vmap(env.init)(keys(100))
+    by_key = jax.vmap(env.step, (None, None, 0))(one, 0, keys(100))
+    by_game = jax.vmap(env.step, (0, None, None))(many, 0, keys(1)[0])
+    assert len(set(env.to_states(by_key))) == len(set(env.to_states(by_game))) == 6
+
+
+def test_an_environment_can_be_made_under_jit():
+    state = jax.jit(lambda key: (env := make("kalah")).step(env.init(key), 2))(keys(1)[0])
+    assert make("kalah").to_states(state)[0] == Kalah().play(Kalah().initial_state(), 2)
+
+
+@pytest.mark.parametrize("kind", ["threefry2x32", "rbg"])
+@pytest.mark.parametrize("wide", [False, True])
+def test_any_kind_of_key_and_either_width_of_numbers_will_do(kind, wide):
+    env = make("kalah", opponent="minimax:4", opening_moves=4, auto_reset=True)
+    with jax.enable_x64(wide):
+        state = jax.vmap(env.init)(jax.random.split(jax.random.key(0, impl=kind), 20))
+        after = stepper(env)(state, state.legal_action_mask.argmax(1))
+        assert len(set(env.to_states(after))) > 15
+        assert jax.tree.all(jax.tree.map(lambda a, b: a.dtype == b.dtype, state, after))
 
 
 def example(name, *arguments):
@@ -262,14 +310,3 @@ def test_the_manuals_code_runs():
     for block in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         exec(block, namespace)
     assert "env" in namespace
-
-
-def test_its_public_names_are_the_promised_ones():
-    import oware_env.jax
-
-    env = make("oware")
-    assert oware_env.jax.__all__ == ["Env", "State", "make"]
-    names = "from_states game init num_actions num_players observation_shape observe step to_states"
-    assert [name for name in dir(env) if name[0] != "_"] == names.split()
-    fields = "current_player observation legal_action_mask rewards terminated truncated reward"
-    assert oware_env.jax.State._fields[:7] == tuple(fields.split())

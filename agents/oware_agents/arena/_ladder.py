@@ -93,7 +93,8 @@ def load_ladder(
     if not (file := shipped("ladders", game, "-wide" * wide)).is_file():
         raise NoLadderError(
             f"no {'wide ' * wide}ladder is shipped for {game}: build one with `oware ladder "
-            f"--game {game} --rebuild {'--wide ' * wide}--out FILE` and pass it as the ladder"
+            f"--game {game} --rebuild {'--wide ' * wide}--out FILE`, and pass it as --ladder FILE "
+            "or ladder="
         )
     return _parsed(file.read_bytes(), file)
 

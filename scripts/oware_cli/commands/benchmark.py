@@ -32,10 +32,11 @@ def command(
     latex: Annotated[Path | None, _file("Write the tables as LaTeX.")] = None,
     exploits: Annotated[Path | None, _file("Save the adversary's games as OGN.")] = None,
 ) -> None:
-    """Give agents scorecards, and compare methods over their seeds.
+    """Give scorecards, and compare methods over seeds.
 
-    A scorecard has Elo against three families of opponents, the won starts that the agent
-    converts, its exact mistakes, and how often a search beats it. For example:
+    A scorecard has Elo against minimax, positional and engine opponents; the share of winning
+    positions that the agent goes on to win; its exact mistakes; and how often an adversary beats
+    it by asking what it would play. For example:
 
     oware benchmark ppo 'mine=runs/seed-*' --report report
     """

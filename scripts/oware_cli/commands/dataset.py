@@ -29,9 +29,9 @@ def command(
     ] = True,
     seed: SeedOption = 0,
 ) -> None:
-    """Save games between two agents as a Minari data set, for offline RL.
+    """Save two agents' games as a Minari data set.
 
-    It goes where Minari keeps its data sets, which MINARI_DATASETS_PATH moves.
+    It is for offline RL, and goes to Minari's folder, which MINARI_DATASETS_PATH moves.
     """
     from oware_agents.datasets import make_dataset
 

@@ -23,7 +23,7 @@ def command(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Save a trained policy as a small weights file that plays without torch.
+    """Save a policy as weights that play without torch.
 
     The file states its game, rules and encoding. Play it as ppo:FILE or zero:FILE.
     """

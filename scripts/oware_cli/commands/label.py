@@ -24,7 +24,7 @@ def command(
     table_seeds: TableSeedsOption = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False,
 ) -> None:
-    """Export positions with every move's true result, for supervised learning."""
+    """Export positions with every move's true result."""
     from oware_agents.exact import export_labels
     from oware_env._support.files import check_output
 

@@ -17,9 +17,10 @@ def command(
     ladder: arena.LadderFile = None,
     wide: arena.Wide = False,
 ) -> None:
-    """Rate an agent in Elo on the minimax ladder, or on the wide one.
+    """Rate an agent in Elo, with a 95% interval.
 
-    It finds the rungs near the agent's level by itself. For example:
+    The ladder is a fixed scale of opponents, its rungs. A few extra games find the agent's level
+    there, and are then set aside. For example:
 
     oware rate ruthless --game kalah
     """

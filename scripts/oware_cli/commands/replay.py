@@ -33,7 +33,7 @@ def command(
         bool, typer.Option("--no-size-limit", help="Read a file of any size that memory allows.")
     ] = False,
 ) -> None:
-    """Show the games in an OGN file, as boards, JSON or a GIF."""
+    """Show saved games (OGN) as boards, JSON or a GIF."""
 
     games = list(enumerate(_read(file, no_size_limit), 1))
     if not (total := len(games)):

@@ -30,7 +30,7 @@ def command(
     table_seeds: TableSeedsOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Give the result of perfect play, for a position and for each move."""
+    """Give the result of perfect play, for each move."""
     from oware_agents.exact import RESULT_WORDS, solve
     from oware_env import Kalah, make_game
     from oware_env.notation import SIDES, move_letter

@@ -50,6 +50,7 @@ def command(
 
     The run folder gets the settings, the versions, a checkpoint, TensorBoard logs, a learning curve
     and the model. Ctrl-C saves. Each setting below takes a value, as in --learning-rate 3e-4.
+    --show-settings prints their defaults.
     """
     from oware_agents import training
 

@@ -1,9 +1,10 @@
 import sys
 
 import gymnasium
+import numpy as np
 import pytest
 
-from oware_agents import Agent, Minimax, make_agent
+from oware_agents import Agent, Minimax, Policy, make_agent
 from oware_env import Oware
 
 START = Oware().initial_state()
@@ -19,7 +20,13 @@ START = Oware().initial_state()
         ("easy:3", "takes nothing after a colon"),
         ("ruthles", "unknown agent 'ruthles' .did you mean 'ruthless'"),
         ("", "unknown agent ''"),
-        ("no_such_module:play", "unknown agent 'no_such_module:play'"),
+        ("no_such_module:play", "unknown agent 'no_such_module:play': Python finds no module"),
+        ("mine.py:play", "not its file, as in mine:play"),
+        ("code/mine.py", "not its file, as in mine:FUNCTION"),
+        ("mine.play", "with a colon, as in mine:play"),
+        ("runs/none", "no such run folder"),
+        ("minmax:4", "did you mean 'minimax'"),
+        ("json:lods", "did you mean 'loads'"),
         ("json:no_such_function", "'json' has no 'no_such_function'"),
         ("json:JSONDecoder", "is a class"),
         (make_agent("easy", "kalah"), "plays kalah, not oware"),
@@ -51,6 +58,15 @@ def test_an_error_in_a_users_agent_carries_the_position():
     with pytest.raises(ZeroDivisionError) as caught:
         make_agent(lambda _observation, _mask: 1 // 0, "oware").act(START)
     assert str(START) in caught.value.__notes__[0]
+
+
+def test_a_network_made_for_another_encoding_is_told_which_it_was_shown():
+    weights = np.ones((16, 6))
+    for agent in lambda seen, _: (seen @ weights).argmax(), Policy(lambda s: s @ weights, "oware"):
+        with pytest.raises(ValueError, match=r"shown the encoding onehot, of shape \(208,\)"):
+            make_agent(agent, "oware").act(START)
+    with pytest.raises(ValueError, match="an agent must be a name"):
+        make_agent(weights, "oware")
 
 
 def test_an_agent_refuses_what_it_cannot_move_in():

@@ -108,3 +108,8 @@ MINI = Oware(pits=4, seeds=3)
 def test_what_is_for_another_board_gets_an_error_that_names_both(use, message):
     with pytest.raises(ValueError, match=message):
         use()
+
+
+def test_minioware_can_be_named():
+    assert str(make_game("MiniOware")) == "oware:pits=4,seeds=3"
+    assert str(make_game("minioware:seeds=2,quiet_limit=9")) == "oware:pits=4,quiet_limit=9,seeds=2"

@@ -54,19 +54,19 @@ def _comparison(found: Comparison) -> Page:
     ]
     level = f"{100 - 100 * settings['error_rate']:g}% interval"
     header = "Agent", "Wins", "Draws", "Losses", "Score", level, "Lead in Elo"
-    row = [result.agent, *record(result, found.interval), span(found.elo_interval, "+,.0f")]
+    row = [result.agent, *record(result, found.interval), span(found.elo_interval, "+z,.0f")]
     tables = [Table("Scores", header, [row]), *detail_tables(found.results)]
     return Page(f"{finding} at {settings['game']} ({result.games:,} games)", remarks, tables)
 
 
 @page_of.register
 def _rating(found: Rating) -> Page:
+    settings, kind = found.settings, "bound" if None in found.interval else "interval"
     depths = "" if found.depth is None else f": depth {span(found.depth_interval, '.1f')}"
     remarks = [
-        "95% interval on the ladder {ladder} after {games:,} games".format_map(found.settings)
-        + f"{depths}.",
+        f"95% {kind} on the ladder {settings['ladder']} after {settings['games']:,} games{depths}.",
         "Distance from random, with the ladder's own error: "
-        f"{span(found.anchored_interval, ',.0f')}.",
+        f"{span(found.anchored_interval, 'z,.0f')}.",
         _method(found),
     ]
     if MISFIT_CHANCE <= found.misfit < USUAL_MISFIT:  # Below that range, there is a warning.
@@ -79,7 +79,7 @@ def _rating(found: Rating) -> Page:
     rows = [
         [
             r.opponent,
-            f"{elo:,.0f}",
+            f"{elo:z,.0f}",
             *record(r, r.interval if spans else None),
             f"{expected:.3f}",
         ]
@@ -95,7 +95,7 @@ def _rating(found: Rating) -> Page:
 def _tournament(found: Tournament) -> Page:
     scores, placed = found.cross_table, list(enumerate(found.cross_table, 1))
     rows = [
-        [f"{place}. {s.agent}", f"{s.elo:+,.0f}", span(s.interval, "+,.0f"), *record(s)]
+        [f"{place}. {s.agent}", f"{s.elo:+z,.0f}", span(s.interval, "+z,.0f"), *record(s)]
         for place, s in enumerate(found.standings, 1)
     ]
     header = "Agent", "Elo", "95% interval", "Wins", "Draws", "Losses", "Score"
@@ -151,8 +151,8 @@ def _rated_table(kind: str, rated: Sequence[Rung], ladder: Ladder) -> Table:
 def _rated(rung: Rung) -> list[str]:
     return [
         rung.name,
-        "-" if None in rung.interval else f"{rung.elo:,.0f}",
-        span(rung.interval, ",.0f"),
+        "-" if None in rung.interval else f"{rung.elo:z,.0f}",
+        span(rung.interval, "z,.0f"),
     ]
 
 

@@ -37,15 +37,20 @@ class Rating(Findings):
     @property
     def summary(self) -> str:
         """Such as "1,430 ± 40 Elo, plays like depth 5.3"."""
+        forfeits = sum(result.illegal_moves for result in self.results)
+        return self._strength + f" ({forfeits:,} forfeited by illegal moves)" * bool(forfeits)
+
+    @property
+    def _strength(self) -> str:
         low, high = self.interval
         if high is None:
-            return f"at least {self.elo:,.0f} Elo, having won every game"
+            return f"at least {self.elo:z,.0f} Elo, having won every game"
         if low is None:
-            return f"at most {self.elo:,.0f} Elo, having lost every game"
+            return f"at most {self.elo:z,.0f} Elo, having lost every game"
         below, above = self.elo - low, high - self.elo
-        elo = f"{self.elo:,.0f} ± {max(below, above):,.0f} Elo"
+        elo = f"{self.elo:z,.0f} ± {max(below, above):,.0f} Elo"
         if max(below, above) > 1.25 * min(below, above):
-            elo = f"{self.elo:,.0f} Elo ({low:,.0f} to {high:,.0f})"
+            elo = f"{self.elo:z,.0f} Elo ({low:z,.0f} to {high:z,.0f})"
         if self.depth is not None:
             like = f"plays like depth {self.depth:.1f}"
             return f"{elo}, {like}" + " (random is 0)" * (self.depth < 1)

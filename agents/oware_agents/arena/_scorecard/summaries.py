@@ -79,8 +79,6 @@ def _spanned(values: list[float], intervals: list[Any]) -> tuple[float, list[Any
     """The mean of some runs, and the ends of its interval before any clipping."""
     mean = fmean(values)
     return mean, [
-        None
-        if None in ends
-        else mean + sign * method_margin(values, abs(np.subtract(ends, values)))
+        None if None in ends else mean + sign * method_margin(values, np.subtract(ends, values))
         for sign, ends in zip((-1, 1), zip(*intervals, strict=True), strict=True)
     ]

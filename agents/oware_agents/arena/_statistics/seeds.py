@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _RESAMPLES = 10_000
 
@@ -21,10 +22,10 @@ def bootstrap_margin(values: Sequence[float]) -> float:
     return float(stdtrit(count - 1, 0.975) * means.std() * math.sqrt(count / (count - 1)))
 
 
-def method_margin(values: Sequence[float], own_margins: Sequence[float]) -> float:
+def method_margin(values: Sequence[float], own_margins: ArrayLike) -> float:
     """The same, with the uncertainty of a typical run added.
 
     Runs meet the same openings, starts and rungs. What luck they share neither shows in their
     spread nor averages out, and it can be all of a run's own margin.
     """
-    return math.hypot(bootstrap_margin(values), float(np.mean(own_margins)))
+    return math.hypot(bootstrap_margin(values), float(np.abs(own_margins).mean()))
