@@ -152,7 +152,7 @@ def adapt(
         return (_DictFunction if mask_in_observation else _Function)(
             player, game, name, seed, encoding
         )
-    if hasattr(player, "choose") and not hasattr(player, "shape"):  # Arrays have one of their own.
+    if hasattr(player, "choose") and not hasattr(player, "__array__"):  # NumPy has its own.
         return _Object(player, game, name, seed, encoding)
     if callable(player):
         raise InputTypeError(

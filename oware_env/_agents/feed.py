@@ -12,7 +12,7 @@ import gymnasium
 import numpy as np
 
 from oware_env._agents.view import View
-from oware_env._core.game import Game
+from oware_env._core.game import MOST_SEEDS_A_PIT, Game
 from oware_env.kernels.observe import (
     AFTER_PITS,
     CHANNELS,
@@ -29,7 +29,7 @@ Parts = dict[str | None, Any]  # The entries of a Dict observation, or a plain o
 
 LIBRARIES = ("stable_baselines3.", "sb3_contrib.")
 _TOLERANCE = 1e-5
-_SEEDS_A_PIT = range(1, 7)
+_SEEDS_A_PIT = range(1, MOST_SEEDS_A_PIT + 1)
 _OTHERWISE = (
     "feed it yourself, as Policy(function, game) with a function that prepares the observations"
 )

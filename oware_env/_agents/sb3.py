@@ -81,7 +81,9 @@ class Model:
     def _stacked(self, key: str | None, frame: Any, view: View) -> Any:
         """As VecFrameStack does it: the newest frame last, and zeros before the game began."""
         *cells, size = frame.shape[1:]
-        memory = self._stacks.setdefault(key, Memory(*cells, size * (self.feed.frames - 1)))
+        if key not in self._stacks:
+            self._stacks[key] = Memory(*cells, size * (self.feed.frames - 1))
+        memory = self._stacks[key]
         stack = np.concatenate([memory.recall(view), frame], axis=-1)
         memory.keep(view, stack[..., size:])
         return stack

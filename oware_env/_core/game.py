@@ -34,7 +34,7 @@ from oware_env.kernels.options import GRAND_SLAMS, pack_rules
 from oware_env.kernels.rules import result_for
 
 _MOST_QUIET_MOVES = 10**15
-_MOST_SEEDS_A_PIT = 6
+MOST_SEEDS_A_PIT = 6
 _MINI_OPTIONS = "pits=4,seeds=3"
 _RULES = (
     "name",
@@ -62,7 +62,7 @@ class Game:
     def __post_init__(self) -> None:
         self._keep("pits", whole_number("pits", self.pits, bits.FEWEST_PITS, MOST_PITS))
         if hasattr(self, "seeds"):
-            self._keep("seeds", whole_number("seeds", self.seeds, 1, _MOST_SEEDS_A_PIT))
+            self._keep("seeds", whole_number("seeds", self.seeds, 1, MOST_SEEDS_A_PIT))
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -1,4 +1,4 @@
-"""What the Gymnasium forms share: a spec that survives JSON, and a generator that can be set."""
+"""What it takes to fit Gymnasium's interface: its errors, specs, generator and checker."""
 
 from typing import Any
 

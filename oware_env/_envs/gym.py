@@ -106,8 +106,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         else:
             raise no_move_left(position or self._setup.position)
         super().reset(seed=seed)
-        self._seat, self._facing = seat, facing
-        return self._adopt(episode, stream)
+        return self._adopt(episode, stream, seat, facing)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         episode, calls = self._episode or self._started("step()"), self._opponents.calls
@@ -139,7 +138,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             raise ResetNeeded("the game is over: call reset() before step()")
         reward = episode.move(action, stream)
         reward -= episode.reply(self._opponents.agents[self._facing], self._seat, stream)
-        observation, info = self._adopt(episode, stream)
+        observation, info = self._adopt(episode, stream, self._seat, self._facing)
         return observation, reward, episode.moves == NO_MOVES, False, info
 
     def render(self) -> Any:
@@ -149,12 +148,14 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._renderer.close()
         self._opponents.close()
 
-    def _adopt(self, episode: Episode, stream: Words) -> tuple[Any, dict[str, Any]]:
-        info, mask = episode.info(self._seat), episode.mask(self._seat)
-        info["action_mask"], info["seat"], info["opponent"] = mask, self._seat, self._facing
+    def _adopt(
+        self, episode: Episode, stream: Words, seat: int, facing: int
+    ) -> tuple[Any, dict[str, Any]]:
+        info, mask = episode.info(seat), episode.mask(seat)  # Solving can be interrupted.
+        info["action_mask"], info["seat"], info["opponent"] = mask, seat, facing
         if self._setup.exact_values:
             info["exact_values"] = info["exact_values"].view(ExactValues)
-        self._episode, self._stream = episode, stream
+        self._episode, self._stream, self._seat, self._facing = episode, stream, seat, facing
         if self.render_mode == "human":
             self.render()
         return self._setup.shown(episode.observation(self._seat), mask), info

@@ -15,7 +15,7 @@ from oware_env._envs.gym import GameEnv
 from oware_env._envs.opponents import checked_seat, weighted
 from oware_env._envs.setup import Setup
 from oware_env._envs.specs import plain
-from oware_env._support.checks import InputTypeError, shown
+from oware_env._support.checks import InputTypeError, shown, whole_number
 
 SINGLE, VECTOR, AEC = (f"oware_env:Game{form}Env" for form in ("", "Vector", "AEC"))
 
@@ -65,6 +65,8 @@ def register(
 def register_aec(id: str, game: Game | str = "oware", **options: Any) -> None:
     """Name a game with the AEC environment's options, for `pettingzoo.make("aec", id)`."""
     kwargs = _checked(id, game, options, GameAECEnv, ("max_cycles", "render_mode"))
+    if options.get("max_cycles") is not None:
+        whole_number("max_cycles", options["max_cycles"], 1)
     if _is_new(id, pettingzoo.aec_registry, {"entry_point": AEC, "kwargs": kwargs}):
         pettingzoo.register("aec", id, entry_point=AEC, kwargs=kwargs)
 

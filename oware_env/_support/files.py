@@ -23,6 +23,8 @@ def check_output(path: Path, force: bool) -> None:
     """Refuse, before any work, a file that cannot be written or that only `force` may replace."""
     if path.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
+    if path.exists() and not path.is_file():
+        raise OSError(f"cannot write {path}: it is a device or a pipe, and not a file")
     if path.parent.is_file():
         raise NotADirectoryError(f"cannot write into {path.parent}: it is a file")
     if not path.parent.is_dir():
@@ -49,13 +51,14 @@ def writing(path: Path) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write, which takes the place of `path` if the block succeeds."""
     check_output(path, force=True)
-    scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
+    target = path.resolve()  # A link stays, and what it leads to is replaced.
+    scratch = target.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
     try:
         with writing(path):
             yield scratch
             with scratch.open("r+b") as written:
                 os.fsync(written.fileno())
-            scratch.replace(path)
+            scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
 

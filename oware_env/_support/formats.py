@@ -1,5 +1,6 @@
 """What the stored formats share: the check of a version, and reading safetensors."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from oware_env._support.checks import shown
 
 def check_version(source: object, found: object, newest: int) -> None:
     """Refuse what a later release wrote. `found` is a number, or its text."""
-    if str(found) not in map(str, range(1, newest + 1)):
-        version = found if str(found).isdecimal() else shown(found)
+    version = int(text) if re.fullmatch("[1-9][0-9]{0,8}", text := str(found)) else 0
+    if version == 0:
+        raise ValueError(f"{source} is damaged: its format version is {shown(found)}")
+    if version > newest:
         raise ValueError(
             f"{source} has format version {version}, and this release reads version {newest} and "
             "earlier: upgrade oware-env"

@@ -11,14 +11,13 @@ from oware_env._core.notation import MOVES, read_move
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.text import decoded
-from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
 from oware_env.records._problems import MOST_BYTES, MOST_GAMES, RecordError, RecordWarning, Warn
-from oware_env.records._record import Record, first_repetition
+from oware_env.records._record import Record, first_repetition, state_at
 from oware_env.records._scanning import Scanned, line_at, scan
 from oware_env.records._tags import UNFINISHED, UNKNOWN, plain_result, take_rules
-from oware_env.records._writing import move_numbers, turns_in
+from oware_env.records._writing import move_numbers, numbered, turns_in
 
 _LINE_END = re.compile("\r{1,2}\n|[\r\x85\u2028\u2029]")
 _CHUNK = 2**20
@@ -182,14 +181,14 @@ def _legal_part(start: State, letters: list[str], actions: list[int]) -> Positio
 def _refuse_unless_over(
     start: State, positions: Positions, scanned: Scanned, name: str, text: str
 ) -> None:
-    index, state = len(positions) - 1, start.game._state(bits.unpack_position(positions[-1]))
+    index, state = len(positions) - 1, state_at(start.game, positions[-1])
     if state.over:
         return
     try:
         read_move(state, scanned.letters[index])
     except IllegalMoveError as reason:
         number = move_numbers([*turns_in(positions), state.turn])[-1]
-        move = f"{number}{'...' if state.turn else '.'} {scanned.letters[index]}"
+        move = f"{numbered(number, state.turn)} {scanned.letters[index]}"
         line = line_at(text, scanned.offsets[index])
         raise RecordError(
             f"{name}, move {index + 1} ({move}, line {line}) is illegal: {reason}"

@@ -67,7 +67,7 @@ class Record:
     def states(self) -> list[State]:
         """The start and the state after each move: one more than there are moves."""
         positions = trace(self.start.packed, self.moves, self.game.rules)
-        return [*(_state_at(self.game, row) for row in positions[:-1]), self.final]
+        return [*(state_at(self.game, row) for row in positions[:-1]), self.final]
 
     @property
     def outcome(self) -> Outcome | None:
@@ -132,11 +132,11 @@ def _checked_actions(moves: Iterable[int], pits: int) -> tuple[int, ...]:
 def _final_state(start: State, actions: tuple[int, ...], end_on_repetition: bool) -> State:
     positions = trace(start.packed, actions, start.game.rules)
     repetition = first_repetition(start.game, positions) if end_on_repetition else None
-    played, final = repetition or (len(positions) - 1, _state_at(start.game, positions[-1]))
+    played, final = repetition or (len(positions) - 1, state_at(start.game, positions[-1]))
     if played < len(actions):
         raise illegal_move(final, actions[played], f"move {played + 1}: ")
     return final
 
 
-def _state_at(game: Game, words: Positions) -> State:
+def state_at(game: Game, words: Positions) -> State:
     return game._state(bits.unpack_position(words))

@@ -12,7 +12,7 @@ from oware_env._support.formats import check_version
 from oware_env.kernels.options import GRAND_SLAMS
 from oware_env.records._problems import MOST_TAGS
 
-FORMAT_VERSION = 2  # It adds the keyword-only options. A game without them stays version 1.
+FORMAT_VERSION = 2  # Of a game with keyword-only options. Any other is written as version 1.
 UNFINISHED, UNKNOWN = "*", "?"
 ROSTER = ("Event", "Site", "Date", "Round", "South", "North")
 LONGEST_TAG = 100_000

@@ -45,7 +45,12 @@ def move_labels(record: Record) -> list[str]:
     positions = trace(record.start.packed, record.moves, record.game.rules)
     turns = turns_in(positions)
     moves = zip(move_numbers(turns), turns, _move_texts(record, positions), strict=True)
-    return [f"{number}{'...' if turn else '.'} {text}" for number, turn, text in moves]
+    return [f"{numbered(number, turn)} {text}" for number, turn, text in moves]
+
+
+def numbered(number: int, turn: int) -> str:
+    """What stands before a move: "3." for South, and "3..." for North."""
+    return f"{number}{'...' if turn else '.'}"
 
 
 def move_numbers(turns: Sequence[int]) -> list[int]:
@@ -88,7 +93,7 @@ def _move_words(record: Record) -> list[str]:
     for index, turn in enumerate(turns):
         if index == 0 or turn < turns[index - 1]:
             number += 1
-            words[index] = f"{number}{'...' if turn else '.'}{_GLUE}{words[index]}"
+            words[index] = numbered(number, turn) + _GLUE + words[index]
     comments = checked_comments(record.comments, len(words))
     if isinstance(record.game, Oware) and (repetition := first_repetition(record.game, positions)):
         _hide_from_other_programs(words, repetition[0], comments)

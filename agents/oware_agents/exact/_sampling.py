@@ -11,6 +11,7 @@ from oware_env._support.jit import inline, kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at, set_position
 from oware_env.kernels.chance import Words, draw, draw_each
+from oware_env.kernels.numbering import key_of
 from oware_env.kernels.openings import random_opening
 
 MOST_MOVES = 2000  # Oware without a quiet limit can go on for ever.
@@ -77,4 +78,4 @@ def _open(games: Games, positions: Positions, streams: Words, length: int, rules
         start = position_at(positions, index)
         opened, played = random_opening(start, length, rules, _first_of_two, streams, index)
         set_position(positions, index, opened if played == length else ABANDONED)
-        games[index]["length"] = played
+        games[index]["length"], games[index]["fingerprint"] = played, key_of(opened)

@@ -52,9 +52,8 @@ class Table:
                 self._obey(ask("> " if self._state.over else self._prompt()))
             else:
                 ready = time.monotonic() + self.delay
-                remind(
-                    agent, self.states, ends_on_repetition(self._state.game)
-                )  # A move may have been undone.
+                # A move may have been undone.
+                remind(agent, self.states, ends_on_repetition(self._state.game))
                 action = agent.act(self._state, self._history)
                 time.sleep(max(ready - time.monotonic(), 0))
                 self._move(action)

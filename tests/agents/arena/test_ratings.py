@@ -107,6 +107,7 @@ def test_a_version_1_ladder_opens():
     ("edit", "message"),
     [
         (lambda data: data.update(version=3), r"version 3.*upgrade"),
+        (lambda data: data.update(version=None), r"damaged: its format version is None$"),
         (lambda data: data.pop("rungs"), "has no 'rungs'"),
         (lambda data: data["rungs"][1].update(name="mine:agent"), "rungs are not random"),
         (lambda data: data["rungs"][1].update(elo=1.0), "not those of the edition"),

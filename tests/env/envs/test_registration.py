@@ -167,3 +167,8 @@ def test_a_subclass_of_a_game_is_that_game_unless_it_would_change_the_rules():
         class Picky(Oware):
             def legal_moves(self, state):
                 return super().legal_moves(state)[:1]
+
+
+def test_a_bad_limit_is_refused_when_it_is_registered():
+    with pytest.raises(ValueError, match="max_cycles must be a whole number"):
+        oware_env.register_aec("lab/short-v0", max_cycles=0)

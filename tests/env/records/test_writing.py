@@ -1,3 +1,4 @@
+import os
 import pickle
 import random
 import re
@@ -133,3 +134,16 @@ def test_a_failed_write_keeps_the_earlier_file(tmp_path):
         write(path, [Record(Oware(), [1]), "no"])
     assert read(path) == [record]
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs links and named pipes")
+def test_writing_follows_a_link_and_leaves_a_pipe_alone(tmp_path):
+    record, (real, link, pipe) = Record("kalah", [2]), (tmp_path / name for name in "abc")
+    real.write_text("old")
+    link.symlink_to(real)
+    write(link, record)
+    assert (link.is_symlink(), real.read_text()) == (True, dumps(record))
+    os.mkfifo(pipe)
+    with pytest.raises(OSError, match="a device or a pipe"):
+        write(pipe, record)
+    assert pipe.is_fifo()
