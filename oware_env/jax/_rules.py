@@ -3,13 +3,16 @@
 Every function is for one position. `game` is a Python value, so its options cost nothing.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 
-from oware_env.kernels.bits import EMPTY_ROW, LIVE, MAJORITY, NO_LEGAL_MOVE, QUIET_LIMIT
+from oware_env.kernels.bits import EMPTY_ROW, LIVE, MAJORITY, MOST_SEEDS, NO_LEGAL_MOVE, QUIET_LIMIT
 
 MOST_COUNTED = 2**31 - 1  # Counts of moves are 32 bits wide.
 
@@ -61,11 +64,26 @@ def _places(count: int) -> Array:
 
 def _sow(ring: Array, origin: Array, skips_origin: bool) -> tuple[Array, Array]:
     """The ring after sowing from `origin`, and where the last seed fell."""
-    places, lap = _places(len(ring)), len(ring) - skips_origin
-    seeds, steps = ring[origin], (places - origin - 1) % len(ring)
-    gains = jnp.where(steps < lap, seeds // lap + (steps < seeds % lap), 0)
-    last = (origin + 1 + (seeds - 1) % lap) % len(ring)
-    return jnp.where(places == origin, 0, ring) + gains, last
+    changes, lasts = map(jnp.asarray, _sowings(len(ring), skips_origin))
+    return ring + changes[origin, ring[origin]], lasts[origin, ring[origin]]
+
+
+@functools.cache
+def _sowings(size: int, skips_origin: bool) -> tuple[NDArray[np.int8], NDArray[np.int8]]:
+    """By origin and seeds: the change in each place, and the last place.
+
+    XLA looks these up much faster than it works them out.
+    """
+    changes = np.zeros((size, MOST_SEEDS + 1, size), np.int8)
+    lasts = np.zeros((size, MOST_SEEDS + 1), np.int8)
+    for origin in range(size):
+        lap = (origin + 1 + np.arange(size - skips_origin)) % size
+        for seeds in range(1, MOST_SEEDS + 1):
+            path = np.resize(lap, seeds)
+            changes[origin, seeds] = np.bincount(path, minlength=size)
+            changes[origin, seeds, origin] -= seeds
+            lasts[origin, seeds] = path[-1]
+    return changes, lasts
 
 
 def _has_majority(stores: Array, game: Any) -> Array:
