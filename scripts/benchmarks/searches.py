@@ -11,7 +11,9 @@ from oware_env import Batch, make_game
 
 DEPTHS = 6, 10, 14, 18, 22, 25
 INTERRUPTED = """
+import signal
 from oware_agents import make_agent
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
 shallow, deep = (make_agent(f"minimax:{depth}", "oware") for depth in (12, 25))
 shallow.act(shallow.game.initial_state())
 print(flush=True)
