@@ -46,7 +46,7 @@ class Env:
 
     def init(self, key: Array) -> State:
         """A new game. The key draws its opening, and whatever else is left to chance."""
-        return self._begin(_words_of(key), jnp.bool_(True))
+        return varying(self._begin(words := _words_of(key), jnp.bool_(True)), words)
 
     def step(self, state: State, action: Any, key: Array | None = None) -> State:
         """One move. An illegal or out-of-range one forfeits.
@@ -117,7 +117,7 @@ class Env:
         position = self._start
         if self._setup.opening_moves:
             key, draws = drawn(key, self._setup.opening_moves)
-            (position, _), _ = jax.lax.scan(self._open, (position, False), draws)
+            (position, _), _ = jax.lax.scan(self._open, varying((position, False), key), draws)
         return self._shown(self._at(position, key))
 
     def _open(self, opening: tuple[Position, Any], draw: Array) -> tuple[Any, None]:
@@ -185,6 +185,14 @@ def drawn(key: Array, count: int) -> tuple[Array, Array]:
     """The next key, and `count` random 32-bit words."""
     words = jax.random.bits(_key_of(key), (len(key) + count,), jnp.uint32)
     return words[: len(key)], words[len(key) :]
+
+
+def varying(values: Any, key: Array) -> Any:
+    """The same values, marked as differing between devices as `key` does.
+
+    `shard_map` refuses a loop that carries a constant in, and a game's own value out.
+    """
+    return either(key[0] == key[0], values, values)
 
 
 def any_of(mask: Array, draw: Array) -> Array:

@@ -46,8 +46,7 @@ def make(
             raise ValueError("seat and in_graph are for playing against an opponent: name one")
         return Env(*terms)
     native = NativeBatch(setup, 1, 1, None, opponent, seat)
-    if "position" in options:  # It refuses one that leaves the learner no move.
-        native.reset(0)
+    native.reset(0)  # Under `jit`, nothing could refuse a start that leaves the learner no move.
     seat, opponents = checked_seat(seat), native.opponents
     agent, *others = opponents.agents
     depth = getattr(agent, "store_depth", None) if agent.compiled and not others else None

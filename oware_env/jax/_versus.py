@@ -11,7 +11,7 @@ from oware_env._agents.view import View
 from oware_env._envs.opponents import START_ATTEMPTS, Opponents
 from oware_env._envs.setup import Setup
 from oware_env.jax._convert import states_of
-from oware_env.jax._env import Env, State, any_of, drawn
+from oware_env.jax._env import Env, State, any_of, drawn, varying
 from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
 from oware_env.kernels.episodes import RANDOM_SEAT
 from oware_env.kernels.tickets import make_ticket
@@ -48,14 +48,14 @@ class Versus(Env):
             key, (draw,) = drawn(attempt[0].key, 1)
             seat = jnp.int32(draw % 2 if self._seat == RANDOM_SEAT else self._seat)
             state = Env._begin(self, key, wanted)._replace(current_player=seat)
-            return self._answered(state, is_due(attempt)), attempt[1] + 1
+            return varying(self._answered(state, is_due(attempt)), key), attempt[1] + 1
 
         def is_due(attempt: tuple[State, Array]) -> Array:
             state, count = attempt
             return wanted & ((count == 0) | state.position.over) & (count < START_ATTEMPTS)
 
         blank = self._at(self._start, key)
-        state, _ = jax.lax.while_loop(is_due, deal, (blank, jnp.int32(0)))
+        state, _ = jax.lax.while_loop(is_due, deal, varying((blank, jnp.int32(0)), key))
         return self._shown(state._replace(terminated=state.position.over))
 
     def _seated(self, state: State) -> State:
@@ -83,11 +83,11 @@ class Versus(Env):
             else:
                 values = move_values(position, self._depth, self.game)
                 action = any_of(values == values.max(), noise[0])
-            memory = memory._replace(has_moved=jnp.bool_(True))
+            memory = memory._replace(has_moved=memory.has_moved | True)
             return play(position, action, self.game), key, memory
 
         position, key, memory = jax.lax.while_loop(
-            is_due, reply, (state.position, state.key, state.memory)
+            is_due, reply, varying((state.position, state.key, state.memory), state.key)
         )
         return state._replace(position=position, key=key, memory=memory)
 

@@ -146,6 +146,8 @@ def test_a_fixed_seat_holds_in_given_positions():
     assert state.current_player.tolist() == env.to_states(state).turns.tolist() == [1, 1, 1]
     with pytest.raises(ValueError, match="before the learner can move"):
         make("kalah:pits=2,seeds=1", opponent="random", seat=1, position="0-1-1-1-1-0-S")
+    with pytest.raises(ValueError, match="before the learner can move"):
+        make("awari:pits=2,seeds=2", opponent="minimax:2", seat=1)
     with pytest.raises(ValueError, match="expected one JAX key"):
         env.init(0)
 
@@ -163,6 +165,7 @@ def test_an_agent_with_memory_is_told_its_games_apart():
 
     stored = {}
     env = make("awari", opponent=Remembering(make_game("awari"), "m"), auto_reset=True, seat=1)
+    stored.clear()  # Of the start that `make` tried.
     seats, _, ended, _ = played(env, 16, 60)
     assert (seats == 1).all()
     assert len(stored) == 16 + ended.sum() > 40
@@ -175,10 +178,17 @@ mesh = jax.sharding.Mesh(np.array(jax.devices()), "games")
 keys = jax.random.split(jax.random.key(0), 64)
 keys = jax.device_put(keys, jax.NamedSharding(mesh, jax.P("games")))
 for opponent in None, "random", "minimax:4":
-    env = make("kalah", opponent=opponent, auto_reset=True)
+    env = make("kalah", opponent=opponent, auto_reset=True, opening_moves=2)
     def move(state, _):
         return jax.vmap(env.step)(state, state.legal_action_mask.argmax(1)), state.rewards
-    state, rewards = jax.jit(lambda k: jax.lax.scan(move, jax.vmap(env.init)(k), length=50))(keys)
+    def run(keys):
+        return jax.lax.scan(move, jax.vmap(env.init)(keys), length=50)
+    state, rewards = jax.jit(run)(keys)
+    if jax.device_count() > 1:
+        explicit, out = jax.make_mesh((4,), ("games",)), (jax.P("games"), jax.P(None, "games"))
+        mapped = jax.shard_map(run, mesh=explicit, in_specs=jax.P("games"), out_specs=out)
+        other, _ = jax.jit(mapped)(jax.device_put(keys, jax.NamedSharding(explicit, out[0])))
+        assert np.array_equal(other.observation, state.observation)
     assert opponent != "random" or len(state.observation.devices()) == jax.device_count()
     seen = np.append(state.observation, rewards)
     print(hashlib.sha256(seen.tobytes()).hexdigest())
