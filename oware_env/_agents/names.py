@@ -10,7 +10,7 @@ from oware_env._agents.agent import Agent
 from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game, make_game
 from oware_env._support.checks import InputTypeError, checked_seed, flag, shown, suggestion, unknown
-from oware_env._support.plugins import agent_factories, is_saved_model
+from oware_env._support.plugins import agent_factories, is_saved_model, path_as_name
 
 
 def make_agent(
@@ -31,7 +31,7 @@ def make_agent(
     encoding_named(encoding)
     in_dict = flag("mask_in_observation", mask_in_observation)
     form: dict[str, Any] = {"encoding": encoding, "mask_in_observation": in_dict}
-    if not isinstance(agent, str):
+    if not isinstance(agent := path_as_name(agent), str):
         return adapt(agent, game, seed, None, **form)
     name = agent.strip()
     family, colon, argument = name.partition(":")

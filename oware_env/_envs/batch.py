@@ -37,9 +37,9 @@ class BatchStep(_Step):
     truncated: NDArray[np.bool_]
 
     def _replace(self, /, **changes: Any) -> "BatchStep":
-        truncated = changes.pop("truncated", self.truncated)
+        extra = {"truncated": changes.pop("truncated")} if "truncated" in changes else vars(self)
         step = super()._replace(**changes)
-        step.truncated = truncated
+        vars(step).update(extra)  # A step that was rebuilt from its items has none.
         return step
 
 

@@ -25,11 +25,12 @@ def check_output(path: Path, force: bool) -> None:
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if path.exists() and not path.is_file():
         raise OSError(f"cannot write {path}: it is a device or a pipe, and not a file")
-    if path.parent.is_file():
-        raise NotADirectoryError(f"cannot write into {path.parent}: it is a file")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist")
-    if not os.access(path.parent, os.W_OK):
+    folder = (path.resolve() if path.is_symlink() else path).parent
+    if folder.is_file():
+        raise NotADirectoryError(f"cannot write into {folder}: it is a file")
+    if not folder.is_dir():
+        raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")
+    if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot write {path}: its folder is read-only")
     if path.exists() and not force:
         raise FileExistsError(f"{path} exists: choose another name, or add --force")

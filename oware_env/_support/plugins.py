@@ -27,3 +27,11 @@ def is_saved_model(name: str) -> bool:
     if name.lower().endswith((".zip", ".pkl", ".safetensors")):
         return ":" not in name[2:]
     return not name.isidentifier() and os.path.isdir(path)  # noqa: PTH112
+
+
+def path_as_name(agent: AgentLike) -> AgentLike:
+    """A path object as the name of its model, so that Path("random") is not the baseline."""
+    if not isinstance(agent, os.PathLike):
+        return agent
+    path = os.fspath(agent)
+    return f"./{path}" if path.isidentifier() else path

@@ -68,3 +68,4 @@ def test_a_changed_step_keeps_what_was_truncated():
     batch.reset(seed=0)
     step = batch.step([0, 1])._replace(observations=None)
     assert (step.observations, step.truncated.tolist()) == (None, [True, True])
+    assert type(step)(*step)._replace(masks=None).masks is None

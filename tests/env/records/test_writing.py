@@ -147,3 +147,6 @@ def test_writing_follows_a_link_and_leaves_a_pipe_alone(tmp_path):
     with pytest.raises(OSError, match="a device or a pipe"):
         write(pipe, record)
     assert pipe.is_fifo()
+    (astray := tmp_path / "astray").symlink_to(tmp_path / "nowhere" / "a")
+    with pytest.raises(FileNotFoundError, match=r"astray: the folder .*nowhere does not exist"):
+        write(astray, record)

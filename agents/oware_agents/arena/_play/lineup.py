@@ -9,6 +9,7 @@ from oware_agents._players.minimax import DEEPEST
 from oware_agents.arena._play.players import Player
 from oware_agents.arena._play.session import Session
 from oware_env._support.checks import InputTypeError, shown, typed_number
+from oware_env._support.plugins import path_as_name
 
 Lineup = Any  # One agent, a list of them, or a mapping from names to agents.
 
@@ -36,8 +37,7 @@ def as_list(agents: Any) -> list[Any]:
     single = (
         isinstance(agents, str | Mapping) or callable(agents) or not isinstance(agents, Iterable)
     )
-    listed = [agents] if single else list(agents)
-    listed = [os.fspath(agent) if isinstance(agent, os.PathLike) else agent for agent in listed]
+    listed = [path_as_name(agent) for agent in ([agents] if single else agents)]
     return sorted(listed, key=str) if isinstance(agents, set | frozenset) else listed
 
 
@@ -58,7 +58,7 @@ def names_in(text: str) -> Iterator[str]:
     rest = text.strip()
     while rest:
         family, _, argument = rest.partition(":")
-        is_path = "," not in family and os.path.exists(argument)  # noqa: PTH110
+        is_path = os.path.exists(rest) or ("," not in family and os.path.exists(argument))  # noqa: PTH110
         whole = family.lower() == "uci" or is_path
         name, _, rest = (rest, "", "") if whole else map(str.strip, rest.partition(","))
         if depths := _RANGE.fullmatch(name):
