@@ -57,17 +57,20 @@ class Simulation:
         )
 
     def family_coverage(
-        self, spread: float, trials: int, lone: bool = False
+        self, spread: float, trials: int, lone: bool = False, by_rung: float = 0
     ) -> tuple[float, float]:
         """Of a scorecard's overall rating, and of its ratings against each family.
 
         A player's strength against each family is off by about `spread` Elo, or with `lone`,
-        against the first by just that. The overall truth is then the mean of the three.
+        against the first by just that. The overall truth is then the mean of the three. Against
+        each rung it is off by about `by_rung` more.
         """
         elos, covered = list(np.arange(0.0, 3000, 130)), []
         for truth in self._random.uniform(800, 2200, trials):
             offsets = spread * (np.array([2, -1, -1]) / 3 if lone else self._random.normal(size=3))
-            parts = [self._rated(np.full(len(elos), truth + off), elos, 200) for off in offsets]
+            more = self._random.normal(0, by_rung, (3, len(elos))) if by_rung else np.zeros((3, 1))
+            strengths = np.broadcast_to(truth + offsets[:, None] + more, (3, len(elos)))
+            parts = [self._rated(family, elos, 200) for family in strengths]
             groups = [str(family) for family, (rungs, _) in enumerate(parts) for _ in rungs]
             rungs, matches = (list(itertools.chain(*column)) for column in zip(*parts, strict=True))
             apart = [
@@ -160,6 +163,11 @@ def main(trials: int) -> None:
             *run.family_coverage(200, trials, lone=True)
         )
     )
+    for spread in 25, 50, 100, 200:
+        overall, families = run.family_coverage(0, trials, by_rung=spread)
+        print(
+            f"  off by {spread} against each rung: overall {overall:.1%}, a family {families:.1%}"
+        )
     for training, shared in itertools.product((0, 1, 10), (0, 1)):
         found = {runs: run.seed_coverage(runs, trials, training, shared) for runs in (2, 3, 5, 10)}
         print(f"means over seeds {training} deviations apart, sharing {shared}: {found}")

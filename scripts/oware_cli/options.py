@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-GAME_HELP = "oware, awari or kalah, with any rule options: oware:pits=4,seeds=3."
+GAME_HELP = "oware, awari, kalah or minioware, with any rule options: kalah:pits=4,seeds=3."
 AGENT_HELP = "An agent: minimax:6, engine:100ms, ppo:PATH, my_module:my_function and so on."
 
 GameOption = Annotated[str, typer.Option("--game", "-g", metavar="GAME", help=GAME_HELP)]

@@ -94,7 +94,7 @@ class Judge:
         values = np.full((len(states), self.game.pits), np.nan, np.float32)
         if exact.any():
             values[exact] = self._solver.results(states.packed[exact])
-        for row in np.flatnonzero(~exact):
+        for row in np.flatnonzero(~exact).tolist():
             history = None if histories is None else histories[row]
             for action, value in self._engine.analyse(states[row], history).values.items():
                 values[row, action] = value

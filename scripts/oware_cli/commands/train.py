@@ -28,7 +28,9 @@ def command(
         str | None, typer.Option("--game", "-g", metavar="GAME", help=GAME_HELP)
     ] = None,
     algo: Annotated[str | None, typer.Option(metavar="NAME", help="ppo (default) or zero.")] = None,
-    steps: Annotated[str | None, typer.Option(metavar="N", help="How long to train: 5e6.")] = None,
+    steps: Annotated[
+        str | None, typer.Option(metavar="N", help="How long to train, as in 2e6.")
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the network and the games.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the run; by default, one under runs/.")
@@ -49,7 +51,7 @@ def command(
     """Train a policy with PPO or AlphaZero.
 
     The run folder gets the settings, the versions, a checkpoint, TensorBoard logs, a learning curve
-    and the model. Ctrl-C saves. Each setting below takes a value, as in --learning-rate 3e-4.
+    and the model. Ctrl-C saves. Each setting below is a flag, as in --learning-rate 3e-4.
     --show-settings prints their defaults.
     """
     from oware_agents import training

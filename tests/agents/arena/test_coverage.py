@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from oware_agents.arena._statistics.elo import Performance
 from oware_agents.arena._statistics.scores import running_interval, score_interval
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "scripts/benchmarks/arena_statistics.py"))
@@ -59,6 +60,15 @@ def test_scorecards_cover_95_percent_for_players_that_do_better_against_a_family
     overall, families = Simulation("drawish").family_coverage(100, 400)
     assert 0.93 <= overall <= 0.97
     assert 0.93 <= families <= 0.975
+
+
+def test_rungs_that_disagree_widen_the_overall_interval_although_the_families_agree():
+    elos, families = [1000] * 6, list("aabbcc")
+    steady = Performance(elos, [[25, 0, 50, 0, 25]] * 6, families)
+    uneven = Performance(elos, [[10, 0, 50, 0, 40], [40, 0, 50, 0, 10]] * 3, families)
+    assert uneven.elo == pytest.approx(steady.elo)
+    assert uneven.misfit < 0.001 < steady.misfit
+    assert uneven.interval[0] < 900 < 970 < steady.interval[0]
 
 
 @pytest.mark.parametrize(("training", "shared"), [(30, 0), (0, 1)])

@@ -1,11 +1,12 @@
 import json
 import random
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from oware_agents import Agent, make_agent
+from oware_agents import Agent, make_agent, training
 from oware_agents.arena import evaluate, write_games
 from oware_agents.arena._play import session as _session
 from oware_env import Oware, make_game, records
@@ -224,3 +225,16 @@ def test_an_agent_with_memory_is_asked_once_a_turn_though_it_draws_from_a_global
     asked = []
     evaluate(Counting(make_game("kalah"), "counting"), "kalah", "easy", games=10)
     assert len(asked) == len(set(asked)) > 50
+
+
+@pytest.mark.parametrize("folder", ["random", "lr=1,seed=0"])
+def test_a_path_is_its_model_whatever_it_is_called(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    training.train("ppo", folder, game="kalah", steps=2048, n_envs=128, curve_points=0)
+    (found,) = evaluate(Path(folder), "kalah", Path(folder), games=40).results
+    assert found.pairs == (0, 0, 20, 0, 0)  # One policy in both seats splits every pair.
+
+
+def test_forfeits_against_many_opponents_are_one_warning():
+    (warning,) = evaluate(lambda seen, mask: 6, "oware", "minimax:1-3", games=10).warnings
+    assert "forfeited 30 of 30 games against 3 opponents" in warning

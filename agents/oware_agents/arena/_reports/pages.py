@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oware_agents.arena._reports.scorecards import all_tables, remarks_on
+from oware_agents.arena._reports.scorecards import KEY, all_tables, remarks_on
 from oware_agents.arena._reports.tables import Table, detail_tables, record, score_table, span
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
 from oware_agents.arena._results.ladder import Ladder, Rung, by_depth, margin_of
@@ -23,6 +23,11 @@ class Page(NamedTuple):
     headline: str
     remarks: list[str]
     tables: list[Table]
+    key: str = (
+        "A score counts 1 for a win and ½ for a draw. The margin is in seeds. Margin, illegal "
+        "moves and time a move are those of the agent named first."
+    )
+    """What the columns mean, for readers of the HTML report."""
 
 
 @functools.singledispatch
@@ -70,7 +75,7 @@ def _rating(found: Rating) -> Page:
         _method(found),
     ]
     if MISFIT_CHANCE <= found.misfit < USUAL_MISFIT:  # Below that range, there is a warning.
-        apart = "families" if found.families else "rungs"
+        apart = "opponents" if found.families else "rungs"
         remarks.insert(1, f"The {apart} disagree a little, which has widened the interval.")
     if found.families:
         remarks.insert(2, f"By family: {'; '.join(f'{f} {e}' for f, e in found.families.items())}.")
@@ -121,7 +126,7 @@ def _benchmark(found: Benchmark) -> Page:
     first, *others = found.scorecards
     who = f"{len(others) + 1} scorecards" if others else f"Scorecard of {first.name}"
     headline = f"{who} at {found.settings['game']}"
-    return Page(headline, list(remarks_on(found)), all_tables(found))
+    return Page(headline, list(remarks_on(found)), all_tables(found), KEY)
 
 
 def _steps(ladder: Ladder) -> Table:

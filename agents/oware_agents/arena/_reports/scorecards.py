@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from oware_agents._solver.solver import solves_quickly
 from oware_agents.arena._reports.tables import Table, ending_columns, span
 from oware_agents.arena._results.estimates import Elo, Share
 from oware_agents.arena._results.rungs import FAMILIES
 from oware_agents.arena._results.scorecard import SHARES, Benchmark, Scorecard
+from oware_env import make_game
 
 RATINGS = ("overall", *FAMILIES)
 TITLES = {
@@ -16,6 +18,10 @@ TITLES = {
     "mistakes": "Mistakes",
 }
 TITLES |= {family: f"Against {family}" for family in FAMILIES}
+KEY = (
+    "Elo is on the wide ladder, where random play is 0: overall, and against each family of "
+    "opponents alone. Intervals are 95%, and ± is the longer side of one."
+)
 
 
 def summary_tables(found: Benchmark) -> list[Table]:
@@ -55,6 +61,12 @@ def remarks_on(found: Benchmark) -> Iterator[str]:
             "A method's figures are means over its runs. Their intervals are a bootstrap over the "
             "runs, plus the luck of the games that the runs share."
         )
+    if any(card.conversion for card in cards):
+        starts = "openings" if solves_quickly(make_game(settings["game"])) else "late positions"
+        yield (
+            f"Converts is the share of won {starts} that it wins against perfect play. Mistakes "
+            "is the share of its choices there that lowered the true result."
+        )
     if any(card.exploited for card in cards):
         goal = "won" if settings["searched_from"] == "openings" else "saved a lost game"
         yield f"Exploited is a lower bound: the share of starts at which the adversary {goal}."
@@ -74,7 +86,7 @@ def _upright(card: Scorecard) -> list[Table]:
     for measure in (*RATINGS, *SHARES):
         figure: Any = card.figure(measure)
         if isinstance(figure, Share):
-            unit = "choices" if measure == "mistakes" else "starts"
+            unit = "choices" if measure == "mistakes" else "games" if card.runs else "starts"
             rows.append(
                 [
                     TITLES[measure],
@@ -91,7 +103,7 @@ def _upright(card: Scorecard) -> list[Table]:
 
 def _figures(cards: Sequence[Scorecard], kind: str) -> list[Table]:
     tables = []
-    for title, measures in ("Ratings", RATINGS), ("Exact measures", SHARES):
+    for title, measures in ("Ratings", RATINGS), ("Won starts and exploits", SHARES):
         if shown := [m for m in measures if any(card.figure(m) for card in cards)]:
             header = [kind, *(m.title() if m in FAMILIES else TITLES[m] for m in shown)]
             rows = [[_name(card), *(_cell(card.figure(m)) for m in shown)] for card in cards]

@@ -4,7 +4,8 @@ import dataclasses
 import importlib.metadata
 import json
 import platform
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -31,7 +32,8 @@ class Findings:
     @property
     def warnings(self) -> list[str]:
         """Whatever a reader should know before trusting the figures."""
-        return [warning for result in self.results for warning in _warnings(result)]
+        each = (warning for result in self.results for warning in _warnings(result))
+        return [*_illegal_play(self.results), *each]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -69,20 +71,32 @@ class Comparison(Findings):
         return super().to_dict() | {"stronger": self.stronger}
 
 
+def _illegal_play(results: Iterable[MatchResult]) -> Iterator[str]:
+    """One warning for each player at fault, however many it met."""
+    forfeits: dict[str, list[tuple[int, int, str, str | None]]] = defaultdict(list)
+    replaced = Counter[str]()
+    for r in results:
+        for name, other, count, first in (
+            (r.agent, r.opponent, r.illegal_moves, r.first_illegal_move),
+            (r.opponent, r.agent, r.opponent_illegal_moves, r.opponent_first_illegal_move),
+        ):
+            forfeits[name].append((count, r.games, other, first))
+        replaced[r.agent] += r.replaced_moves
+        replaced[r.opponent] += r.opponent_replaced_moves
+    for name, matches in forfeits.items():
+        counts, games, others, firsts = zip(*matches, strict=True)
+        if any(counts):
+            whom = others[0] if len(met := set(others)) == 1 else f"{len(met)} opponents"
+            yield (
+                f"{name} forfeited {sum(counts):,} of {sum(games):,} games against {whom} by "
+                f"playing illegally. The first time: {next(filter(None, firsts))}"
+            )
+    for name, count in (+replaced).items():
+        yield f"{count:,} illegal moves of {name} were replaced by random ones."
+
+
 def _warnings(result: MatchResult) -> Iterator[str]:
     agent, opponent = result.agent, result.opponent
-    for name, other, count, first in (
-        (agent, opponent, result.illegal_moves, result.first_illegal_move),
-        (opponent, agent, result.opponent_illegal_moves, result.opponent_first_illegal_move),
-    ):
-        if count:
-            yield (
-                f"{name} forfeited {count:,} of {result.games:,} games against {other} by "
-                f"playing illegally. The first time: {first}"
-            )
-    for name, count in (agent, result.replaced_moves), (opponent, result.opponent_replaced_moves):
-        if count:
-            yield f"{count:,} illegal moves of {name} were replaced by random ones."
     if result.unchecked_games:
         yield (
             f"{result.unchecked_games:,} games of {agent} against {opponent} come from the store "

@@ -40,7 +40,7 @@ class Scorecard:
     curve: tuple["Scorecard", ...] = ()
     """Given checkpoints, a scorecard for each number of `steps` that all the runs have."""
     misfit: float | None = None
-    """For one agent, the chance that one rating would give family ratings as far apart as these."""
+    """For one agent, the chance that one rating would give scores as scattered as these."""
 
     def figure(self, measure: str) -> Elo | Share | None:
         """A share by its name, or a rating by its key."""
@@ -110,7 +110,7 @@ def _warnings(card: Scorecard) -> Iterator[str]:
     if odd := [run.name for run in finals if run.misfit is not None and run.misfit < MISFIT_CHANCE]:
         yield (
             f"no one rating explains the scores of {', '.join(odd)}: they are better against some "
-            "families than others would suggest. The overall interval is widened to match."
+            "opponents than others would suggest. The overall interval is widened to match."
         )
     if 0 < len(card.runs) < FEW_RUNS:
         yield (

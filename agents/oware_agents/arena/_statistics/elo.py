@@ -70,7 +70,8 @@ class Performance:
     The interval holds the ratings that a score test does not reject. After a clean sweep it has
     one end only, and `elo` is that end. Where the matches disagree by more than chance expects,
     the test takes their scatter for its variance, and is Student's. With `groups`, which has a
-    label for each match, it is the groups that must agree. `misfit` is the chance of such scatter.
+    label for each match, the groups must agree too, and the wider interval stands. `misfit` is the
+    chance of such scatter, or the lesser of the two chances.
     """
 
     def __init__(
@@ -83,12 +84,16 @@ class Performance:
         self.interval, self.misfit = self._plausible(Z), 1.0
         ends = [end for end in self.interval if end is not None]
         self.elo = root(self._surprise, *ends) if len(ends) == 2 else ends[0]
-        labels = np.unique(list(groups) or range(len(matches)), return_inverse=True)[1]
-        if len(ends) == 2 and (freedom := int(labels.max())):
-            self.misfit = float(chdtrc(freedom, scatter := self._scatter(labels)))
-            if self.misfit < USUAL_MISFIT:
-                student = float(stdtrit(freedom, 0.975))
-                self.interval = self._plausible(student * math.sqrt(scatter / freedom))
+        deviations = Z
+        for named in (range(len(matches)), groups) if len(ends) == 2 else ():
+            kinds, labels = np.unique(named, return_inverse=True)
+            if (freedom := len(kinds) - 1) > 0:
+                chance = float(chdtrc(freedom, scatter := self._scatter(labels)))
+                self.misfit = min(self.misfit, chance)
+                if chance < USUAL_MISFIT:
+                    student = float(stdtrit(freedom, 0.975))
+                    deviations = max(deviations, student * math.sqrt(scatter / freedom))
+        self.interval = self._plausible(deviations)
 
     def expected(self, elo: float) -> Floats:
         return _logistic((elo - self._opponents) / ELO_PER_LOGIT)
