@@ -1,7 +1,7 @@
 """The keyword arguments that every environment takes, checked once."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +46,7 @@ class Setup:
         game: Game | str,
         owner: Callable[..., Any],
         batch: bool = False,
+        refused: Collection[str] = (),
         /,
         *,
         encoding: str = "onehot",
@@ -61,7 +62,8 @@ class Setup:
         game = make_game(game)
         for option in rules:
             if option not in rule_options(game):
-                allowed = [*_keywords(owner), *_keywords(Setup), *rule_options(game)]
+                shared = (name for name in _keywords(Setup) if name not in refused)
+                allowed = [*_keywords(owner), *shared, *rule_options(game)]
                 problem = (
                     _ELSEWHERE.get(option) and f"this form has no {option}: {_ELSEWHERE[option]}"
                 )

@@ -39,14 +39,14 @@ def make(
     for name, (usual, advice) in _REFUSED.items():
         if options.get(name, usual) != usual:
             raise ValueError(f"the JAX form cannot honour {name}={shown(options[name])}: {advice}")
-    setup = Setup(game, make, **options)
+    setup = Setup(game, make, False, _REFUSED, **options)
     terms = setup, checked_limit(max_episode_steps), flag("auto_reset", auto_reset)
     if opponent is None:
         if (seat, in_graph) != ("random", None):
             raise ValueError("seat and in_graph are for playing against an opponent: name one")
         return Env(*terms)
     native = NativeBatch(setup, 1, 1, None, opponent, seat)
-    native.reset(0)  # Under `jit`, nothing could refuse a start that leaves the learner no move.
+    _rehearse(native)
     seat, opponents = checked_seat(seat), native.opponents
     agent, *others = opponents.agents
     depth = getattr(agent, "store_depth", None) if agent.compiled and not others else None
@@ -58,3 +58,10 @@ def make(
             f"{shown(opponent)}"
         )
     return Versus(*terms, opponents, seat, depth if in_graph else None)
+
+
+def _rehearse(native: NativeBatch) -> None:
+    """Play a start and one step, while a fault in either can still raise a plain error."""
+    native.reset(0)
+    _, masks = native.observe(native.seats)
+    native.exchange(native.positions.copy(), masks.argmax(axis=1), native.finished.copy())

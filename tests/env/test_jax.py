@@ -152,6 +152,15 @@ def test_a_fixed_seat_holds_in_given_positions():
         env.init(0)
 
 
+def test_make_names_an_opponent_that_cannot_reply_and_offers_only_options_that_work():
+    with pytest.raises(ValueError, match="exact play is out of reach"):
+        make("oware", opponent="perfect", seat=0)
+    with pytest.raises(ValueError, match="played illegally"):
+        make("oware", opponent=lambda seen, mask: 9, seat=0)
+    with pytest.raises(TypeError, match=r"capture_reward, position, opening_moves, pits,"):
+        make("oware", colour="red")
+
+
 def test_an_agent_with_memory_is_told_its_games_apart():
     class Remembering(Agent):
         remembers = True
@@ -165,7 +174,7 @@ def test_an_agent_with_memory_is_told_its_games_apart():
 
     stored = {}
     env = make("awari", opponent=Remembering(make_game("awari"), "m"), auto_reset=True, seat=1)
-    stored.clear()  # Of the start that `make` tried.
+    stored.clear()  # Of the game that `make` rehearsed.
     seats, _, ended, _ = played(env, 16, 60)
     assert (seats == 1).all()
     assert len(stored) == 16 + ended.sum() > 40
