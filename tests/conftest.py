@@ -1,5 +1,6 @@
 import errno
 import os
+import signal
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,8 @@ import pytest
 # Kept between runs, so that kernels compile once, but apart from the user's own cache.
 os.environ["OWARE_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "oware")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A background job inherits "ignore", and the tests of Ctrl-C would then wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
