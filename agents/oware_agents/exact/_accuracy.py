@@ -7,20 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from oware_agents._search.history import ends_on_repetition
 from oware_agents.arena._play.generators import preserved, seed_all
-from oware_agents.arena._play.kernels import Games
+from oware_agents.arena._play.kernels import AGENT_FORFEITED, Games
 from oware_agents.arena._play.players import made_agent
 from oware_agents.arena._play.session import pairs_in
 from oware_agents.arena._results.findings import repeats_warning
 from oware_agents.arena._statistics.scores import clustered_interval
 from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
-from oware_agents.exact._sampling import Played, sample_games
+from oware_agents.exact._sampling import MOST_MOVES, Played, sample_games
 from oware_env import Agent, Game, make_game
 from oware_env._support.checks import flag, whole_number
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
-from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.chance import new_streams
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 
@@ -89,8 +88,8 @@ def measure_mistakes(
         seed_all(seed)
         doing = f"judging {games} games of {player.name}"
         bar = stack.enter_context(Progress(doing, games, "games", flag("progress", progress)))
-        for pairs, sample in _batches(player, other, games // 2, opening_moves, seed):
-            tally.add(pairs, *sample)
+        for played, pairs, whole in _batches(player, other, games // 2, opening_moves, seed):
+            tally.add(played, pairs, whole)
             bar.advance(2 * pairs)
     exact, estimated = tally.accuracies(True), tally.accuracies(False)
     names = player.name, other.name
@@ -100,30 +99,31 @@ def measure_mistakes(
 
 def _batches(
     player: Agent, other: Agent, pairs: int, opening_moves: int, seed: int
-) -> Iterator[tuple[int, tuple[Played, Flags, Games]]]:
-    """A number of pairs, and what `sample_games` gives for them."""
+) -> Iterator[tuple[Played, int, Games]]:
+    """The player's moves in some pairs, how many pairs, and their games."""
     # Streams of neighbouring seeds overlap, so the seed is scrambled first.
     streams = new_streams(int(new_streams(seed, 1)[0]), pairs)
     for start in range(0, pairs, _PAIRS_AT_ONCE):
         paired = np.repeat(streams[start : start + _PAIRS_AT_ONCE], 2)
-        seats = np.arange(len(paired)) % 2
-        yield len(paired) // 2, sample_games((player, other), seats, paired, opening_moves)
+        played, own, whole = sample_games(
+            (player, other), np.arange(len(paired)) % 2, paired, opening_moves
+        )
+        yield Played._make(column[own] for column in played), len(paired) // 2, whole
 
 
 class _Tally:
     def __init__(self, judge: Judge, most_worst: int) -> None:
         self.worst: tuple[Mistake, ...] = ()
-        self.games = 0
+        self.games = self._cut_off = 0
         self._distinct: set[int] = set()
         self._judge, self._most_worst = judge, most_worst
         self._counts: list[Numbers] = []  # By pair, exactness, phase; moves, choices, blunders.
 
-    def add(self, pairs: int, both: Played, own: Flags, games: Games) -> None:
+    def add(self, played: Played, pairs: int, games: Games) -> None:
         self.games += len(games)
+        self._cut_off += int((games["ending"] >= AGENT_FORFEITED).sum())  # How a game is stopped.
         self._distinct.update(games["fingerprint"].tolist())
-        played = Played._make(column[own] for column in both)
-        histories = both.histories(own) if ends_on_repetition(self._judge.game) else None
-        found = self._judge.verdicts(played.states, played.actions, histories)
+        found = self._judge.verdicts(played.states, played.actions)
         thirds: Any = 3 * played.states.boards.sum(1) / self._judge.game.total_seeds
         phase = (thirds <= 2).astype(int) + (thirds < 1)
         counts = np.zeros((pairs, 2, len(PHASES), 3), np.int64)
@@ -147,6 +147,11 @@ class _Tally:
             yield (
                 f"{asked - self.games:,} of {asked:,} games ended within their random openings, "
                 "and are left out. Fewer opening moves would keep them."
+            )
+        if self._cut_off:
+            yield (
+                f"{self._cut_off:,} of {self.games:,} games were cut off at {MOST_MOVES:,} moves, "
+                "and their loops weigh heavily in the figures. A quiet limit would end them."
             )
         yield from repeats_warning(*names, len(self._distinct), self.games)
 

@@ -22,8 +22,7 @@ def find_mistakes(
 ) -> list[Mistake]:
     """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
     judge, states = _judge_and_states(record, table_seeds, estimate_nodes)
-    histories = [states[: row + 1] for row in range(len(states))] if _repeats(record) else None
-    found = judge.verdicts(states, np.array(record.moves, np.int64), histories)
+    found = judge.verdicts(states, np.array(record.moves, np.int64), _repeats(record))
     rows = np.flatnonzero(found.mistaken).tolist()
     return [found.mistake(row, states[row], row, record.moves[row]) for row in rows]
 

@@ -1,7 +1,6 @@
 """Judging moves: exactly where the solver reaches, and by the engine's estimate elsewhere."""
 
 import functools
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -86,16 +85,14 @@ class Judge:
     def is_exact(self, states: States) -> Flags:
         return states.boards.sum(1) <= self._reach
 
-    def verdicts(
-        self, states: States, actions: Numbers, histories: Sequence[States] | None = None
-    ) -> Verdicts:
-        """Under the repetition rule, `histories` has the game up to each state."""
+    def verdicts(self, states: States, actions: Numbers, repeats: bool = False) -> Verdicts:
+        """With `repeats`, the states are one game's, in order, under the repetition rule."""
         exact = self.is_exact(states)
         values = np.full((len(states), self.game.pits), np.nan, np.float32)
         if exact.any():
             values[exact] = self._solver.results(states.packed[exact])
         for row in np.flatnonzero(~exact).tolist():
-            history = None if histories is None else histories[row]
+            history = states[: row + 1] if repeats else None
             for action, value in self._engine.analyse(states[row], history).values.items():
                 values[row, action] = value
         best, worst = np.nanmax(values, 1), np.nanmin(values, 1)

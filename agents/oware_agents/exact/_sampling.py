@@ -4,16 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oware_agents._search.history import ends_on_repetition
 from oware_agents.arena._play.kernels import ABANDONED, Games
 from oware_agents.arena._play.loop import Boards
 from oware_env import Agent, States, View, make_agent
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at, set_position
 from oware_env.kernels.chance import Words, draw, draw_each
 from oware_env.kernels.numbering import key_of
 from oware_env.kernels.openings import random_opening
+
+MOST_MOVES = 2000  # Oware without a quiet limit can go on for ever.
 
 
 class Played(NamedTuple):
@@ -23,15 +24,6 @@ class Played(NamedTuple):
     earlier: Numbers
     states: States
     actions: Numbers
-
-    def histories(self, chosen: Flags) -> list[States]:
-        """For each chosen move, its game's states from the end of the opening to its own."""
-        rows = {game: np.flatnonzero(self.game == game) for game in np.unique(self.game)}
-        whole = {game: self.states[own] for game, own in rows.items()}
-        return [
-            whole[game][: np.searchsorted(rows[game], row) + 1]
-            for row, game in zip(np.flatnonzero(chosen), self.game[chosen], strict=True)
-        ]
 
 
 def sample_games(
@@ -51,19 +43,18 @@ def sample_games(
     boards, anyone = Boards(game, len(streams), opening_moves), make_agent("random", game)
     boards.games["seat"], boards.streams[:] = seats, streams
     _open(boards.games, boards.positions, boards.streams, opening_moves, game.rules)
-    if ends_on_repetition(game):
-        boards.end_on_repetition()
     nothing = np.empty(0, np.int64)
     turns = [(nothing, nothing, boards.positions[:0], nothing, nothing)]
 
     def ask(side: int, games: Numbers, view: View) -> Numbers:
-        earlier, actions = boards.games["length"][games], np.empty(len(games), np.int64)
-        at_random = draw_each(drawn := boards.streams[games]) / 2.0**64 + 0.5 < exploration
-        boards.streams[games] = drawn
-        asked = ~at_random | agents[side].remembers  # Memory must miss no turn.
-        actions[asked] = view[asked].ask(agents[side])
-        actions[at_random] = view[at_random].ask(anyone)
-        turns.append((games, earlier, view.states.packed, actions, np.full(len(games), side)))
+        earlier, actions = boards.games["length"][games], np.full(len(games), ILLEGAL)
+        if earlier[0] < opening_moves + MOST_MOVES:
+            at_random = draw_each(drawn := boards.streams[games]) / 2.0**64 + 0.5 < exploration
+            boards.streams[games] = drawn
+            asked = ~at_random | agents[side].remembers  # Memory must miss no turn.
+            actions[asked] = view[asked].ask(agents[side])
+            actions[at_random] = view[at_random].ask(anyone)
+            turns.append((games, earlier, view.states.packed, actions, np.full(len(games), side)))
         return actions
 
     boards.play(ask, in_step=True)

@@ -170,3 +170,9 @@ def test_players_that_repeat_one_line_get_a_warning():
     assert exact.measure_mistakes(*players, games=40).warnings == ()
     (warning,) = exact.measure_mistakes(*players, games=40, opening_moves=0).warnings
     assert "only 2 of 40 games are distinct" in warning
+
+
+def test_endless_games_get_a_warning():
+    players = "engine:1nodes", "oware:pits=2,seeds=3,quiet_limit=none", "engine:1nodes"
+    report = exact.measure_mistakes(*players, games=4, opening_moves=2, estimate_nodes=1)
+    assert "cut off at 2,000 moves" in report.warnings[0]
