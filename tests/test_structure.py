@@ -8,10 +8,11 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["oware_env", "agents/oware_agents", "scripts"]
+NAMED_TUPLES = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}  # Public, by design.
 
 
 def is_private(name):
-    return name.startswith("_") and not name.endswith("__")
+    return name.startswith("_") and not name.endswith("__") and name not in NAMED_TUPLES
 
 
 @functools.cache
