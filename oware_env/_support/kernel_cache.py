@@ -73,6 +73,8 @@ def _digest(module: str) -> str:
     source = Path(sys.modules[module].__file__ or "").read_bytes()
     build = f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}"
     digest = hashlib.sha256(source + build.encode())
+    if module == __name__:  # What this file imports is about storage, and reaches no kernel.
+        return digest.hexdigest()[:16]
     for node in ast.parse(source).body:
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("oware_"):
             for alias in node.names:
