@@ -2,14 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path, PurePosixPath
+
+from oware_env._support import cgroups
 
 _TRIFLE = 2**24  # Bytes that are not worth the look at the limits.
-_PROCESS = Path("/proc/self")
-_GROUPS = Path("/sys/fs/cgroup")
 
 
 class TooLargeError(ValueError, MemoryError):
@@ -41,11 +38,11 @@ def _room() -> tuple[int, str]:
         import resource
 
         page = os.sysconf("SC_PAGE_SIZE")
-        pages = _words(_PROCESS / "statm") or ["0"] * 6
+        pages = cgroups.words_in(cgroups.PROCESS / "statm") or ["0"] * 6
         mapped, resident, of_files, _, _, data = (int(count) * page for count in pages[:6])
         held = resident - of_files  # The system can drop a file's pages and read them again.
         rooms += [(os.sysconf("SC_PHYS_PAGES") * page - held, "this machine")]
-        rooms += [(limit - held, "the container's limit") for limit in _group_limits()]
+        rooms += [(limit - held, "the container's limit") for limit in cgroups.memory_limits()]
         for kind, used, flag in (
             (resource.RLIMIT_AS, mapped, "v"),
             (resource.RLIMIT_DATA, data, "d"),
@@ -53,23 +50,6 @@ def _room() -> tuple[int, str]:
             if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
                 rooms += [(limit - used, f"the process's limit (ulimit -{flag})")]
     return min(rooms)
-
-
-def _group_limits() -> Iterator[int]:
-    """The limits of this process's control group and of those above it, in version 1 or 2."""
-    for line in _words(_PROCESS / "cgroup", "\n"):
-        controllers, _, group = line.partition(":")[2].partition(":/")
-        if not controllers or "memory" in controllers.split(","):
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            for folder in (PurePosixPath(group) / name).parents:
-                words = _words(_GROUPS / controllers / folder / name)
-                yield from (int(word) for word in words if word.isdecimal())
-
-
-def _words(path: Path, separator: str | None = None) -> list[str]:
-    with suppress(OSError):
-        return os.fsdecode(path.read_bytes()).strip().split(separator)
-    return []
 
 
 def _size(count: int) -> str:

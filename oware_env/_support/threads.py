@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from oware_env._support import cgroups
 from oware_env._support.checks import whole_number
 from oware_env._support.memory import how_many_fit
 
@@ -47,9 +48,9 @@ _limit: ContextVar[_Limit] = ContextVar("limit", default=_NO_LIMIT)
 
 
 def core_count() -> int:
-    """The cores that this process may use."""
+    """The cores that this process may use, by its affinity and any container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS)
+    return min(cores or 1, MOST_THREADS, *cgroups.cpu_limits())
 
 
 def checked_threads(threads: int | None) -> int | None:
@@ -106,12 +107,14 @@ def spread(
         return
     threads = how_many_fit(min(_threads.get() or core_count(), count), bytes_a_thread)
     size = _slice_size(count, seconds_each, threads)
-    starts = iter(range(0, count, size))
+    starts, taking = iter(range(0, count, size)), threading.Lock()
     halt, limit = np.zeros(1, HALT), _limit.get()
 
     def take_slices() -> None:
-        for start in starts:
-            if halt[0]["requested"]:
+        while not halt[0]["requested"]:
+            with taking:  # Without the GIL, an iterator can give two threads the same item.
+                start = next(starts, None)
+            if start is None:
                 return
             limit.enforce()
             work(slice(start, start + size), halt)

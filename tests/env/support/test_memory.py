@@ -6,23 +6,29 @@ import threading
 import pytest
 
 from oware_env import States
-from oware_env._support import memory
-from oware_env._support.threads import spread, using_threads
+from oware_env._support import cgroups, memory
+from oware_env._support.threads import core_count, spread, using_threads
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows' limits are not read")
 
 
 @pytest.fixture
 def system(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_PROCESS", tmp_path)
-    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    monkeypatch.setattr(cgroups, "PROCESS", tmp_path)
+    monkeypatch.setattr(cgroups, "_GROUPS", tmp_path)
 
     def write(files):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    return write
+    cgroups.cpu_limits.cache_clear()
+    yield write
+    cgroups.cpu_limits.cache_clear()
+
+
+def version_1(quota):
+    return {"cpu,cpuacct/cpu.cfs_quota_us": quota, "cpu,cpuacct/cpu.cfs_period_us": 100_000}
 
 
 @pytest.mark.parametrize(
@@ -39,6 +45,23 @@ def test_a_containers_limit_counts(system, files):
     assert len(States.initial("oware", 10**6)) == 10**6
     with pytest.raises(ValueError, match=r"take 120 MB .* the container's limit leaves 100 MB"):
         States.initial("oware", 5 * 10**6)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cgroup": "0::/", "cpu.max": "200000 100000"}, 2),
+        ({"cgroup": "0::/", "cpu.max": "50000 100000"}, 1),
+        ({"cgroup": "0::/", "cpu.max": "max 100000"}, 64),
+        ({"cgroup": "0::/pod/a", "pod/cpu.max": "250000 100000", "pod/a/cpu.max": "max 100000"}, 3),
+        ({"cgroup": "3:cpu,cpuacct:/docker/unseen", **version_1(200_000)}, 2),
+        ({"cgroup": "3:cpu,cpuacct:/", **version_1(-1)}, 64),
+    ],
+)
+def test_a_containers_share_of_a_large_host_sets_the_threads(system, monkeypatch, files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _pid: range(64), raising=False)
+    system(files)
+    assert core_count() == cores
 
 
 def test_what_the_process_already_holds_counts(system):
