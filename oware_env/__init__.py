@@ -42,4 +42,8 @@ __all__ = [
     "register_aec",
 ]
 
+# Pickles then name these where users import them, however the modules inside are arranged.
+for _kind in Oware, Awari, Kalah, State, States, Outcome, Termination:
+    _kind.__module__ = __name__
+
 _register_ours()

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from oware_env._core.encodings import encoding_named, observe
 from oware_env._core.state import (
+    PICKLE_VERSION,
     TERMINATIONS,
     TURN_LETTERS,
     IllegalMoveError,
@@ -27,6 +28,7 @@ from oware_env._support.checks import (
     unknown,
     whole_number,
 )
+from oware_env._support.formats import check_version
 from oware_env.kernels import bits, legal_moves, single
 from oware_env.kernels.bits import MOST_PITS
 from oware_env.kernels.observe import Floats
@@ -67,10 +69,8 @@ class Game:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         for name in _RULES if cls.__module__ != __name__ else ():
-            if (
-                next((base for base in cls.__mro__ if name in vars(base)), Game).__module__
-                != __name__
-            ):
+            definer = next((base for base in cls.__mro__ if name in vars(base)), Game)
+            if definer not in (Game, *GAMES.values()):
                 raise TypeError(
                     f"{cls.__name__} cannot replace {name}: batches and agents play the compiled "
                     "rules, and would ignore it. Use the game's options, or wrap the environment"
@@ -173,7 +173,11 @@ class Game:
         return dataclasses.astuple(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.options  # Without `rules`, whose layout may change.
+        return {"version": PICKLE_VERSION} | self.options  # Not `rules`, whose layout may change.
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        check_version("the pickled game", saved.pop("version", 1), PICKLE_VERSION)
+        vars(self).update(saved)
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self.options.items())
@@ -227,7 +231,7 @@ class Oware(Game):
     `grand_slam`: "void" takes none, "capture" takes them, and "forbidden" is a last resort.
     """
 
-    name: ClassVar[str] = "oware"
+    name = "oware"
     quiet_limit: int | None = 60
     seeds: int = field(default=4, kw_only=True)
     grand_slam: str = field(default="void", kw_only=True)
@@ -247,7 +251,7 @@ class Oware(Game):
 class Awari(Game):
     """A Kalah-like game that sows both stores, with `seeds` in each house (1-6)."""
 
-    name: ClassVar[str] = "awari"
+    name = "awari"
     seeds: int = 3
 
 
@@ -255,7 +259,7 @@ class Awari(Game):
 class Kalah(Game):
     """Kalah with `seeds` in each house (1-6). `capture_empty` captures opposite an empty house."""
 
-    name: ClassVar[str] = "kalah"
+    name = "kalah"
     seeds: int = 4
     capture_empty: bool = False
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from oware_env._support.formats import check_version
 from oware_env.kernels import bits
 
 if TYPE_CHECKING:
     from oware_env._core.game import Game
 
 TURN_LETTERS = "SN"
+PICKLE_VERSION = 2  # Of games and states. Version 1 has no number, and holds packed words.
 
 
 class IllegalMoveError(ValueError):
@@ -99,8 +101,27 @@ class State:
 
     __delattr__ = __setattr__
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return trusted_state, (self.game, self.packed, self._moves)
+    def __deepcopy__(self, _memo: object) -> State:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the `reason` that a game ended, since a bare board cannot always tell."""
+        outcome = self.game.outcome(self)
+        return {
+            "version": PICKLE_VERSION,
+            "game": self.game,
+            "position": str(self),
+            "reason": outcome.reason.value if outcome else None,
+        }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        check_version("the pickled state", saved["version"], PICKLE_VERSION)
+        state = saved["game"].position(saved["position"])
+        if saved["reason"]:
+            ended = with_reason(state.packed, saved["reason"])
+            state = trusted_state(state.game, ended, bits.NO_MOVES)
+        for name in State.__slots__:
+            object.__setattr__(self, name, getattr(state, name))
 
     def _repr_svg_(self) -> str:
         from oware_env._drawing.svg import board_svg
@@ -109,12 +130,19 @@ class State:
 
 
 def trusted_state(game: Game, position: bits.Position, moves: int) -> State:
-    """Wrap what a kernel returned, unchecked."""
+    """Wrap what a kernel returned, unchecked. Pickles of version 1 name this function."""
     state = object.__new__(State)
     object.__setattr__(state, "game", game)
     object.__setattr__(state, "packed", position)
     object.__setattr__(state, "_moves", moves)
     return state
+
+
+def with_reason(position: Any, reason: str) -> Any:
+    """A finished position, or the columns of many, as having ended for that reason."""
+    sides = bits.own_side(position), bits.other_side(position)
+    ending = getattr(bits, Termination(reason).name)
+    return bits.make_position(*sides, bits.turn_of(position), bits.quiet_of(position), ending)
 
 
 def portable_text(state: State) -> str:

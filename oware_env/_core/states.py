@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from oware_env._core.encodings import encoding_named, observe_batch
 from oware_env._core.game import Game, make_game
-from oware_env._core.state import State
+from oware_env._core.state import PICKLE_VERSION, TERMINATIONS, State, with_reason
 from oware_env._support.checks import InputTypeError, shown, whole_number
+from oware_env._support.formats import check_version
 from oware_env._support.memory import require_memory
 from oware_env.kernels import arrays, bits
 from oware_env.kernels.arrays import ILLEGAL, NONE_FOUND, Flags, Numbers
@@ -224,8 +225,30 @@ class States:
     def __repr__(self) -> str:
         return f"<{len(self):,} states of {self._game}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return States.from_packed, (self._game, self._packed)
+    def __deepcopy__(self, _memo: object) -> States:
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The arguments of `from_arrays`, and the rows that ended for each reason."""
+        endings = bits.ending_of(bits.columns(self._packed))
+        reasons = {name.value: np.flatnonzero(endings == n) for n, name in TERMINATIONS.items()}
+        return {
+            "version": PICKLE_VERSION,
+            "game": self._game,
+            "boards": self.boards.astype(np.uint8),
+            "stores": self.stores.astype(np.uint8),
+            "turns": self.turns.astype(np.uint8),
+            "quiet": np.array(self.quiet),
+            "reasons": reasons,
+        }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        check_version("the pickled states", saved["version"], PICKLE_VERSION)
+        arguments = (saved[name] for name in ("game", "boards", "stores", "turns", "quiet"))
+        packed = States.from_arrays(*arguments).packed.copy()
+        for reason, rows in saved["reasons"].items():
+            packed[rows] = np.stack(with_reason(bits.columns(packed[rows]), reason), 1)
+        vars(self).update(vars(States.from_packed(saved["game"], packed)))
 
 
 def trusted_states(game: Game, packed: Positions) -> States:
