@@ -17,7 +17,8 @@ from oware_env._core.game import Game
 from oware_env._envs.gym import GameEnv
 from oware_env._envs.setup import checked_options
 from oware_env._envs.vector import GameVectorEnv
-from oware_env._support.checks import require
+from oware_env._support.checks import require, whole_number
+from oware_env.kernels.chance import first_seed
 
 require("stable_baselines3", "train")
 
@@ -32,13 +33,14 @@ _OF_MAKE_VEC = ("num_envs", "vectorization_mode", "autoreset_mode")
 def make_vec_env(
     env_id: Game | str | EnvSpec,
     n_envs: int = 1,
-    seed: int | None = None,
+    seed: int | Sequence[int] | None = None,
     env_kwargs: dict[str, Any] | None = None,
     **options: Any,
 ) -> VecEnv:
     """A VecEnv of `n_envs` games, for an environment's ID or spec, or a game such as "oware".
 
     The environment's options go in `env_kwargs`, as in SB3's function of this name, or directly.
+    `seed` is an integer for the whole batch, or a list with one for each game.
     """
     options = _options_of(env_id) | (env_kwargs or {}) | options
     options.setdefault("num_envs", n_envs)  # Gymnasium's name for it works too.
@@ -86,6 +88,18 @@ class _BatchVecEnv(VecEnv):
 
     def set_opponent(self, opponent: Any) -> None:
         self._batch.set_opponent(opponent)
+
+    def seed(self, seed: int | Sequence[int] | None = None) -> Sequence[int | None]:
+        """Seed the next reset, and return each game's seed. Nearby integers share no games."""
+        if seed is None:
+            seed = np.random.randint(2**31)  # From the global generator, as in SB3.
+        if not isinstance(seed, Sequence | np.ndarray):
+            first = first_seed(whole_number("seed", seed, 0))
+            seed = range(first, first + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(f"expected {self.num_envs} seeds, one an environment, not {len(seed)}")
+        self._seeds = [whole_number("seed", each, 0) for each in seed]
+        return self._seeds
 
     def reset(self) -> Any:
         starts = [checked_options(given, "position").get("position") for given in self._options]

@@ -41,20 +41,3 @@ class GymnasiumForm:
         if seed is not None:
             self._given_generator = None
         return seed if self._given_generator is None else int(self._given_generator.integers(2**63))
-
-
-class ExactValues(np.ndarray):
-    """Values whose NaNs mark illegal moves. Gymnasium's checker must find two such arrays equal."""
-
-    def __eq__(self, other: object) -> Any:
-        if not isinstance(other, ExactValues):
-            return np.asarray(self) == other
-        return np.isclose(np.asarray(self), np.asarray(other), 0, 0, equal_nan=True)
-
-    def __array_function__(self, function: Any, kinds: Any, args: Any, kwargs: Any) -> Any:
-        kwargs = {"equal_nan": True} | kwargs if function is np.allclose else kwargs
-        return super().__array_function__(function, kinds, args, kwargs)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        """Whatever is computed from them is a plain array."""
-        return np.asarray(array)[()] if return_scalar else np.asarray(array)

@@ -17,30 +17,20 @@ from oware_env.kernels.bits import Positions, columns, turn_of
 from oware_env.kernels.episodes import pass_turns
 
 
-class _Step(NamedTuple):
+class BatchStep(NamedTuple):
+    """What a Batch returns: new arrays, a row a game.
+
+    `observations`, `masks` and `turns` are for the player now to move. `rewards` has a column for
+    each player. `terminated`, `illegal_move` and `truncated` mark what this step did.
+    """
+
     observations: Any
     masks: NDArray[np.int8]
     turns: NDArray[np.int64]
     rewards: NDArray[np.float32]
     terminated: NDArray[np.bool_]
     illegal_move: NDArray[np.bool_]
-
-
-class BatchStep(_Step):
-    """What a Batch returns: new arrays, a row a game.
-
-    `observations`, `masks` and `turns` are for the player now to move. `rewards` has a column for
-    each player. `terminated`, `illegal_move` and `truncated` mark what this step did. The last is
-    no part of the tuple.
-    """
-
     truncated: NDArray[np.bool_]
-
-    def _replace(self, /, **changes: Any) -> "BatchStep":
-        extra = {"truncated": changes.pop("truncated")} if "truncated" in changes else vars(self)
-        step = super()._replace(**changes)
-        vars(step).update(extra)  # A step that was rebuilt from its items has none.
-        return step
 
 
 class Batch:
@@ -111,11 +101,8 @@ class Batch:
         boards, turns = self._boards, _turns(self._boards.positions)
         observations, masks = boards.observe(turns)
         masks[boards.cut_short.nonzero()[0]] = 0
-        step = BatchStep(
-            boards.setup.shown(observations, masks), masks, turns, rewards, terminated, illegal
-        )
-        step.truncated = truncated
-        return step
+        observations = boards.setup.shown(observations, masks)
+        return BatchStep(observations, masks, turns, rewards, terminated, illegal, truncated)
 
 
 def _turns(positions: Positions) -> NDArray[np.int64]:

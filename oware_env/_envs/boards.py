@@ -22,9 +22,9 @@ from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels import episodes
 from oware_env.kernels.arrays import Flags
 from oware_env.kernels.bits import Positions, pack_positions, unpack_position
-from oware_env.kernels.chance import Words, new_streams
+from oware_env.kernels.chance import Words, first_seed, new_streams
 from oware_env.kernels.episodes import Indices
-from oware_env.kernels.lines import LONGEST_LINE, Replayed, begin_lines, new_lines
+from oware_env.kernels.lines import Replayed, begin_lines, new_lines
 from oware_env.kernels.observe import Floats, Masks
 
 Seeds = int | Sequence[int | None] | None
@@ -50,15 +50,17 @@ class Boards:
         "finished",
         "cut_short",
     )
+    _REPLACED: tuple[str, ...] = ("started", "lines")  # Never changed in place, so not copied.
 
     def __init__(self, setup: Setup, count: int, threads: int | None, limit: int | None) -> None:
         self.setup = setup
         self.count = whole_number("the number of environments", count, 1, MOST_STATES)
         # Two steps' observations are alive at once, beside the games and their copies.
-        repeats = setup.end_on_repetition and setup.game.name == "oware"
-        each = 8 * setup.layout.size + 200 + repeats * sum(part.nbytes for part in new_lines(1))
+        each = 8 * setup.layout.size + 200
+        if setup.end_on_repetition:
+            each += sum(part.nbytes for part in new_lines(1))
         require_memory(f"{self.count:,} environments", self.count * each)
-        self.lines = new_lines(self.count) if repeats else None
+        self.lines = new_lines(self.count) if setup.end_on_repetition else None
         self.everyone = np.arange(self.count, dtype=np.int64)
         self._usual_start = self._start_positions(setup.position)
         self.positions = np.resize(self._usual_start, (self.count, self._usual_start.shape[1]))
@@ -74,14 +76,14 @@ class Boards:
     def changing(self) -> Iterator[Positions]:
         """Run a step or a reset, undoing it if it fails part-way. Yields the positions before."""
         kept = {name: getattr(self, name) for name in self._CHANGING}
-        started, lines = self.started, self.lines
+        replaced, lines = {name: getattr(self, name) for name in self._REPLACED}, self.lines
         try:
             vars(self).update({name: array.copy() for name, array in kept.items()})
-            self.lines = lines and lines._replace(heads=lines.heads.copy())
+            self.lines = lines and lines._replace(heads=lines.heads.copy()).with_room()
             with using_threads(self._threads):
                 yield kept["positions"]
         except BaseException:
-            vars(self).update(kept, started=started, lines=lines)
+            vars(self).update(kept | replaced)
             raise
 
     def reset(self, seed: Seeds, position: Any = None, games: Indices | None = None) -> None:
@@ -96,7 +98,8 @@ class Boards:
                 if seeds[game] is not None:
                     self.streams[game] = new_streams(checked_seed(seeds[game]), 1)[0]
         elif seed is not None:
-            self.streams[games] = new_streams(checked_seed(seed), self.count)[games]  # type: ignore[arg-type]
+            first = first_seed(whole_number("seed", seed, 0))
+            self.streams[games] = new_streams(first, self.count)[games]
         self.restart(games, starts)
         self.started = True
 
@@ -154,12 +157,9 @@ class Boards:
     def truncate(self, idle: Flags) -> Flags:
         """Count a step, and mark the games out of time: as in TimeLimit, ended ones too."""
         self.steps += ~idle
-        if self._limit is None and not self.lines:
+        if self._limit is None:
             return np.zeros(self.count, np.bool_)
-        truncated = self.steps >= (self._limit or np.inf)
-        if self.lines:
-            truncated |= (self.lines.lengths >= LONGEST_LINE) & ~self.finished
-        truncated &= ~idle
+        truncated = (self.steps >= self._limit) & ~idle
         self.cut_short |= truncated & ~self.finished
         self.finished |= truncated
         return truncated

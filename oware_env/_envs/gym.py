@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._envs.base import ExactValues, GymnasiumForm, NotStartedError
+from oware_env._envs.base import GymnasiumForm, NotStartedError
 from oware_env._envs.episode import Episode
 from oware_env._envs.opponents import (
     DEFAULT_OPPONENT,
@@ -23,11 +23,9 @@ from oware_env._envs.opponents import (
 )
 from oware_env._envs.setup import Setup, checked_options
 from oware_env._support.checks import checked_seed
-from oware_env._support.identifiers import new_ids
 from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES
 from oware_env.kernels.chance import Words, new_streams
 from oware_env.kernels.episodes import Indices, draw_seats
-from oware_env.kernels.tickets import make_ticket
 
 
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
@@ -60,7 +58,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._setup = Setup(game, GameEnv, **options).prepared()
         self._chosen_seat = checked_seat(seat)
         self._renderer = Renderer(render_mode)
-        self._opponents = Opponents(opponent, self._setup)
+        self._opponents = self._next_opponents = Opponents.given(opponent, self._setup)
         self.game = self._setup.game
         self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(self.game.pits)
@@ -83,12 +81,11 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         return self._started("action_masks()").mask(self._seat).view(np.bool_)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent or the mix, for the game in progress too."""
-        replaced, self._opponents = self._opponents, Opponents(opponent, self._setup)
-        self._facing = _drawn(self._opponents.draw, self._stream)
-        if self._episode is not None:
-            self._episode.ticket = make_ticket(new_ids(), 0)
-        replaced.close()
+        """Change the opponent or the mix, from the next episode on."""
+        replaced = self._next_opponents
+        self._next_opponents = Opponents.given(opponent, self._setup)
+        if replaced is not self._opponents:
+            replaced.close()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -99,14 +96,14 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         for _ in range(START_ATTEMPTS):
             episode = Episode(self._setup, stream, position)
             seat = _drawn(functools.partial(draw_seats, self._chosen_seat), stream)
-            facing = _drawn(self._opponents.draw, stream)
-            episode.reply(self._opponents.agents[facing], seat, stream)
+            facing = _drawn(self._next_opponents.draw, stream)
+            episode.reply(self._next_opponents.agents[facing], seat, stream)
             if episode.moves != NO_MOVES:
                 break
         else:
             raise no_move_left(position or self._setup.position)
         super().reset(seed=seed)
-        return self._adopt(episode, stream, seat, facing)
+        return self._adopt(episode, stream, seat, self._next_opponents, facing)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         episode, calls = self._episode or self._started("step()"), self._opponents.calls
@@ -138,7 +135,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             raise ResetNeeded("the game is over: call reset() before step()")
         reward = episode.move(action, stream)
         reward -= episode.reply(self._opponents.agents[self._facing], self._seat, stream)
-        observation, info = self._adopt(episode, stream, self._seat, self._facing)
+        observation, info = self._adopt(episode, stream, self._seat, self._opponents, self._facing)
         return observation, reward, episode.moves == NO_MOVES, False, info
 
     def render(self) -> Any:
@@ -146,16 +143,18 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
 
     def close(self) -> None:
         self._renderer.close()
-        self._opponents.close()
+        for opponents in {self._opponents, self._next_opponents}:
+            opponents.close()
 
     def _adopt(
-        self, episode: Episode, stream: Words, seat: int, facing: int
+        self, episode: Episode, stream: Words, seat: int, opponents: Opponents, facing: int
     ) -> tuple[Any, dict[str, Any]]:
         info, mask = episode.info(seat), episode.mask(seat)  # Solving can be interrupted.
         info["action_mask"], info["seat"], info["opponent"] = mask, seat, facing
-        if self._setup.exact_values:
-            info["exact_values"] = info["exact_values"].view(ExactValues)
         self._episode, self._stream, self._seat, self._facing = episode, stream, seat, facing
+        replaced, self._opponents = self._opponents, opponents
+        if replaced is not opponents:
+            replaced.close()
         if self.render_mode == "human":
             self.render()
         return self._setup.shown(episode.observation(self._seat), mask), info

@@ -1,13 +1,15 @@
 """Whom the learner plays, and from which seat: drawn afresh for each episode."""
 
 import functools
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_env._agents.agent import Agent
 from oware_env._agents.names import make_agent
 from oware_env._agents.view import View
 from oware_env._envs.setup import Setup
@@ -21,16 +23,51 @@ DEFAULT_OPPONENT = "minimax:2"
 START_ATTEMPTS = 100
 
 
-class Opponents:
-    """One opponent, or a mix: a list, a dict of weights, or a list of (opponent, weight)."""
+class Opponent(NamedTuple):
+    agent: Agent
+    entry: int  # Its place in the mix that it was drawn from, which `info["opponent"]` gives.
+    owned: bool  # It was made here from a name, and so is closed here.
 
-    def __init__(self, opponent: Any, setup: Setup) -> None:
-        mix, weights = weighted(opponent)
-        totals = np.cumsum(weights / weights.max())
+
+def make_opponent(player: Any, entry: int, setup: Setup) -> Opponent:
+    agent = make_agent(
+        player, setup.game, encoding=setup.encoding, mask_in_observation=setup.mask_in_observation
+    )
+    return Opponent(agent, entry, isinstance(player, str))
+
+
+class Opponents:
+    """The `mix` that new games draw from, and `earlier` opponents that are finishing their games.
+
+    A game is `facing` an index into the two together.
+    """
+
+    def __init__(self, mix: list[Opponent], weights: list[float], earlier: list[Opponent]) -> None:
+        self.mix, self.weights, self.earlier = mix, weights, earlier
+        self.agents = [opponent.agent for opponent in mix + earlier]
+        self.entries = np.array([opponent.entry for opponent in mix + earlier], np.int64)
+        totals = np.cumsum(weights)
         self._cumulative = totals / totals[-1]
-        form: Any = {"encoding": setup.encoding, "mask_in_observation": setup.mask_in_observation}
-        self.agents = [make_agent(player, setup.game, **form) for player in mix]
-        self._named = [isinstance(player, str) for player in mix]
+
+    @staticmethod
+    def given(opponent: Any, setup: Setup) -> "Opponents":
+        """One opponent, or a mix: a list, a dict of weights, or a list of (opponent, weight)."""
+        players, weights = weighted(opponent)
+        mix = [make_opponent(player, entry, setup) for entry, player in enumerate(players)]
+        return Opponents(mix, (weights / weights.max()).tolist(), [])
+
+    def with_earlier(self, earlier: list[Opponent]) -> "Opponents":
+        return Opponents(self.mix, self.weights, earlier)
+
+    def without_idle(self, facing: Indices) -> tuple["Opponents", Indices]:
+        """Close the earlier opponents that no game faces, and number the others afresh."""
+        needed = np.bincount(facing, minlength=len(self.agents)) > 0
+        needed[: len(self.mix)] = True
+        if needed.all():
+            return self, facing
+        kept = self.with_earlier(list(itertools.compress(self.earlier, needed[len(self.mix) :])))
+        self.close(but=kept.agents)
+        return kept, (needed.cumsum() - 1)[facing]
 
     @functools.cached_property
     def calls(self) -> Indices | None:
@@ -45,7 +82,7 @@ class Opponents:
         return {name: value for name, value in vars(self).items() if name != "calls"}
 
     def draw(self, games: Indices, streams: Words, facing: Indices) -> None:
-        """Write into `facing` the index of an opponent for each of `games`."""
+        """Write into `facing` an opponent of the mix for each of `games`."""
         draw_opponents(games, self._cumulative, streams, facing)
 
     def ask(self, drawn: Indices, games: Indices, view: View) -> Indices:
@@ -58,11 +95,10 @@ class Opponents:
                 actions[own] = view[own].ask(agent)
         return actions
 
-    def close(self) -> None:
-        """Close the agents that were made here from names. The others have their own owners."""
-        for agent, named in zip(self.agents, self._named, strict=True):
-            if named:
-                agent.close()
+    def close(self, but: Sequence[Agent] = ()) -> None:
+        for opponent in self.mix + self.earlier:
+            if opponent.owned and not any(opponent.agent is kept for kept in but):
+                opponent.agent.close()
 
 
 def checked_seat(seat: Any) -> int:

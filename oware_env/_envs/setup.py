@@ -25,6 +25,7 @@ from oware_env.kernels.bits import Positions
 from oware_env.kernels.episodes import ON_ILLEGAL
 from oware_env.kernels.observe import Floats, Masks
 from oware_env.kernels.openings import MOST_OPENING_MOVES
+from oware_env.kernels.repetition import ends_on_repetition
 
 _AGAINST_ONE = "it is for gymnasium.make and make_vec, where one seat is played for you"
 _IN_BATCHES = "it is for batches, so pass it to gymnasium.make_vec"
@@ -54,7 +55,7 @@ class Setup:
         on_illegal: str = "forfeit",
         position: State | States | str | None = None,
         opening_moves: int = 0,
-        end_on_repetition: bool = False,
+        end_on_repetition: bool | None = None,
         exact_values: bool = False,
         mask_in_observation: bool = False,
         **rules: Any,
@@ -78,10 +79,11 @@ class Setup:
         if not (batch and isinstance(position, States | list | tuple)):
             self.position = self.live_state(self.position)
         self.opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
-        self.end_on_repetition = flag("end_on_repetition", end_on_repetition)
+        asked = None if end_on_repetition is None else flag("end_on_repetition", end_on_repetition)
+        self.end_on_repetition = ends_on_repetition(self.game.rules, asked)
         self.exact_values = flag("exact_values", exact_values)
-        if self.exact_values and self.end_on_repetition and self.game.name == "oware":
-            raise ValueError("exact_values are for the quiet limit, not for end_on_repetition=True")
+        if self.exact_values and self.end_on_repetition:
+            raise ValueError("exact_values need a quiet limit, and are not for end_on_repetition")
 
     def prepared(self) -> Self:
         """With its solver, whose table is built now so that no step has to wait for it."""

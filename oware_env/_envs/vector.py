@@ -1,6 +1,6 @@
 """The native batch as a Gymnasium VectorEnv."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._envs import snapshots
 from oware_env._envs.base import GymnasiumForm
 from oware_env._envs.boards import Seeds
 from oware_env._envs.opponents import DEFAULT_OPPONENT
@@ -30,9 +31,10 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
     """`num_envs` games against `opponent`, stepped together in compiled code.
 
     Spaces, rewards, start, end and arguments are those of the single environment, and so are the
-    games: environment i, after `reset(seed=s)`, plays as a single one does after
-    `reset(seed=s + i)`, on any number of `threads`. `max_episode_steps` truncates as TimeLimit
-    does, and `agent.act_batch(env)` gives an agent's moves in the learners' seats.
+    games: given a list of seeds, each environment plays as a single one does with its seed, on any
+    number of `threads`. One integer gives games that no other integer's batch has.
+    `max_episode_steps` truncates as TimeLimit does, and `agent.act_batch(env)` gives an agent's
+    moves in the learners' seats.
     """
 
     metadata = {  # noqa: RUF012
@@ -82,7 +84,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         return self._games.observe(self._games.seats)[1].view(np.bool_)
 
     def set_opponent(self, opponent: Any) -> None:
-        """Change the opponent or the mix, for the games in progress too."""
+        """Change the opponent or the mix, from each game's next episode on."""
         self._games.set_opponent(opponent)
 
     def reset(
@@ -119,13 +121,20 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         return observations, rewards, terminated, truncated, infos | final
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
-        """The games and their random streams, as arrays for a checkpoint."""
-        return self._games.snapshot()
+        """The games and their random streams, as arrays of numbers for a checkpoint."""
+        return snapshots.take(self._games)
 
-    def restore(self, snapshot: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """Go on from a `snapshot`, and return what `reset` does. Opponents forget the past."""
+    def restore(
+        self, snapshot: Mapping[str, Any], *, earlier_opponents: Sequence[Any] = ()
+    ) -> tuple[Any, dict[str, Any]]:
+        """Go on from a `snapshot`, and return what `reset` does. Opponents forget the past.
+
+        Raises ValueError unless the game, the seat and the mix of opponents are the snapshot's.
+        `earlier_opponents` are those of yours that `set_opponent` had replaced, and that some
+        games were still playing. They are found by their names.
+        """
         with self._games.changing():
-            self._games.restore(snapshot)
+            snapshots.restore(self._games, snapshot, earlier_opponents)
             return self._look()
 
     def render(self) -> tuple[Any, ...] | None:

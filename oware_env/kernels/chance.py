@@ -62,8 +62,16 @@ def draw_each(streams: Words) -> Words:
 
 
 def new_streams(seed: int | None, count: int) -> Words:
-    """Independent streams. Stream i is stream 0 of `seed + i`, as vector environments expect."""
+    """The streams of `count` single environments, seeded `seed`, `seed + 1` and so on."""
     if seed is None:
         seed = int(np.random.default_rng().integers(2**63))
     seeds = np.uint64(seed % 2**64) + np.arange(count, dtype=np.uint64)
     return draw_each(seeds.view(np.int64))
+
+
+def first_seed(batch_seed: int) -> int:
+    """The seed of a batch's first game, from which its other games count up.
+
+    It is a hash, so that batches with nearby seeds share no games.
+    """
+    return int(np.random.SeedSequence(batch_seed).generate_state(1, np.uint64)[0]) // 4

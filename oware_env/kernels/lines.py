@@ -27,9 +27,8 @@ from oware_env.kernels.hashing import below, hash_sides
 from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity
 from oware_env.kernels.rules import play
 
-LONGEST_LINE = 2000  # Of a batch. Its rings have a little more room, so that a step can be undone.
-RING = 2048
-
+_FIRST_RING = 128  # Moves. It doubles whenever a line needs more.
+_SPARE = 8  # Room for a step's moves beside the line that undoing the step brings back.
 _FIRST, _END = 3, 4  # The columns of `heads` after its position.
 _ACTIONS, _HASHES = 8, 2**13
 _PADDING = 32  # Rows a power of two apart would all compete for one set of the processor's cache.
@@ -48,17 +47,26 @@ class Lines(NamedTuple):
     def part(self, games: slice) -> "Lines":
         return Lines(self.heads[games], self.marks[games])
 
-    def with_room_for(self, moves: int) -> "Lines":
-        """These, or longer rings for games that have made up to that many moves in all."""
-        if moves < (ring := _ring(self)):
+    def with_room(self) -> "Lines":
+        """These, with rings that are long enough for another step."""
+        if self.lengths.max() + _SPARE <= (ring := _ring(self)):
             return self
-        return Lines(self.heads, np.pad(self.marks[:, :ring], [(0, 0), (0, ring + _PADDING)]))
+        # A move's place is its number modulo the ring, so two copies hold each in its new place.
+        marks = np.hstack([self.marks[:, :ring], self.marks])
+        return Lines(self.heads, marks).with_room()
+
+    def fit_their_rings(self) -> bool:
+        """Whether kernels can safely be given these, which came from a file."""
+        if self.marks.dtype != np.uint16 or self.marks.shape[:-1] != (len(self.heads),):
+            return False
+        ring, lengths = _ring(self), self.lengths
+        is_power_of_two = ring > 0 and ring.bit_count() == 1
+        return is_power_of_two and bool(lengths.min() >= 0 and lengths.max() <= ring)
 
 
-def new_lines(count: int, ring: int = RING) -> Lines:
-    return Lines(
-        np.zeros((count, _END + 1), np.int64), np.zeros((count, ring + _PADDING), np.uint16)
-    )
+def new_lines(count: int) -> Lines:
+    heads = np.zeros((count, _END + 1), np.int64)
+    return Lines(heads, np.zeros((count, _FIRST_RING + _PADDING), np.uint16))
 
 
 @inline

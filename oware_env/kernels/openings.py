@@ -26,8 +26,8 @@ def random_opening(
 ) -> tuple[Position, int]:
     """Play `length` random moves, stopping short of one that ends the game. Gives how many.
 
-    Each caller brings its own way to `draw`, since released seeds must keep their games. The
-    actions go into `moves`. With `undecided`, it stops short of a majority too.
+    Environments and matches `draw` in different ways, and people cite the seeded games of both.
+    The actions go into `moves`. With `undecided`, it stops short of a majority too.
     """
     for played in range(length):
         action = any_move(legal_moves(position, rules), draw(streams, game))

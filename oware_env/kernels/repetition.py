@@ -12,9 +12,21 @@ from oware_env.kernels.bits import (
     quiet_of,
     turn_of,
 )
+from oware_env.kernels.options import NO_QUIET_LIMIT, OWARE, kind_of, quiet_limit
 from oware_env.kernels.rules import ended_with_sweep
 
 Line = tuple[Position, ...]  # A game's positions since its last capture. The present one is last.
+
+
+def ends_on_repetition(rules: int, asked: bool | None = None) -> bool:
+    """Whether the rule is in force, given the option `end_on_repetition`.
+
+    Only in Oware can a position come again. With no quiet limit the rule is the default, since
+    nothing else stops two players circling.
+    """
+    if kind_of(rules) != OWARE:
+        return False
+    return quiet_limit(rules) == NO_QUIET_LIMIT if asked is None else asked
 
 
 @inline

@@ -6,7 +6,6 @@ import importlib
 import inspect
 import json
 import re
-import tempfile
 from pathlib import Path
 
 import gymnasium
@@ -14,7 +13,7 @@ import numpy as np
 import pettingzoo
 import typer
 
-from oware_agents import exact, make_agent
+from oware_agents import make_agent
 from oware_agents.arena import evaluate
 from oware_cli.main import build_app
 from oware_env import Batch
@@ -128,14 +127,14 @@ def baseline_moves(name, game):
     depth = int(name.partition(":")[2]) if name.startswith(("minimax", "positional")) else 0
     late = {"oware": 100, "awari": 16, "kalah": 30}[game]
     batch = Batch(game, 3 if depth > 14 else 24, opening_moves=late if depth > 14 else 9)
-    batch.reset(seed=7)
+    batch.reset(seed=list(range(7, 7 + len(batch))))
     return "".join(map(str, make_agent(name, game, seed=7).act_batch(batch)))
 
 
 def vector_trajectory(game, mode):
     options = {"opponent": {"easy": 1, "random": 2}, "opening_moves": 30, "autoreset_mode": mode}
     env, seen = gymnasium.make_vec("oware_env/Oware-v0", 16, game=game, **options), []
-    _, info = env.reset(seed=7)
+    _, info = env.reset(seed=list(range(7, 7 + 16)))
     for step in range(60):
         actions = [pick(mask, step) if mask.any() else 0 for mask in info["action_mask"]]
         observations, rewards, _, _, info = env.step(actions)
@@ -152,21 +151,6 @@ def arena_games(agent, game, opening_moves):
     played = evaluate(agent, game, "easy", games=40, opening_moves=opening_moves, seed=7)
     (result,) = played.results
     return f"{result.pairs} {result.mean_length} {result.mean_margin} {result.distinct_games}"
-
-
-def analysed_games(agent, game, opening_moves):
-    options = {"opening_moves": opening_moves, "table_seeds": 6, "estimate_nodes": 20}
-    report = exact.measure_mistakes(agent, game, "random", games=36, seed=7, **options)
-    counts = [(a.moves, a.blunders) for a in (*report.exact.values(), *report.estimated.values())]
-    return f"{counts} {[f'{each.state} {each.index}' for each in report.worst[:2]]}"
-
-
-def labelled_positions(agent, game):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "labels.npz"
-        exact.export_labels(path, game, 300, agent=agent, seed=7, table_seeds=6)
-        labels = exact.load_labels(path)
-    return digest(*(labels[name] for name in ("boards", "stores", "turns", "quiet", "results")))
 
 
 def trajectories():
@@ -193,10 +177,7 @@ def trajectories():
     for label, agent in ("minimax:2", "minimax:2"), ("wanderer", wanderer):
         for game, opening in ("awari:seeds=2", 12), ("kalah:seeds=2", 4), ("oware", 4):
             found[f"arena {label} at {game}"] = arena_games, agent, game, opening
-            found[f"analyse {label} at {game}"] = analysed_games, agent, game, opening
-            found[f"label {label} at {game}"] = labelled_positions, agent, game
         found[f"arena {label} with no limit"] = arena_games, agent, "oware:quiet_limit=none", 4
-        found[f"analyse {label} with no limit"] = analysed_games, agent, "oware:quiet_limit=none", 4
     return found
 
 

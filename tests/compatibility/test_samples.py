@@ -1,16 +1,17 @@
-"""Pickles and specs that earlier releases stored."""
+"""Pickles, snapshots, specs and records that earlier releases stored."""
 
 import pickle
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import pytest
 import reference
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import data_equivalence
 from reference import plain
 
-from oware_env import Awari, Kalah, Oware, Termination
+from oware_env import Awari, GameVectorEnv, Kalah, Oware, States, Termination, records
 
 SAMPLES = Path(__file__).parents[1] / "data" / "formats"
 GAMES = [Oware(), Oware(None), Awari(2), Kalah(3, True)]
@@ -59,6 +60,73 @@ def test_pickled_batches_of_states_open_and_expand():
             for state in map(plain, states)
             for action in reference.legal_moves(game, state)
         ]
+
+
+def test_pickled_finished_states_keep_the_reason_that_they_ended():
+    sample = unpickled(3)
+    reasons = ["repetition", "majority", "no_legal_move", "quiet_limit", "majority"]
+    reasons += ["no_legal_move", "empty_row", "majority", "empty_row"]
+    assert [state.game.outcome(state) for state in sample["states"]] == sample["outcomes"]
+    assert [outcome.reason for outcome in sample["outcomes"]] == reasons
+    assert [state for states in sample["many"] for state in states] == sample["states"]
+    assert str(sample["states"][0]) == "0-0-0-0-0-0-5-7-N-12"
+    assert all(type(states) is States for states in sample["many"])
+
+
+SMALL = "oware:pits=3,quiet_limit=none,seeds=2"
+KALAH = {"game": "kalah", "opponent": {"random": 1, "easy": 2}, "max_episode_steps": 12}
+
+
+def restored(name, **options):
+    env = GameVectorEnv(num_envs=4, opening_moves=2, **options)
+    with np.load(SAMPLES / f"snapshot-1-{name}.npz") as snapshot:
+        env.restore(snapshot)
+    return env
+
+
+def first_game_after(env, steps):
+    for step in range(steps):
+        masks = env.action_masks()
+        env.step([np.flatnonzero(mask)[step % mask.sum()] if mask.any() else 0 for mask in masks])
+    return str(env.states[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "later"),
+    [
+        ("kalah", KALAH, "7-1-7-1-1-7-7-0-0-6-1-3-3-4-S"),
+        ("repetition", {"game": SMALL, "end_on_repetition": True}, "1-4-3-2-2-0-0-0-S-2"),
+        ("endless", {"game": SMALL, "end_on_repetition": False}, "0-0-1-0-0-1-6-4-S-64"),
+    ],
+)
+def test_a_snapshot_of_version_1_goes_on_as_it_did_in_its_release(name, options, later):
+    assert first_game_after(restored(name, **options), 30) == later
+
+
+def test_a_snapshot_of_endless_games_goes_on_under_the_repetition_rule():
+    env = restored("endless", game=SMALL)
+    assert str(env.states[0]) == "0-0-1-0-0-1-6-4-S-4"
+    first_game_after(env, 3)
+    assert env.game.outcome(env.states[0]).reason == "repetition"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("kalah", KALAH | {"seat": 0}, "learners in seat 1"),
+        ("kalah", KALAH | {"opponent": "easy"}, "a mix of 2 opponents or more"),
+        ("repetition", {"game": SMALL, "end_on_repetition": False}, "end_on_repetition=True"),
+    ],
+)
+def test_a_snapshot_of_version_1_is_refused_where_it_shows_a_mismatch(name, options, message):
+    with pytest.raises(ValueError, match=message):
+        restored(name, **options)
+
+
+def test_a_record_of_version_2_opens_with_its_rules():
+    (record,) = records.read(SAMPLES / "record-2.ogn")
+    assert record.game == Oware(pits=4, seeds=3, grand_slam="capture")
+    assert (record.moves, record.comments) == ((0, 1, 2), {1: "A comment."})
 
 
 def test_a_stored_spec_makes_the_environment_that_it_names():

@@ -22,7 +22,7 @@ def test_sb3s_checker_passes_without_warnings(game):
 
 def test_the_native_batch_equals_sb3s_own_vector_of_single_environments(game):
     env_id, options = f"oware_env/{game.name.title()}-Minimax3-v0", {"capture_reward": 0.25}
-    ours = make_vec_env(env_id, 6, seed=4, env_kwargs=options)
+    ours = make_vec_env(env_id, 6, seed=[4, 5, 6, 7, 8, 9], env_kwargs=options)
     theirs = env_util.make_vec_env(env_id, 6, seed=4, env_kwargs=options)
     assert (ours.reset() == theirs.reset()).all()
     rng, episodes = np.random.default_rng(0), 0
@@ -64,9 +64,9 @@ def test_a_model_can_be_the_opponent():
 def test_options_reach_reset_and_the_opponent_can_be_changed():
     env, start = make_vec_env("oware", 2, seat=0), "4-4-4-4-4-4-0-8-4-4-4-4-0-0-S"
     env.set_options([{"position": start}, {}])
+    env.env_method("set_opponent", functools.partial(lambda pit, *_: pit, 5))
     env.reset()
     assert list(map(str, env.get_attr("position"))) == [start, "4-" * 12 + "0-0-S"]
-    env.env_method("set_opponent", functools.partial(lambda pit, *_: pit, 5))
     env.step(np.zeros(2, int))
     assert [state.board[11] for state in env.get_attr("position")] == [0, 0]
 

@@ -6,6 +6,7 @@ An agent of ours whose moves depend on it sets `_heeds_history`.
 from collections.abc import Iterable
 
 from oware_env import Agent, Game, State, View
+from oware_env.kernels import repetition
 from oware_env.kernels.bits import Positions, new_positions
 
 NO_LINE = new_positions(0)  # The repetition rule is not in force.
@@ -31,5 +32,5 @@ def line_to(agent: Agent, state: State, history: GameSoFar) -> Positions:
 
 
 def ends_on_repetition(game: Game) -> bool:
-    """Whether its matches do. With no quiet limit, nothing else stops two players circling."""
-    return getattr(game, "quiet_limit", 0) is None
+    """Whether it does by default: so in matches, analysis and training."""
+    return repetition.ends_on_repetition(game.rules)

@@ -1,30 +1,28 @@
 """How often an agent keeps the true result."""
 
+import itertools
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oware_agents.arena._play.generators import preserved, seed_all
-from oware_agents.arena._play.kernels import AGENT_FORFEITED, Games
-from oware_agents.arena._play.players import made_agent
-from oware_agents.arena._play.session import pairs_in
-from oware_agents.arena._results.findings import repeats_warning
+from oware_agents._search.history import ends_on_repetition
+from oware_agents.arena._play.kernels import AGENT_FORFEITED
+from oware_agents.arena._play.match import PlayedBatch
+from oware_agents.arena._play.session import Options, Session, pairs_in
+from oware_agents.arena._results.findings import Findings
 from oware_agents.arena._statistics.scores import clustered_interval
 from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
-from oware_agents.exact._sampling import MOST_MOVES, Played, sample_games
-from oware_env import Agent, Game, make_game
-from oware_env._support.checks import flag, whole_number
+from oware_env import Game, States, make_game
+from oware_env._support.checks import whole_number
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
-from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.chance import new_streams
-from oware_env.kernels.openings import MOST_OPENING_MOVES
+from oware_env._support.threads import using_threads
+from oware_env.kernels.arrays import ILLEGAL, Numbers, trace
 
 PHASES = ("opening", "middlegame", "endgame")
-_PAIRS_AT_ONCE = 16
+_GAMES_AT_ONCE = 32  # Even, so that both games of a pair are judged together.
 
 
 @dataclass(frozen=True)
@@ -47,8 +45,8 @@ class Accuracy:
 class MistakeReport:
     """`exact` and `estimated` map "all" and each phase to an Accuracy, and are never mixed.
 
-    Either is empty if no move was judged that way. `worst` has exact mistakes first. `games`
-    leaves out those that ended within their random openings.
+    Either is empty if no move was judged that way. `worst` has exact mistakes first. A forfeit
+    counts as a blunder, and is not listed there.
     """
 
     agent: str
@@ -74,65 +72,93 @@ def measure_mistakes(
     table_seeds: int | None = None,
     estimate_nodes: int = ESTIMATE_NODES,
     progress: bool = False,
+    mask_in_observation: bool = False,
+    on_illegal: str = "forfeit",
+    threads: int | None = None,
 ) -> MistakeReport:
-    """Judge the agent's moves in seat-swapped pairs of games from random openings."""
-    game, seed = make_game(game), whole_number("seed", seed, 0)
-    games = 2 * pairs_in(games)
-    opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
+    """Judge the agent's moves in the games that `arena.evaluate` plays with the same arguments."""
+    game, pairs = make_game(game), pairs_in(games)
     tally = _Tally(Judge(game, table_seeds, estimate_nodes), whole_number("worst", worst, 0))
-    with ExitStack() as stack:
-        stack.enter_context(preserved())
-        player, other = (
-            made_agent(stack, each, game, seed, encoding=encoding) for each in (agent, opponent)
-        )
-        seed_all(seed)
-        doing = f"judging {games} games of {player.name}"
-        bar = stack.enter_context(Progress(doing, games, "games", flag("progress", progress)))
-        for played, pairs, whole in _batches(player, other, games // 2, opening_moves, seed):
-            tally.add(played, pairs, whole)
-            bar.advance(2 * pairs)
-    exact, estimated = tally.accuracies(True), tally.accuracies(False)
-    names = player.name, other.name
-    warnings = tuple(tally.warnings(names, games))
-    return MistakeReport(*names, game, tally.games, exact, estimated, tally.worst, warnings)
+    options = Options(
+        seed=seed,
+        encoding=encoding,
+        mask_in_observation=mask_in_observation,
+        on_illegal=on_illegal,
+        threads=threads,
+        progress=progress,
+    )
+    with Session(game, opening_moves, options) as session:
+        player, other = session.player(agent), session.player(opponent)
+        settings = session.start("analyse")
+        result, batches = session.play_whole(session.match(player, other, other.name), pairs)
+
+    played = _turns_in(batches, game, settings["opening_moves"])
+    doing = f"judging {result.games} games of {player.name}"
+    with using_threads(threads), Progress(doing, result.games, "games", progress) as bar:
+        while some := list(itertools.islice(played, _GAMES_AT_ONCE)):
+            tally.add(some)
+            bar.advance(len(some))
+    return MistakeReport(
+        agent=player.name,
+        opponent=other.name,
+        game=game,
+        games=result.games,
+        exact=tally.accuracies(exact=True),
+        estimated=tally.accuracies(exact=False),
+        worst=tally.worst,
+        warnings=tuple(Findings(settings, (result,)).warnings),
+    )
 
 
-def _batches(
-    player: Agent, other: Agent, pairs: int, opening_moves: int, seed: int
-) -> Iterator[tuple[Played, int, Games]]:
-    """The player's moves in some pairs, how many pairs, and their games."""
-    # Streams of neighbouring seeds overlap, so the seed is scrambled first.
-    streams = new_streams(int(new_streams(seed, 1)[0]), pairs)
-    for start in range(0, pairs, _PAIRS_AT_ONCE):
-        paired = np.repeat(streams[start : start + _PAIRS_AT_ONCE], 2)
-        played, own, whole = sample_games(
-            (player, other), np.arange(len(paired)) % 2, paired, opening_moves
-        )
-        yield Played._make(column[own] for column in played), len(paired) // 2, whole
+class _Turn(NamedTuple):
+    """One of the agent's moves, after `earlier` others in its game."""
+
+    history: States  # From the end of the opening up to the position in which it moved.
+    earlier: int
+    action: int  # ILLEGAL if it forfeited.
+
+
+def _turns_in(batches: list[PlayedBatch], game: Game, opening_moves: int) -> Iterator[list[_Turn]]:
+    """The agent's turns in each game."""
+    start = game.initial_state().packed
+    for batch in batches:
+        for played, end in zip(batch.games, batch.games["length"].cumsum(), strict=True):
+            actions = list(batch.moves[end - played["length"] : end])
+            states = States.from_packed(game, trace(start, actions, game.rules))
+            if played["ending"] == AGENT_FORFEITED:
+                actions.append(ILLEGAL)
+            yield [
+                _Turn(states[opening_moves : index + 1], index, actions[index])
+                for index in range(opening_moves, len(actions))
+                if states.turns[index] == played["seat"]
+            ]
 
 
 class _Tally:
     def __init__(self, judge: Judge, most_worst: int) -> None:
         self.worst: tuple[Mistake, ...] = ()
-        self.games = self._cut_off = 0
-        self._distinct: set[int] = set()
         self._judge, self._most_worst = judge, most_worst
         self._counts: list[Numbers] = []  # By pair, exactness, phase; moves, choices, blunders.
 
-    def add(self, played: Played, pairs: int, games: Games) -> None:
-        self.games += len(games)
-        self._cut_off += int((games["ending"] >= AGENT_FORFEITED).sum())  # How a game is stopped.
-        self._distinct.update(games["fingerprint"].tolist())
-        found = self._judge.verdicts(played.states, played.actions)
-        thirds: Any = 3 * played.states.boards.sum(1) / self._judge.game.total_seeds
+    def add(self, games: list[list[_Turn]]) -> None:
+        game = self._judge.game
+        turns = [turn for turns in games for turn in turns]
+        states = States([turn.history[-1] for turn in turns], game)
+        actions = np.array([turn.action for turn in turns], np.int64)
+        histories = [turn.history for turn in turns] if ends_on_repetition(game) else None
+        found = self._judge.verdicts(states, actions, histories)
+
+        pair = np.repeat(np.arange(len(games)) // 2, list(map(len, games)))
+        thirds: Any = 3 * states.boards.sum(1) / game.total_seeds
         phase = (thirds <= 2).astype(int) + (thirds < 1)
-        counts = np.zeros((pairs, 2, len(PHASES), 3), np.int64)
+        counts = np.zeros((len(games) // 2, 2, len(PHASES), 3), np.int64)
         events = np.stack([np.ones_like(found.exact), found.mattered, found.mistaken], 1)
-        np.add.at(counts, (played.game // 2, found.exact.astype(int), phase), events)
+        np.add.at(counts, (pair, found.exact.astype(int), phase), events)
         self._counts.append(counts)
+
         mistakes = [
-            found.mistake(row, played.states[row], played.earlier[row], played.actions[row])
-            for row in np.flatnonzero(found.mistaken).tolist()
+            found.mistake(row, states[row], turns[row].earlier, turns[row].action)
+            for row in np.flatnonzero(found.mistaken & (actions != ILLEGAL)).tolist()
         ]
         distinct = {(each.state, each.action): each for each in (*self.worst, *mistakes)}
         self.worst = tuple(sorted(distinct.values(), key=_badness)[: self._most_worst])
@@ -140,20 +166,9 @@ class _Tally:
     def accuracies(self, exact: bool) -> dict[str, Accuracy]:
         counts = np.concatenate(self._counts)[:, int(exact)]
         parts = {"all": counts.sum(1)} | dict(zip(PHASES, counts.swapaxes(0, 1), strict=True))
-        return {n: _accuracy(part, self.games) for n, part in parts.items() if counts.any()}
-
-    def warnings(self, names: tuple[str, str], asked: int) -> Iterator[str]:
-        if self.games < asked:
-            yield (
-                f"{asked - self.games:,} of {asked:,} games ended within their random openings, "
-                "and are left out. Fewer opening moves would keep them."
-            )
-        if self._cut_off:
-            yield (
-                f"{self._cut_off:,} of {self.games:,} games were cut off at {MOST_MOVES:,} moves, "
-                "and their loops weigh heavily in the figures. A quiet limit would end them."
-            )
-        yield from repeats_warning(*names, len(self._distinct), self.games)
+        if not counts.any():
+            return {}
+        return {name: _accuracy(part) for name, part in parts.items()}
 
 
 def _badness(mistake: Mistake) -> tuple[Any, ...]:
@@ -162,9 +177,9 @@ def _badness(mistake: Mistake) -> tuple[Any, ...]:
     return not mistake.exact, -mistake.cost, -good, sum(mistake.state.board)
 
 
-def _accuracy(by_pair: Numbers, games: int) -> Accuracy:
+def _accuracy(by_pair: Numbers) -> Accuracy:
     moves, choices, blunders = by_pair.sum(0).tolist()
-    per_game = blunders / games
+    per_game = blunders / (2 * len(by_pair))
     if choices == 0:
         return Accuracy(moves, 0, 0, per_game, None, None)
     share = 1 - blunders / choices

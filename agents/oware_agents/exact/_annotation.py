@@ -8,6 +8,7 @@ import numpy as np
 from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
 from oware_env import States
 from oware_env._support.checks import InputTypeError, shown
+from oware_env.kernels.repetition import ends_on_repetition
 from oware_env.records import Record
 
 _EARLIER_NOTE = re.compile(
@@ -22,7 +23,8 @@ def find_mistakes(
 ) -> list[Mistake]:
     """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
     judge, states = _judge_and_states(record, table_seeds, estimate_nodes)
-    found = judge.verdicts(states, np.array(record.moves, np.int64), _repeats(record))
+    histories = [states[: row + 1] for row in range(len(states))] if _repeats(record) else None
+    found = judge.verdicts(states, np.array(record.moves, np.int64), histories)
     rows = np.flatnonzero(found.mistaken).tolist()
     return [found.mistake(row, states[row], row, record.moves[row]) for row in rows]
 
@@ -58,5 +60,5 @@ def _judge_and_states(
 
 
 def _repeats(record: Record) -> bool:
-    """Whether values depend on the game so far. Only in Oware can a position come again."""
-    return record.end_on_repetition and record.game.name == "oware"
+    """Whether values depend on the game so far."""
+    return ends_on_repetition(record.game.rules, record.end_on_repetition)

@@ -1,6 +1,7 @@
 """Judging moves: exactly where the solver reaches, and by the engine's estimate elsewhere."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from oware_agents._solver.solver import (
 )
 from oware_env import Game, State, States, make_agent
 from oware_env._support.checks import whole_number
-from oware_env.kernels.arrays import Flags, Numbers
+from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.notation import move_letter
 
 ESTIMATE_NODES = 20_000
@@ -85,19 +86,25 @@ class Judge:
     def is_exact(self, states: States) -> Flags:
         return states.boards.sum(1) <= self._reach
 
-    def verdicts(self, states: States, actions: Numbers, repeats: bool = False) -> Verdicts:
-        """With `repeats`, the states are one game's, in order, under the repetition rule."""
+    def verdicts(
+        self, states: States, actions: Numbers, histories: Sequence[States] | None = None
+    ) -> Verdicts:
+        """`histories`, which end with the states, put the repetition rule in force.
+
+        The action ILLEGAL is a forfeit, which is always a mistake.
+        """
         exact = self.is_exact(states)
         values = np.full((len(states), self.game.pits), np.nan, np.float32)
         if exact.any():
             values[exact] = self._solver.results(states.packed[exact])
         for row in np.flatnonzero(~exact).tolist():
-            history = states[: row + 1] if repeats else None
+            history = histories[row] if histories else None
             for action, value in self._engine.analyse(states[row], history).values.items():
                 values[row, action] = value
         best, worst = np.nanmax(values, 1), np.nanmin(values, 1)
         cost = best - values[np.arange(len(values)), actions]
-        return Verdicts(values, exact, best - worst >= _SERIOUS, cost >= _SERIOUS)
+        mistaken = (cost >= _SERIOUS) | (actions == ILLEGAL)
+        return Verdicts(values, exact, (best - worst >= _SERIOUS) | mistaken, mistaken)
 
     @functools.cached_property
     def _solver(self) -> Solver:

@@ -11,15 +11,17 @@ import numpy as np
 
 from oware_agents._solver.solver import Solver, checked_table_seeds, solver_for
 from oware_agents.arena._play.generators import preserved, seed_all
+from oware_agents.arena._play.loop import Boards
 from oware_agents.arena._play.players import made_agent
-from oware_agents.exact._sampling import sample_games
-from oware_env import Agent, Game, States, make_game
+from oware_env import Agent, Game, States, View, make_agent, make_game
 from oware_env._support.checks import flag, one_of, real_number, whole_number
 from oware_env._support.files import replacing
 from oware_env._support.formats import check_version
 from oware_env._support.memory import require_memory
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
+from oware_env._support.threads import checked_threads, using_threads
+from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, pack_positions
 from oware_env.kernels.observe import ENCODINGS, layout_of
 
@@ -43,10 +45,13 @@ def export_labels(
     seed: int = 0,
     table_seeds: int | None = None,
     progress: bool = False,
+    mask_in_observation: bool = False,
+    threads: int | None = None,
 ) -> None:
     """Write distinct positions within the solver's reach, each with every move's true result.
 
     They come from games of `agent` against itself, with a share `exploration` of random moves.
+    `encoding` is for the file and for a function, and `mask_in_observation` for a function alone.
     """
     path, game, encoding = Path(path), make_game(game), one_of("encoding", encoding, ENCODINGS)
     count, seed = whole_number("positions", positions, 1), whole_number("seed", seed, 0)
@@ -56,7 +61,10 @@ def export_labels(
     each = 4 * layout_of(encoding, game.pits).size + _BYTES_A_POSITION
     require_memory(f"{count:,} labelled positions", count * each)
     with replacing(path) as scratch, preserved(), ExitStack() as stack:
-        player = made_agent(stack, agent, game, seed, encoding=encoding)
+        stack.enter_context(using_threads(checked_threads(threads)))
+        player = made_agent(
+            stack, agent, game, seed, encoding=encoding, mask_in_observation=mask_in_observation
+        )
         solver = solver_for(game, checked_table_seeds(game, table_seeds))
         seed_all(seed)
         sample = _sample(solver, player, count, exploration, np.random.default_rng(seed))
@@ -94,10 +102,7 @@ def _sample(
     seen: dict[Position, None] = {}
     barren = 0
     while len(seen) < count:
-        streams = random.integers(-(2**63), 2**63, _GAMES_AT_ONCE)
-        seats = np.zeros_like(streams)
-        played, *_ = sample_games((player, player), seats, streams, 0, exploration)
-        met, before = played.states.packed, len(seen)
+        met, before = _positions_met(player, exploration, random), len(seen)
         seen |= dict.fromkeys(map(tuple, met[solver.within_reach(met)].tolist()))
         barren = barren + 1 if len(seen) == before else 0
         if barren == _BARREN_ROUNDS:
@@ -106,6 +111,24 @@ def _sample(
                 f"{solver.game} that can be solved, not {count}: ask for fewer, or explore more"
             )
     return States.from_packed(solver.game, random.permutation(pack_positions(list(seen)))[:count])
+
+
+def _positions_met(player: Agent, exploration: float, random: np.random.Generator) -> Positions:
+    """Each position in which a move was made, in a batch of the player's games with itself."""
+    boards, explorer = Boards(player.game, _GAMES_AT_ONCE, 0), make_agent("random", player.game)
+    boards.streams[:] = random.integers(2**63, size=_GAMES_AT_ONCE)
+    met = []
+
+    def ask(_side: int, _games: Numbers, view: View) -> Numbers:
+        met.append(view.states.packed)
+        explores = random.random(len(view)) < exploration
+        actions = view.ask(explorer)
+        asked = ~explores | player.remembers  # Memory must miss no turn.
+        actions[asked] = np.where(explores[asked], actions[asked], view[asked].ask(player))
+        return actions
+
+    boards.play(ask)
+    return np.concatenate(met)
 
 
 def _solved(solver: Solver, positions: Positions, shown: bool) -> Any:

@@ -1,3 +1,4 @@
+import functools
 import random
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from oware_agents import exact
-from oware_env import Awari, Kalah, Oware, make_game, records
+from oware_env import Awari, IllegalMoveError, Kalah, Oware, make_game, records
 
 SAMPLES = Path(__file__).parents[2] / "data" / "formats"
 
@@ -158,11 +159,21 @@ def test_a_function_is_shown_the_encoding_that_was_asked_for():
     assert sizes == {16}
 
 
-def test_games_that_end_in_their_openings_are_not_counted():
-    report = exact.measure_mistakes("random", "kalah:seeds=2", games=100, opening_moves=24)
-    assert 0 < report.games < 80
-    assert report.exact["all"].blunders_per_game == report.exact["all"].blunders / report.games > 0
-    assert f"{100 - report.games} of 100 games ended within" in report.warnings[0]
+def test_a_forfeit_is_a_blunder_and_the_other_ways_with_illegal_moves_work():
+    def stubborn(observation, _mask):
+        assert observation.keys() == {"observation", "action_mask"}
+        return 9
+
+    measure = functools.partial(
+        exact.measure_mistakes, stubborn, "awari:seeds=2", games=10, mask_in_observation=True
+    )
+    forfeits, replaced = measure(), measure(on_illegal="random", threads=1)
+    overall = forfeits.exact["all"]
+    assert (overall.moves, overall.blunders, overall.accuracy, forfeits.worst) == (10, 10, 0, ())
+    assert "forfeited 10 of 10 games" in forfeits.warnings[0]
+    assert f"{replaced.exact['all'].moves} illegal moves" in replaced.warnings[0]
+    with pytest.raises(IllegalMoveError):
+        measure(on_illegal="raise")
 
 
 def test_players_that_repeat_one_line_get_a_warning():
@@ -170,9 +181,3 @@ def test_players_that_repeat_one_line_get_a_warning():
     assert exact.measure_mistakes(*players, games=40).warnings == ()
     (warning,) = exact.measure_mistakes(*players, games=40, opening_moves=0).warnings
     assert "only 2 of 40 games are distinct" in warning
-
-
-def test_endless_games_get_a_warning():
-    players = "engine:1nodes", "oware:pits=2,seeds=3,quiet_limit=none", "engine:1nodes"
-    report = exact.measure_mistakes(*players, games=4, opening_moves=2, estimate_nodes=1)
-    assert "cut off at 2,000 moves" in report.warnings[0]

@@ -121,7 +121,7 @@ def test_the_curriculum_moves_on_only_when_the_policy_passes(pass_score, stage, 
     )
     for _ in range(4):
         trainer.advance()
-    facing = [agent.name for agent in trainer._env._games.opponents.agents]
+    facing = [opponent.agent.name for opponent in trainer._env._games.opponents.mix]
     assert facing == list(opponents[: stage + 1])
 
 
@@ -136,7 +136,30 @@ def test_self_play_mixes_the_latest_snapshots_with_minimax():
     trainer.advance()
     assert [weight for _, weight in trainer._league.mix()] == pytest.approx([0.4, 0.3, 0.3])
     torch.testing.assert_close(trainer._league.pool[-1], latest)
-    assert set(trainer._env.snapshot()["facing"]) == {0, 1, 2}
+    assert set(trainer._env.snapshot()["facing"]) >= {0, 1, 2}
+
+
+def test_a_run_resumes_exactly_while_games_finish_against_snapshots_that_left_the_pool():
+    settings = PpoSettings(
+        n_envs=32, n_steps=4, hidden=(8,), self_play=0.8, pool_size=2, snapshot_steps=128, threads=1
+    )
+    whole = PpoTrainer(settings)
+    for _ in range(8):
+        whole.advance()
+    saved = copy.deepcopy(whole.state_dict())
+    assert len(saved["league"]["dropped"]) > 2
+    for _ in range(40):
+        whole.advance()
+    expected = whole.state_dict()
+    assert not expected["league"]["dropped"].keys() & saved["league"]["dropped"].keys()
+
+    resumed = PpoTrainer(settings)
+    resumed.load_state_dict(saved)
+    for _ in range(40):
+        resumed.advance()
+    found = resumed.state_dict()
+    for part in "policy", "games", "league":
+        torch.testing.assert_close(found[part], expected[part], rtol=0, atol=0)
 
 
 def test_snapshots_sample_their_moves_and_the_policy_that_is_scored_does_not():

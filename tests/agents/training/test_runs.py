@@ -164,6 +164,17 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(algo, steps, moves
     assert checkpoint(folder)["steps"] == 2 * steps
 
 
+@pytest.mark.parametrize(
+    ("name", "steps"),
+    [("ppo-run-1-league", 256), ("ppo-run-1-endless", 256), ("zero-run-1-endless", 128)],
+)
+def test_stored_runs_with_a_pool_or_with_no_quiet_limit_resume(name, steps, tmp_path):
+    folder = shutil.copytree(SAMPLE.with_name(name), tmp_path / "run")
+    assert 0 < checkpoint(folder)["steps"] < steps
+    training.resume(folder)
+    assert checkpoint(folder)["steps"] == steps
+
+
 def test_a_damaged_or_newer_run_is_refused(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     (folder / "checkpoint.pt").write_bytes((folder / "checkpoint.pt").read_bytes()[:999])

@@ -14,6 +14,7 @@ from oware_env import States
 from oware_env._support.threads import time_limit, using_threads
 
 SMALL = {"hidden": (64, 16), "n_envs": 8, "n_steps": 16, "window": 300, "batch_size": 64}
+UNLIMITED = "oware:quiet_limit=none"
 
 
 def trainer(**settings):
@@ -79,9 +80,23 @@ def test_the_exported_network_chooses_as_it_does_in_torch(game):
     assert learner.agent().act_batch(states_of(learner, samples)).tolist() == expected
 
 
-@pytest.mark.parametrize("stop", [0, 1, 3])
-def test_a_resumed_run_equals_an_unbroken_one(stop):
-    unbroken, resumed, file = trainer(steps=640), trainer(steps=640), io.BytesIO()
+def test_with_no_quiet_limit_self_play_ends_a_game_on_its_first_repetition():
+    # Each side has one legal move throughout, and the twelfth brings the start back: a draw.
+    learner = trainer(game=UNLIMITED, n_steps=5, opening_moves=0)
+    start = learner.game.position("0-0-0-0-0-1-0-0-0-0-0-1-23-23-S")
+    learner._positions[:] = learner._plan["start"] = start.packed
+    rounds = [learner._play().reshape(8, 5) for _ in range(6)]
+    first_game = np.hstack(rounds)[0]
+    assert states_of(learner, first_game).quiet.tolist() == [move % 12 for move in range(30)]
+    assert first_game["value"][8:12].tolist() == [0] * 4  # The search has proved it.
+
+
+@pytest.mark.parametrize(
+    ("stop", "game"), [(0, "oware"), (1, "oware"), (3, "oware"), (3, f"{UNLIMITED},pits=3,seeds=2")]
+)
+def test_a_resumed_run_equals_an_unbroken_one(stop, game):
+    unbroken, resumed = (trainer(steps=640, game=game) for _ in range(2))
+    file = io.BytesIO()
     for round_ in range(5):
         if round_ == stop:
             torch.save(unbroken.state_dict(), file)

@@ -9,7 +9,8 @@ from oware_env import Batch
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_the_batch_equals_single_games(variant):
-    batch, agent = Batch(variant, 16, capture_reward=0.5), make_agent("random", variant, seed=0)
+    batch = Batch(variant, 16, capture_reward=0.5, end_on_repetition=False)
+    agent = make_agent("random", variant, seed=0)
     batch.reset(seed=0)
     states = [start := plain(variant.initial_state())] * 16
     for _ in range(150):
@@ -63,9 +64,10 @@ def test_an_agent_for_another_game_is_refused():
         make_agent("easy", "kalah").act_batch(batch)
 
 
-def test_a_changed_step_keeps_what_was_truncated():
+def test_truncated_is_there_however_a_step_is_read():
     batch = Batch("kalah", 2, max_episode_steps=1)
     batch.reset(seed=0)
-    step = batch.step([0, 1])._replace(observations=None)
-    assert (step.observations, step.truncated.tolist()) == (None, [True, True])
-    assert type(step)(*step)._replace(masks=None).masks is None
+    step = batch.step([0, 1])
+    *_, terminated, _illegal, truncated = step
+    assert terminated.tolist() == [False, False]
+    assert truncated.tolist() == step._asdict()["truncated"].tolist() == [True, True]

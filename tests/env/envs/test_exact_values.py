@@ -61,6 +61,15 @@ def test_interrupting_the_solver_leaves_the_game_as_it_was(monkeypatch):
     assert (env.position, env.agent_selection) == (GAME.initial_state(), "player_0")
 
 
-def test_they_are_refused_under_the_repetition_rule():
+def test_they_are_a_plain_array_whose_nans_mark_the_illegal_moves():
+    env = gymnasium.make("oware_env/Awari-v0", seeds=1, exact_values=True, seat=0)
+    _, info = env.reset(seed=0, options={"position": "0-1-1-1-1-2-1-1-1-1-1-1-0-0-S"})
+    values = info["exact_values"]
+    assert type(values) is np.ndarray
+    assert (values == values).tolist() == [False, True, True, True, True, True]
+
+
+@pytest.mark.parametrize("options", [{"end_on_repetition": True}, {"quiet_limit": None}])
+def test_they_are_refused_under_the_repetition_rule(options):
     with pytest.raises(ValueError, match="not for end_on_repetition"):
-        gymnasium.make("oware_env/Oware-v0", exact_values=True, end_on_repetition=True)
+        gymnasium.make("oware_env/Oware-v0", exact_values=True, **options)

@@ -139,14 +139,6 @@ def test_a_function_sees_the_board_from_its_own_seat():
     assert seen[0][1].tolist() == [1] * 6
 
 
-def test_the_opponent_can_be_changed():
-    env = make(opponent="random", seat=0)
-    env.reset(seed=0)
-    env.set_opponent(first_legal)
-    env.step(0)
-    assert env.position.board[6] == 0
-
-
 @pytest.mark.parametrize("answer", [0, 9, 1.0, None])
 def test_an_opponent_that_plays_illegally_is_named_and_the_game_is_kept(answer):
     def cheat(_observation, _mask):

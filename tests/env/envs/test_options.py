@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pettingzoo.test
 import pytest
-from gymnasium.utils.env_checker import check_env, data_equivalence
+from gymnasium.utils.env_checker import check_env
 from reference import random_states
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 from stable_baselines3.common.evaluation import evaluate_policy
@@ -40,7 +40,7 @@ def test_the_batch_equals_gymnasiums_own_over_single_environments(game, options,
         theirs.observation_space,
         theirs.action_space,
     )
-    np.testing.assert_equal(ours.reset(seed=3), theirs.reset(seed=3))
+    np.testing.assert_equal(ours.reset(seed=[3, 4, 5, 6, 7]), theirs.reset(seed=3))
     random, ends = np.random.default_rng(0), np.zeros(2)
     for _ in range(60):
         actions = random.integers(6, size=5)
@@ -75,18 +75,6 @@ def test_the_checkers_are_content(options):
         pettingzoo.test.seed_test(lambda: oware_v0.env(**options), 50)
 
 
-def test_the_checker_is_content_with_exact_values_and_they_keep_their_nans():
-    env = gymnasium.make("oware_env/Awari-v0", seeds=1, exact_values=True).unwrapped
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        check_env(env, skip_render_check=True)
-    _, info = env.reset(seed=0, options={"position": "0-1-1-1-1-2-1-1-1-1-1-1-0-0-S"})
-    values = info["exact_values"]
-    assert (np.isnan(values) == (info["action_mask"] == 0)).all()
-    assert type(np.nanmax(values)) is np.float32
-    assert not data_equivalence(values, (values + 1).view(type(values)))
-
-
 def test_planes_hold_each_pit_in_its_row_and_place(game):
     states = States(random_states(game, 50))
     for player in 0, 1:
@@ -111,7 +99,7 @@ def test_an_illegal_move_gives_way_to_any_legal_one_and_is_flagged():
     start = Oware().position(NO_FIRST_PIT)
     children = {Oware().play(start, action) for action in range(1, 6)}
     batch = Batch("oware", 200, position=start, on_illegal="random", mask_in_observation=True)
-    batch.reset(seed=0)
+    batch.reset(seed=list(range(200)))
     step = batch.step([0] * 199 + [1])
     assert set(batch.states) == children
     assert step.illegal_move.tolist() == [True] * 199 + [False]
@@ -134,11 +122,10 @@ def test_the_two_player_batch_truncates():
     assert [step.truncated.all() for step in steps] == [False, True] * 2
     assert not any(step.terminated.any() for step in steps)
     assert set(batch.states) == {Oware().initial_state()}
-    assert len(steps[0]) == 6
 
 
 def test_sb3_is_told_of_a_truncation_and_given_the_last_observation():
-    env = make_vec_env(ID, 2, seed=0, max_episode_steps=2, **NEW)
+    env = make_vec_env(ID, 2, seed=[0, 1], max_episode_steps=2, **NEW)
     single = gymnasium.make(ID, **NEW)
     env.reset(), single.reset(seed=0)
     for _ in range(2):

@@ -38,14 +38,14 @@ def episode(env, seed=5):
         while not any((step := env.step(len(seen)))[2:4]):
             seen.append(step[0].tolist())
         return [*seen, step[0].tolist(), bool(step[3])]
-    seen = [env.reset(seed=seed)[0][0].tolist()]
+    seen = [env.reset(seed=[seed] * env.num_envs)[0][0].tolist()]
     while not ((step := env.step([len(seen)] * env.num_envs))[2][0] or step[3][0]):
         seen.append(step[0][0].tolist())
     return [*seen, step[0][0].tolist(), bool(step[3][0])]
 
 
 def sb3_episode(env):
-    env.seed(5)
+    env.seed([5])
     seen = [env.reset()[0].tolist()]
     while not (step := env.step(np.array([len(seen)])))[2][0]:
         seen.append(step[0][0].tolist())

@@ -5,7 +5,16 @@ import numpy as np
 import pytest
 
 from oware_agents import Agent, arena
-from oware_env import Batch, GameAECEnv, GameEnv, GameVectorEnv, Termination, make_game, records
+from oware_env import (
+    Batch,
+    GameAECEnv,
+    GameEnv,
+    GameVectorEnv,
+    Outcome,
+    Termination,
+    make_game,
+    records,
+)
 
 SMALL = "oware:pits=3,quiet_limit=none,seeds=2"
 
@@ -38,7 +47,7 @@ def test_a_batch_plays_the_games_of_single_environments(text, opponent):
     singles = gymnasium.vector.SyncVectorEnv(
         [lambda: GameEnv(text, on_illegal="random", **options)] * 12
     )
-    (_, info), _ = native.reset(seed=3), singles.reset(seed=3)
+    (_, info), _ = native.reset(seed=list(range(3, 15))), singles.reset(seed=3)
     repeats = 0
     for step in range(200):
         actions = picks(info["action_mask"], step) * (step % 5 > 0)
@@ -81,14 +90,65 @@ def test_a_failed_step_and_a_snapshot_both_keep_the_history():
         restored.restore(steady.snapshot() | {"marks": steady.snapshot()["marks"] | 7})
 
 
-def test_a_line_at_the_limit_is_truncated(monkeypatch):
-    monkeypatch.setattr("oware_env._envs.boards.LONGEST_LINE", 9)
-    batch = Batch("oware:quiet_limit=none", 50, autoreset=False, end_on_repetition=True)
-    step, cut = batch.reset(seed=0), []
-    while step.masks.any():
-        step = batch.step((np.random.default_rng(len(cut)).random((50, 6)) * step.masks).argmax(1))
-        cut += batch.states.quiet[step.truncated].tolist()
-    assert set(cut) == {9}
+def endings(game, **options):
+    """How games of the first legal move end in each form, or None where they go on and on."""
+    first = {"opponent": lambda _observation, mask: mask.argmax(), "seat": 0}
+    single, vector = GameEnv(game, **first, **options), GameVectorEnv(game, 1, **first, **options)
+    aec, batch = GameAECEnv(game, **options), Batch(game, 1, autoreset=False, **options)
+    found = []
+    for env, state in (
+        (aec, lambda: aec.position),
+        (single, lambda: single.position),
+        (vector, lambda: vector.states[0]),
+        (batch, lambda: batch.states[0]),
+    ):
+        env.reset()
+        for _ in range(300):
+            if legal := env.game.legal_moves(state()):
+                env.step([legal[0]] if env in (vector, batch) else legal[0])
+        found.append(env.game.outcome(state()))
+    return found
+
+
+def test_with_no_quiet_limit_a_repetition_ends_the_game_unless_that_is_turned_off():
+    game = "oware:quiet_limit=none"
+    circling = "0-0-0-0-0-1-0-0-0-0-0-1-23-23-S"
+    assert endings(game, position=circling) == [Outcome(None, (24, 24), "repetition")] * 4
+    assert endings(game, position=circling, end_on_repetition=False) == [None] * 4
+    assert {end.reason for end in endings("oware", position=circling)} == {"quiet_limit"}
+
+
+@pytest.mark.parametrize("game", ["kalah", "awari"])
+def test_where_no_position_can_repeat_no_form_shows_a_history(game):
+    class Noting(Agent):
+        def choose(self, view):
+            histories.append(view.history)
+            return view.masks.argmax(1)
+
+    histories = []
+    options = {"opponent": Noting(game, "noting"), "seat": 1, "end_on_repetition": True}
+    GameEnv(game, **options).reset()
+    GameVectorEnv(game, 2, **options).reset()
+    assert len(histories) >= 2
+    assert set(histories) == {None}
+
+
+def test_a_batch_follows_lines_that_outgrow_their_first_room(monkeypatch):
+    monkeypatch.setattr("oware_env.kernels.lines._FIRST_RING", 8)
+    game = make_game("oware:quiet_limit=none")
+    opponent = Watching(game, "watching")
+    env, restored = (GameVectorEnv(game, 20, opponent=opponent) for _ in range(2))
+    singles = gymnasium.vector.SyncVectorEnv([lambda: GameEnv(game, opponent=opponent)] * 20)
+    env.reset(seed=list(range(20))), singles.reset(seed=0)
+    longest = 0
+    for step in range(150):
+        restored.restore(env.snapshot())
+        actions = picks(env.action_masks(), step)
+        assert not env.step(actions)[3].any()
+        singles.step(actions), restored.step(actions)
+        assert env.positions == restored.positions == singles.get_attr("position")
+        longest = max(longest, env.states.quiet.max())
+    assert longest > 32
 
 
 def test_the_arena_ends_each_game_on_its_first_repeat_however_long(tmp_path):

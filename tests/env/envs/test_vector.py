@@ -45,7 +45,7 @@ def test_the_batch_equals_gymnasiums_own_vector_of_single_environments(game, mod
     assert ours.observation_space == theirs.observation_space
     assert ours.action_space == theirs.action_space
     rng, endings = np.random.default_rng(0), 0
-    assert_same(result := ours.reset(seed=5), theirs.reset(seed=5))
+    assert_same(result := ours.reset(seed=list(range(5, 13))), theirs.reset(seed=5))
     for _ in range(150):
         actions = choose(result[-1]["action_mask"], rng, slips=0.03)
         assert_same(result := ours.step(actions), theirs.step(actions))

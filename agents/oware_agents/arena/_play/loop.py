@@ -33,11 +33,11 @@ class Boards:
 
     def end_on_repetition(self) -> None:
         """From here on, the first repeated position ends a game."""
-        self._lines = new_lines(len(self.games), _FIRST_MOVES)
+        self._lines = new_lines(len(self.games))
         begin_lines(self._lines, np.arange(len(self.games)), self.positions)
 
-    def play(self, ask: Ask, part: slice = slice(None), in_step: bool = False) -> None:
-        """Finish the games of `part`. With `in_step`, no game gets a move ahead of another."""
+    def play(self, ask: Ask, part: slice = slice(None)) -> None:
+        """Finish the games of `part`."""
         chosen, seats = np.arange(len(self.games))[part], self.games["seat"].astype(np.int64)
         sides = [
             (self.positions, other, self.streams, tickets)
@@ -45,8 +45,9 @@ class Boards:
         ]
         asked = True
         while asked:
-            turns, asked = (waiting(chosen, *side) for side in sides), False
-            for side, (games, *shown) in enumerate(list(turns) if in_step else turns):
+            asked = False
+            for side, boards in enumerate(sides):
+                games, *shown = waiting(chosen, *boards)
                 if len(games):
                     lines = self._lines and Replayed(self._lines, games, self._game.rules)
                     view = View(self._game, *shown, _lines=lines)
@@ -58,4 +59,4 @@ class Boards:
         longest = kernels.advance(side, *boards, games, actions, self._game.rules, self._lines)
         if longest == self.moves.shape[1]:
             self.moves = np.hstack([self.moves, np.zeros_like(self.moves)])
-        self._lines = self._lines and self._lines.with_room_for(longest)
+        self._lines = self._lines and self._lines.with_room()

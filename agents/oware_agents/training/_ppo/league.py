@@ -1,5 +1,6 @@
 """Whom the policy trains against: the curriculum's stage, and the pool of snapshots."""
 
+from collections.abc import Collection
 from typing import Any
 
 import torch
@@ -26,6 +27,8 @@ class League:
         ]
         self.stage = 0 if settings.curriculum else len(self._opponents) - 1
         self.pool: list[Snapshot] = []
+        self._taken = 0  # Snapshots so far. Each is named by its number.
+        self._dropped: dict[str, Snapshot] = {}  # Out of the pool, but still in some game.
         self._reviewed = 0
 
     def mix(self) -> list[tuple[Agent, float]]:
@@ -35,9 +38,15 @@ class League:
             weights = [(1 - _NEWEST_SHARE) / self.stage] * self.stage + [_NEWEST_SHARE]
         share = self._settings.self_play if self.pool else 0.0
         fixed = [(agent, weight * (1 - share)) for agent, weight in zip(met, weights, strict=True)]
-        return fixed + [
-            (self.player(past, temperature=1), share / len(self.pool)) for past in self.pool
-        ]
+        pool = self._sampling(self._named_pool())
+        return fixed + [(agent, share / len(pool)) for agent in pool]
+
+    def dropped_players(self) -> list[Policy]:
+        return self._sampling(self._dropped)
+
+    def forget_all_but(self, playing: Collection[str]) -> None:
+        """Let go of the dropped snapshots whose names are not among those still playing."""
+        self._dropped = {name: past for name, past in self._dropped.items() if name in playing}
 
     def review(self, policy: Snapshot, steps: int) -> bool:
         """Promote the policy, or add it to the pool, if that is due. Returns True on a change."""
@@ -47,25 +56,44 @@ class League:
             self.stage += changed
         interval = settings.snapshot_steps
         if settings.self_play and steps // interval > before // interval:
-            self.pool, changed = [*self.pool, policy][-settings.pool_size :], True
+            if len(self.pool) == settings.pool_size:
+                name, oldest = next(iter(self._named_pool().items()))
+                self._dropped[name] = oldest
+            self.pool = [*self.pool, policy][-settings.pool_size :]
+            self._taken += 1
+            changed = True
         self._reviewed = steps
         return changed
 
-    def player(self, snapshot: Snapshot, temperature: float = 0) -> Policy:
-        """At temperature 1 it samples its moves, as the learner does."""
+    def player(self, snapshot: Snapshot, name: str = "ppo", temperature: float = 0) -> Policy:
         layers = [Layer(weight.numpy(), bias.numpy()) for weight, bias in snapshot]
         network = Network("ppo", self._game, self._settings.encoding, "relu", layers)
-        return NetworkAgent(network, "ppo", temperature=temperature)
+        return NetworkAgent(network, name, temperature=temperature)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"stage": self.stage, "pool": self.pool, "reviewed": self._reviewed}
+        return {
+            "stage": self.stage,
+            "pool": self.pool,
+            "reviewed": self._reviewed,
+            "taken": self._taken,
+            "dropped": dict(self._dropped),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.stage, self.pool, self._reviewed = state["stage"], state["pool"], state["reviewed"]
+        self._taken, self._dropped = state.get("taken", len(self.pool)), state.get("dropped", {})
 
     def close(self) -> None:
         for agent in self._opponents:
             agent.close()
+
+    def _named_pool(self) -> dict[str, Snapshot]:
+        numbered = enumerate(self.pool, self._taken - len(self.pool))
+        return {f"snapshot {number}": past for number, past in numbered}
+
+    def _sampling(self, snapshots: dict[str, Snapshot]) -> list[Policy]:
+        """Players that sample their moves, as the learner does."""
+        return [self.player(past, name, temperature=1) for name, past in snapshots.items()]
 
     def _passes(self, policy: Snapshot, seed: int) -> bool:
         newest, game = [self._opponents[self.stage]], self._settings.game

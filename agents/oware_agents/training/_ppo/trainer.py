@@ -1,5 +1,6 @@
 """PPO: review the league, play a rollout against it, and learn from that."""
 
+import json
 import operator
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ class PpoTrainer:
             opening_moves=settings.opening_moves,
             on_illegal="raise",
         )
-        env.set_opponent(self._league.mix())
+        env.set_opponent(self._league.mix())  # As a keyword, Gymnasium would copy the agents.
         self._env = env
         for_its_spaces = make_vec_env(settings.game, settings.n_envs, encoding=settings.encoding)
         self.model = LeanPPO(
@@ -58,8 +59,7 @@ class PpoTrainer:
         )
         if settings.start_from:
             self._start_from(Path(settings.start_from))
-        # Environments count up from their seed, so runs with nearby seeds would share games.
-        self._observations, _ = self._env.reset(seed=settings.seed * 2**32)
+        self._observations, _ = self._env.reset(seed=settings.seed)
 
     @property
     def steps(self) -> int:
@@ -70,11 +70,13 @@ class PpoTrainer:
             self._env.set_opponent(self._league.mix())
         rate = self._settings.learning_rate * (1 - self.steps / self._settings.steps)
         random_state, games = torch.get_rng_state(), self._env.snapshot()
+        earlier = json.loads(games["settings"].tobytes())["earlier_opponents"]
+        self._league.forget_all_but([name for name, *_ in earlier])
         try:
             self._observations, mean_return = self.model.gather(self._env, self._observations)
         except TimeoutError:
             torch.set_rng_state(random_state)
-            self._env.restore(games)
+            self._restore(games)
             raise
         figures = self.model.improve(rate)
         figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
@@ -108,8 +110,12 @@ class PpoTrainer:
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
         self._league.load_state_dict(state["league"])
         self._env.set_opponent(self._league.mix())
-        self._observations, _ = self._env.restore(state["games"])
+        self._restore(state["games"])
         torch.set_rng_state(state["random"])
+
+    def _restore(self, games: dict[str, Any]) -> None:
+        dropped = self._league.dropped_players()
+        self._observations, _ = self._env.restore(games, earlier_opponents=dropped)
 
     def _start_from(self, run: Path) -> None:
         algo, given = recorded(run)

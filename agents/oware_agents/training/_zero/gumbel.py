@@ -14,6 +14,7 @@ from oware_env.kernels.bits import (
     MOST_PITS,
     NO_MOVES,
     Position,
+    Positions,
     first_move,
     has_move,
     move_count,
@@ -55,9 +56,18 @@ def _better_half(scores: Floats, moves: int) -> int:
 
 @inline
 def gumbel_search(
-    tree: Tree, position: Position, noise: int, simulations: int, net: Evaluator, scores: Floats
+    tree: Tree,
+    position: Position,
+    line: Positions,
+    noise: int,
+    simulations: int,
+    net: Evaluator,
+    scores: Floats,
 ) -> int:
-    """Sample a move by sequential halving. The tree needs room for `nodes_needed` nodes."""
+    """Sample a move by sequential halving. The tree needs room for `nodes_needed` nodes.
+
+    `line` is empty, or has the positions that the repetition rule compares with.
+    """
     size, root = plant(tree, position, net), tree[ROOT]
     candidates = moves_of(root)
     rounds = 1 if move_count(candidates) <= 2 else 2 if move_count(candidates) <= 4 else 3
@@ -69,7 +79,7 @@ def gumbel_search(
             word = next_noise(word)  # A move draws the same noise in every round.
             if has_move(candidates, action):
                 for _ in range(each):
-                    size = simulate(tree, size, action, net, _EXPLORATION)
+                    size = simulate(tree, size, action, net, _EXPLORATION, line)
                 scores[action] = _gumbel(word) + _improved_logit(root, action)
         candidates = _better_half(scores, candidates)
     return first_move(candidates)

@@ -16,12 +16,12 @@ from oware_env.kernels.bits import (
     Position,
     Positions,
     position_at,
-    quiet_of,
     set_position,
 )
 from oware_env.kernels.chance import Words, any_move, draw
 from oware_env.kernels.hashing import below, fraction
 from oware_env.kernels.openings import random_opening
+from oware_env.kernels.repetition import can_repeat, ended_by_repetition, is_among
 from oware_env.kernels.rules import is_decided, legal_moves, play, sign_between
 
 SAMPLE = np.dtype(
@@ -37,11 +37,10 @@ PLAN = np.dtype(
         ("opening_moves", np.int64),
         ("random_moves", np.float64),
         ("td_lambda", np.float64),
+        ("end_on_repetition", np.bool_),
     ]
 )
 Samples = NDArray[Any]
-
-_ENDLESS = 250  # Without a quiet limit, a game is given up after this many quiet moves.
 
 
 @inline
@@ -52,11 +51,6 @@ def _opening(plan: Any, rules: int, streams: Words, game: int) -> Position:
         position, played = random_opening(position, left, rules, draw, streams, game, None, True)
         left -= played + 1
     return position
-
-
-@inline
-def _is_finished(position: Position, rules: int) -> bool:
-    return is_decided(position, rules) or quiet_of(position) >= _ENDLESS
 
 
 @inline
@@ -76,6 +70,8 @@ def _learn_from_the_sequel(samples: Samples, steps: Samples, td_lambda: float) -
 def play_stretches(
     positions: Positions,
     streams: Words,
+    lines: NDArray[np.int64],
+    lengths: NDArray[np.int64],
     plans: Any,
     net: Evaluator,
     tree: Tree,
@@ -83,26 +79,38 @@ def play_stretches(
     halt: Halt,
     samples: Samples,
 ) -> None:
-    """Fill a row of `samples` for each game. A finished game starts again from a random opening."""
+    """Fill a row of `samples` for each game. A finished game starts again from a random opening.
+
+    Under the repetition rule, `lines[game, :lengths[game]]` are the positions since the last
+    capture in which a move has been made. There must be room for a stretch more.
+    """
     plan, root = plans[0], tree[ROOT]
     for game in range(len(positions)):
         position = position_at(positions, game)
         for move in range(len(steps)):
             if halt[0].requested:
                 return
-            if _is_finished(position, net.rules):
-                position = _opening(plan, net.rules, streams, game)
+            if is_decided(position, net.rules):
+                position, lengths[game] = _opening(plan, net.rules, streams, game), 0
+            if plan.end_on_repetition:
+                if not can_repeat(position):
+                    lengths[game] = 0
+                set_position(lines[game], lengths[game], position)
+                lengths[game] += 1
+            line = lines[game, : lengths[game]]
             sample, noise = samples[game, move], draw(streams, game)
-            action = gumbel_search(tree, position, noise, plan.simulations, net, sample.policy)
+            action = gumbel_search(
+                tree, position, line, noise, plan.simulations, net, sample.policy
+            )
             sample.position[0], sample.position[1], sample.position[2] = position
             sample.value = write_improved_policy(root, sample.policy)
             if fraction(draw(streams, game)) < plan.random_moves:
                 action = any_move(moves_of(root), draw(streams, game))
             after = play(position, action, net.rules)
+            if can_repeat(after) and is_among(after, line, 0, len(line)):
+                after = ended_by_repetition(after)
             steps[move].expected = root.mean[action]
-            steps[move].sign = (
-                0 if _is_finished(after, net.rules) else sign_between(position, after)
-            )
+            steps[move].sign = 0 if is_decided(after, net.rules) else sign_between(position, after)
             position = after
         set_position(positions, game, position)
         _learn_from_the_sequel(samples[game], steps, plan.td_lambda)

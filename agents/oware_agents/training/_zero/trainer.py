@@ -15,6 +15,7 @@ from oware_agents._networks.slots import FIELDS
 from oware_agents._networks.sources import read_network
 from oware_agents._networks.tree import NODE
 from oware_agents._players.network import NetworkAgent
+from oware_agents._search.history import ends_on_repetition
 from oware_agents.training._device import torch_device
 from oware_agents.training._zero.gumbel import nodes_needed
 from oware_agents.training._zero.model import ZeroModel
@@ -23,7 +24,7 @@ from oware_agents.training._zero.settings import ZeroSettings
 from oware_env import Policy, States, make_game
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import pack_positions
-from oware_env.kernels.chance import new_streams
+from oware_env.kernels.chance import first_seed, new_streams
 from oware_env.kernels.observe import MASK_OF_SET
 
 _WARM_UP = 0.005  # The part of a run over which the learning rate rises.
@@ -50,10 +51,12 @@ class ZeroTrainer:
         )
         start = self.game.initial_state().packed
         self._positions = pack_positions([start] * settings.n_envs)
-        self._streams = new_streams(_derived_seed(settings.seed), settings.n_envs)
+        self._streams = new_streams(first_seed(settings.seed), settings.n_envs)
         self._window = np.zeros(settings.window, SAMPLE)
-        plan = start, settings.simulations, settings.opening_moves
-        self._plan = np.array([(*plan, settings.random_moves, settings.td_lambda)], PLAN)
+        self._lines = np.zeros((settings.n_envs, 0, len(start)), np.int64)
+        self._lengths = np.zeros(settings.n_envs, np.int64)
+        plan = start, settings.simulations, settings.opening_moves, settings.random_moves
+        self._plan = np.array([(*plan, settings.td_lambda, ends_on_repetition(self.game))], PLAN)
 
     def network(self) -> Network:
         return self.model.compiled(self.game)
@@ -82,6 +85,8 @@ class ZeroTrainer:
             "optimizer": self._optimizer.state_dict(),
             "positions": torch.from_numpy(self._positions),
             "streams": torch.from_numpy(self._streams),
+            "lines": torch.from_numpy(self._lines),
+            "lengths": torch.from_numpy(self._lengths),
             "window": torch.from_numpy(self._window[: self.steps].view(np.uint8)),
         }
 
@@ -91,6 +96,8 @@ class ZeroTrainer:
         self._optimizer.load_state_dict(state["optimizer"])
         self._positions[:] = States.from_packed(self.game, state["positions"].numpy()).packed
         self._streams[:] = state["streams"].numpy()
+        if "lines" in state:
+            self._lines, self._lengths[:] = state["lines"].numpy(), state["lengths"].numpy()
         self._window[: self.steps] = state["window"].numpy().view(SAMPLE)
 
     def _play(self) -> Samples:
@@ -98,16 +105,22 @@ class ZeroTrainer:
         samples = np.zeros((settings.n_envs, settings.n_steps), SAMPLE)
         # Playing on copies leaves nothing half done when a round is interrupted.
         positions, streams = self._positions.copy(), self._streams.copy()
+        lengths, room = (
+            self._lengths.copy(),
+            settings.n_steps if ends_on_repetition(self.game) else 0,
+        )
+        lines = np.pad(self._lines[:, : lengths.max()], [(0, 0), (0, room), (0, 0)])
 
         def work(part: slice, halt: Halt) -> None:
             tree = np.empty(nodes_needed(settings.simulations), NODE)
             steps, net = np.empty(settings.n_steps, STEP), network.evaluator()
-            games = positions[part], streams[part]
+            games = positions[part], streams[part], lines[part], lengths[part]
             play_stretches(*games, self._plan, net, tree, steps, halt, samples[part])
 
         seconds_a_game = settings.n_steps * settings.simulations * network.seconds_a_position
         spread(work, settings.n_envs, seconds_a_game)
         self._positions, self._streams = positions, streams
+        self._lines, self._lengths = lines, lengths
         return samples.ravel()
 
     def _learn(self, updates: int) -> dict[str, float]:
@@ -154,11 +167,6 @@ def _first_network(settings: ZeroSettings) -> Network:
 def _schedule(progress: float) -> float:
     """A short rise, then a straight fall to nearly nothing."""
     return min(progress / _WARM_UP, max(1 - progress, 0.01))
-
-
-def _derived_seed(seed: int) -> int:
-    """Streams count up from their seed, so runs 0 and 1 would otherwise share most of theirs."""
-    return int(np.random.default_rng(seed).integers(2**63))
 
 
 @contextlib.contextmanager
