@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 
 
 def code_of(page):
@@ -49,4 +50,4 @@ def test_the_paths_that_a_page_names_exist(page):
 
 def test_the_readme_lists_every_page():
     manual = PAGES[0].read_text().partition("## Manual")[2]
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in manual] == []
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in manual] == []

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import safetensors
 from numpy.typing import NDArray
 
 from oware_env._support.checks import shown
@@ -26,6 +25,8 @@ def read_tensors(
     path: Path, kind: str, newest: int
 ) -> tuple[dict[str, str], dict[str, NDArray[Any]]]:
     """The metadata and arrays of a safetensors file whose metadata has `kind` as its format."""
+    import safetensors  # Late, so that importing the environments does not wait for it.
+
     path.open("rb").close()  # For Python's own error, which names the file.
     try:
         with safetensors.safe_open(path, "numpy") as file:

@@ -23,7 +23,7 @@ def samples(network: Network, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """The last hidden layer, with a 1 for the bias, and the mover's score in the end."""
     batch = Batch(network.game, GAMES, autoreset=False, opening_moves=OPENING_MOVES)
     agent, random = NetworkAgent(network, "ppo"), np.random.default_rng(seed)
-    step, seen = batch.reset(seed=seed * GAMES), []
+    step, seen = batch.reset(seed=seed), []
     while step.masks.any():
         rows = np.flatnonzero(step.masks.any(1) & (random.random(GAMES) < KEPT_SHARE))
         seen.append((rows, step.turns[rows], batch.states[rows].observe(network.encoding)))

@@ -1,4 +1,9 @@
-"""What released programs rely on. Run this file to add new entries; it never changes old ones."""
+"""What programs that follow the manual rely on, and what people cite.
+
+The surface is the public names. The trajectories are the game behind each ID, the moves of minimax,
+positional and engine:Nnodes, and the seeded games of single environments and of `evaluate`. Nothing
+else is pinned. Run this file to add new entries: it never changes old ones.
+"""
 
 import enum
 import hashlib
@@ -131,19 +136,8 @@ def baseline_moves(name, game):
     return "".join(map(str, make_agent(name, game, seed=7).act_batch(batch)))
 
 
-def vector_trajectory(game, mode):
-    options = {"opponent": {"easy": 1, "random": 2}, "opening_moves": 30, "autoreset_mode": mode}
-    env, seen = gymnasium.make_vec("oware_env/Oware-v0", 16, game=game, **options), []
-    _, info = env.reset(seed=list(range(7, 7 + 16)))
-    for step in range(60):
-        actions = [pick(mask, step) if mask.any() else 0 for mask in info["action_mask"]]
-        observations, rewards, _, _, info = env.step(actions)
-        seen += [observations, rewards, info["seat"], info["opponent"]]
-    return digest(*seen)
-
-
 def wanderer(observation, mask):
-    """An agent whose moves depend on the order in which it is asked."""
+    """It draws from the global generator, which `evaluate` seeds for each move."""
     return np.random.choice(np.flatnonzero(mask))
 
 
@@ -163,17 +157,14 @@ def trajectories():
         for suffix in "", "-Random", "-Minimax4", "-Minimax9", "-Positional6", *nicknames:
             env_id = f"oware_env/{game.title()}{suffix}-v0"
             found[env_id] = gymnasium_trajectory, env_id
-        for name in "random", *(f"minimax:{depth}" for depth in range(1, 26)):
-            found[f"{name} at {game}"] = baseline_moves, name, game
-        for name in "mcts:50", "engine:2000nodes":
+        for name in (f"minimax:{depth}" for depth in range(1, 26)):
             found[f"{name} at {game}"] = baseline_moves, name, game
         for name in (f"positional:{depth}" for depth in range(1, 21)):
             found[f"{name} at {game}"] = baseline_moves, name, game
-        for name in (f"engine:{nodes}nodes" for nodes in (1, 100, 10_000, 100_000)):
+        for name in (f"engine:{nodes}nodes" for nodes in (1, 100, 2000, 10_000, 100_000)):
             found[f"{name} at {game}"] = baseline_moves, name, game
-        for mode in "NextStep", "SameStep":
-            found[f"vector {game} {mode}"] = vector_trajectory, game, mode
-    found["perfect at awari"] = baseline_moves, "perfect", "awari"
+    for env_id in "oware_env/MiniOware-v0", "oware_env/MiniOware-Perfect-v0":
+        found[env_id] = gymnasium_trajectory, env_id
     for label, agent in ("minimax:2", "minimax:2"), ("wanderer", wanderer):
         for game, opening in ("awari:seeds=2", 12), ("kalah:seeds=2", 4), ("oware", 4):
             found[f"arena {label} at {game}"] = arena_games, agent, game, opening

@@ -1,4 +1,8 @@
-"""A failure here breaks released programs. New behaviour needs a new name or a new -vN."""
+"""The first promise: programs that follow the manual keep working, and what people cite stays.
+
+A public name changes only where users gain, with the upgrade step in CHANGELOG.md. A trajectory
+never changes: new behaviour takes a new name or a new -vN.
+"""
 
 import re
 
@@ -15,7 +19,7 @@ def test_the_public_names_and_signatures_are_the_promised_ones():
 
 
 @pytest.mark.parametrize("name", promised("trajectories"))
-def test_a_seeded_trajectory_never_changes(name):
+def test_what_people_cite_never_changes(name):
     play, *arguments = trajectories()[name]
     assert play(*arguments) == promised("trajectories")[name]
 

@@ -1,4 +1,7 @@
-"""Pickles, snapshots, specs and records that earlier releases stored."""
+"""The second promise: what users stored with a release opens whole in every later one.
+
+These are the pickles, snapshots, specs and records. Each other sample is opened beside its code.
+"""
 
 import pickle
 from pathlib import Path
