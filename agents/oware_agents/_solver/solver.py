@@ -11,7 +11,7 @@ from oware_agents._search.history import ends_on_repetition
 from oware_agents._solver.boards import played_out, seeds_on
 from oware_agents._solver.moves import Moves, moves_from
 from oware_agents._solver.proofs import book
-from oware_agents._solver.proofs.memory import Proofs, new_proofs, new_search
+from oware_agents._solver.proofs.memory import Proofs, Search, new_proofs, new_search
 from oware_agents._solver.tables.cache import (
     Table,
     most_table_seeds,
@@ -100,13 +100,24 @@ def solver_for(game: Game, table_seeds: int | None = None) -> "Solver":
 
 
 class Solver:
-    """Solves positions of up to `reach` seeds. `nodes` counts the positions that it searched."""
+    """Solves positions of up to `reach` seeds.
 
-    def __init__(self, game: Game, table: Table, reach: int) -> None:
-        self.game, self.table, self.reach, self.nodes = game, table, reach, 0
+    With `later_table_seeds`, a table of that size takes over once a search turns out to be long.
+    """
+
+    def __init__(self, game: Game, table: Table, reach: int, later_table_seeds: int = 0) -> None:
+        self.game, self.table, self.reach = game, table, reach
+        self._later_table_seeds = later_table_seeds
+        self._earlier_nodes = 0
+        self._searches: list[Search] = []
         self._rules = played_out(game.rules)
         self.proofs = _shared_proofs(rules_name(game), game == book.GAME)
         self._kernels = importlib.import_module("oware_agents._solver.proofs.root")
+
+    @property
+    def nodes(self) -> int:
+        """The positions searched so far. Another thread may read it during a search."""
+        return self._earlier_nodes + sum(int(search["nodes"][0]) for search in self._searches)
 
     def within_reach(self, positions: Positions) -> Flags:
         return np.less_equal(seeds_on(columns(positions)), self.reach)
@@ -155,23 +166,25 @@ class Solver:
         # Most searches are short, and not worth handing to a thread that can be interrupted.
         self._search(positions, windows, _QUICK_NODES, _SECONDS_A_QUICK_SEARCH)
         if (hard := windows[:, 0] < windows[:, 1]).any():
+            if self.table.seeds < self._later_table_seeds:
+                self.table = table_for(self.game, self._later_table_seeds)
             windows[hard] = self._search(positions[hard], windows[hard], _NO_NODE_LIMIT, 1.0)
         return windows[:, 0]
 
     def _search(
         self, positions: Positions, windows: Numbers, nodes_each: int, seconds_each: float
     ) -> Numbers:
-        gains, nodes = self.table.gains.ravel(), []
+        gains = self.table.gains.ravel()
+        self._earlier_nodes, self._searches = self.nodes, []
 
         def work(part: slice, halt: Halt) -> None:
             search = new_search(self._rules, self.table.seeds, self.table.gains.shape[1])
+            self._searches.append(search)
             self._kernels.narrow_each(
                 positions[part], windows[part], nodes_each, search, gains, self.proofs, halt
             )
-            nodes.append(int(search["nodes"][0]))
 
         spread(work, len(positions), seconds_each)
-        self.nodes += sum(nodes)
         return windows
 
 

@@ -1,8 +1,12 @@
 """Solving one position, and building tables ahead of need."""
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from oware_agents._solver.proofs import book
 from oware_agents._solver.solver import (
     Solver,
     checked_table_seeds,
@@ -11,11 +15,16 @@ from oware_agents._solver.solver import (
     solver_for,
     usual_table_seeds,
 )
-from oware_agents._solver.tables.cache import table_for
+from oware_agents._solver.tables.cache import table_at_hand, table_for
 from oware_env import Game, Kalah, State, make_game
 from oware_env._support.checks import InputTypeError, one_of, shown
+from oware_env._support.progress import Progress
+from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.bits import MOST_SEEDS, pack_positions
 from oware_env.kernels.rules import margin
+
+_NODES_WORTH_A_BAR = 5_000_000
+_SECONDS_BETWEEN_LOOKS = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,10 +46,18 @@ class Solution:
         return tuple(action for action in worth if worth[action] == max(worth.values()))
 
 
-def solve(state: State, *, margins: str = "none", table_seeds: int | None = None) -> Solution:
+def solve(
+    state: State,
+    *,
+    margins: str = "none",
+    table_seeds: int | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Solution:
     """The true result of `state` and of each move.
 
     Kalah also has `margins`: of the "best" moves, or of "all", which takes much longer.
+    `threads` is all cores by default. With `progress`, a long search shows itself on stderr.
     Raises OutOfReachError for Oware with more seeds on the board than `table_seeds` (by default
     15, or on a small board more or all), and for Awari and Kalah with more than 48.
     """
@@ -54,17 +71,27 @@ def solve(state: State, *, margins: str = "none", table_seeds: int | None = None
         final = margin(state.packed)
         return Solution(_sign(final), {}, final if wanted else None, {})
 
-    solver, positions = _solver(state, table_seeds), pack_positions([state.packed])
+    with using_threads(checked_threads(threads)):
+        solver = _solver(state, table_seeds)
+        bar = Progress("solving", 3 if wanted else 1, "searches")
+        with _showing(bar, solver) if progress else nullcontext():
+            return _solution(solver, state, margins, bar)
+
+
+def _solution(solver: Solver, state: State, margins: str, bar: Progress) -> Solution:
+    positions = pack_positions([state.packed])
     moves = solver.moves(positions)
 
     def clipped(low: int, high: int) -> dict[int, int]:
         found = solver.move_margins(moves, moves.legal, low, high)
-        return dict(zip(game.legal_moves(state), found.tolist(), strict=True))
+        return dict(zip(state.game.legal_moves(state), found.tolist(), strict=True))
 
     values = clipped(-1, 1)
-    if not wanted:
+    if margins == "none":
         return Solution(max(values.values()), values, None, {})
+    bar.done += 1
     best = int(solver.margins(positions, -MOST_SEEDS, MOST_SEEDS)[0])
+    bar.done += 1
     if margins == "all":
         return Solution(_sign(best), values, best, clipped(-MOST_SEEDS, best))
     of_best = {action: best for action, found in clipped(best - 1, best).items() if found == best}
@@ -88,7 +115,32 @@ def _solver(state: State, table_seeds: int | None) -> Solver:
     game, seeds = state.game, sum(state.board)
     require_reach(state, reach := reach_of(game, table_seeds))
     size = usual_table_seeds(game, seeds) if table_seeds is None else min(table_seeds, seeds)
+    if game == book.GAME and table_seeds is None:  # What the book answers needs no table.
+        return Solver(game, table_at_hand(game), reach, size)
     return Solver(game, table_for(game, size), reach)
+
+
+@contextmanager
+def _showing(bar: Progress, solver: Solver) -> Iterator[None]:
+    """Show `bar` once the search is long. A thread keeps it up to date, as a kernel cannot."""
+    finished = threading.Event()
+
+    def show() -> None:
+        while solver.nodes < _NODES_WORTH_A_BAR:
+            if finished.wait(_SECONDS_BETWEEN_LOOKS):
+                return
+        with bar:
+            while not finished.wait(_SECONDS_BETWEEN_LOOKS):
+                bar.doing = f"solving: {solver.nodes / 1e6:,.0f} million positions"
+                bar.advance(0)
+
+    thread = threading.Thread(target=show)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()
 
 
 def _sign(value: int) -> int:

@@ -28,6 +28,9 @@ def command(
         ),
     ] = None,
     table_seeds: TableSeedsOption = None,
+    threads: Annotated[
+        int | None, typer.Option(metavar="N", help="Cores to use.", show_default="all")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give the result of perfect play, for each move."""
@@ -41,7 +44,7 @@ def command(
     if margins is None:
         affordable = "all" if sum(state.board) <= _MOST_SEEDS_FOR_ALL else "best"
         margins = affordable if isinstance(rules, Kalah) else "none"
-    found = solve(state, margins=margins, table_seeds=table_seeds)
+    found = solve(state, margins=margins, table_seeds=table_seeds, threads=threads, progress=True)
     if as_json:
         about = {"game": str(rules), "position": str(state), "turn": state.turn, "over": state.over}
         answer = vars(found) | {"best_moves": found.best_moves}

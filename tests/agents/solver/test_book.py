@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -53,6 +54,31 @@ def test_the_book_answers_the_start_without_a_search():
     solver = solver_for(Kalah(), 8)
     values = solver.results(States.initial("kalah", 1).packed.copy())
     assert (values[0].tolist(), solver.nodes) == ([-1, -1, 1, -1, -1, 1], 0)
+
+
+def test_the_command_gives_the_starts_margin_without_a_long_search_or_a_table(
+    oware, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OWARE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("oware_agents._solver.solver._NO_NODE_LIMIT", 0)
+    found = json.loads(oware("solve", "kalah", "--json", "--threads", 1).out)
+    assert (found["margin"], found["best_moves"]) == (8, [2])
+    assert list(tmp_path.rglob("*.table")) == []
+
+
+def test_beyond_the_book_a_solve_builds_its_table_and_shows_progress(oware, tmp_path, monkeypatch):
+    monkeypatch.setenv("OWARE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("oware_agents.exact._solve._NODES_WORTH_A_BAR", 20_000)
+    monkeypatch.setattr("oware_agents.exact._solve._SECONDS_BETWEEN_LOOKS", 0.001)
+    monkeypatch.setattr("oware_env._support.progress._SECONDS_BETWEEN_LINES", 0)
+    done = oware("solve", "kalah", "3-2-3-2-3-2-2-3-2-3-2-3-9-9-S")
+    assert (done.status, "million positions" in done.err) == (0, True)
+    assert [path.name for path in tmp_path.rglob("*.table")] == ["13.table"]
+
+
+@pytest.mark.slow
+def test_a_search_without_the_book_confirms_the_starts_margin():
+    assert bare_solver(20).margins(States.initial("kalah", 1).packed.copy(), 7, 9)[0] == 8
 
 
 def test_a_book_keeps_the_costliest_proofs_as_they_were(tmp_path):
