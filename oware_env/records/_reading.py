@@ -13,7 +13,14 @@ from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.text import decoded
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
-from oware_env.records._problems import MOST_BYTES, MOST_GAMES, RecordError, RecordWarning, Warn
+from oware_env.records._problems import (
+    ABOUT_MOVES,
+    MOST_BYTES,
+    MOST_GAMES,
+    RecordError,
+    RecordWarning,
+    Warn,
+)
 from oware_env.records._record import Record, first_repetition, state_at
 from oware_env.records._scanning import Scanned, line_at, scan
 from oware_env.records._tags import UNFINISHED, UNKNOWN, plain_result, take_rules
@@ -68,7 +75,7 @@ def loads(
             problems.append(f"game {number} has no Variant tag, so it is oware, not {before}")
         records.append(_record(scanned, f"game {number}", text, problems.append))
     if not records and text.strip("\ufeff \t\n"):
-        raise RecordError("found no game: expected tags, or moves such as 1. F f 2. B e")
+        raise RecordError(f"found no game: {ABOUT_MOVES}")
     _report(problems, on_warning)
     return records
 
@@ -101,11 +108,17 @@ def _is_a_list_of_games(scanned: Scanned) -> bool:
 
 def _lines(game: Scanned) -> Iterator[Scanned]:
     for start, end in itertools.pairwise([0, *game.lines, len(game.letters)]):
-        said = (index for index in range(start or -1, end) if index in game.comments)
+        comments = {i - start: game.comments[i] for i in range(start, end) if i in game.comments}
+        if above := game.lines.get(start):
+            comments[-1] = game.comments[start - 1][-above:]
+        elif start == 0 and -1 in game.comments:
+            comments[-1] = game.comments[-1]
+        if below := game.lines.get(end):
+            comments[end - start - 1] = game.comments[end - 1][:-below]
         yield Scanned(
             letters=game.letters[start:end],
             offsets=game.offsets[start:end],
-            comments={index - start: game.comments[index] for index in said},
+            comments=comments,
             result=game.result if end == len(game.letters) else None,
         )
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from oware_env._core.game import Game, illegal_move, make_game
+from oware_env._core.game import Game, Oware, illegal_move, make_game
 from oware_env._core.state import IllegalMoveError, Outcome, State
 from oware_env._support.checks import InputTypeError, flag, shown, whole_number
 from oware_env.kernels import bits
@@ -26,7 +26,8 @@ class Record:
     `moves` are actions from `start`, the initial state by default. `comments[i]` follows
     `moves[i]`. `tags` describe the game (South, North, Event, Date and any others); those that
     state its rules are written from `game`. With `end_on_repetition`, the first repeated position
-    ends the game. `final` is the state after the last move.
+    ends the game; by default it does in Oware with no quiet limit. `final` is the state after the
+    last move.
     """
 
     game: Game
@@ -45,13 +46,15 @@ class Record:
         tags: Mapping[str, object] | None = None,
         comments: Mapping[int, str] | None = None,
         *,
-        end_on_repetition: bool = False,
+        end_on_repetition: bool | None = None,
     ) -> None:
         game = make_game(game)
         start = game.initial_state() if start is None else game._own(start)
         actions = _checked_actions(moves, game.pits)
+        if end_on_repetition is None:
+            end_on_repetition = isinstance(game, Oware) and game.quiet_limit is None
         final = _final_state(start, actions, flag("end_on_repetition", end_on_repetition))
-        described = checked_tags({} if tags is None else tags)
+        described = checked_tags({} if tags is None else tags, game)
         if final.over:
             described.pop("Result", None)
         vars(self).update(
@@ -134,7 +137,10 @@ def _final_state(start: State, actions: tuple[int, ...], end_on_repetition: bool
     repetition = first_repetition(start.game, positions) if end_on_repetition else None
     played, final = repetition or (len(positions) - 1, state_at(start.game, positions[-1]))
     if played < len(actions):
-        raise illegal_move(final, actions[played], f"move {played + 1}: ")
+        error = illegal_move(final, actions[played], f"move {played + 1}: ")
+        if repetition:
+            raise IllegalMoveError(f"{error}, by repetition; end_on_repetition=False plays on")
+        raise error
     return final
 
 

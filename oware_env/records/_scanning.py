@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from oware_env._support.checks import shown
 from oware_env.records._problems import (
+    ABOUT_MOVES,
     DEEPEST_VARIATION,
     MOST_MOVES,
     MOST_TAGS,
@@ -16,7 +17,7 @@ from oware_env.records._problems import (
     RecordError,
     Warn,
 )
-from oware_env.records._tags import LONGEST_TAG, RESULT, spelled
+from oware_env.records._tags import LONGEST_TAG, RESULT, is_known, spelled
 
 _QUOTES = "\"'“”„\u2018\u2019«»"
 _BLANK = r"\s\ufeff\u200b-\u200f\u2060\x00\x1a"
@@ -61,24 +62,28 @@ _SOUTH_NEXT = re.compile(r"[\s.]{0,20}+[A-F]")
 _BLANK_LINE = re.compile(r"\n[ \t]*+\n")
 _LIKE_MOVES = re.compile(r"(?!.*[a-f]{4})[ \t;,.+0-9]*+[A-Fa-f][ \t;,.+*0-9A-Fa-f-]*+$")
 _LONGEST_TITLE = 10_000
+_SAME_LINE, _NEXT_LINE, _APART = range(3)  # How far an item stands from the one before it.
 
 
 @dataclass
 class Scanned:
     """One game's text. `offsets` say where each move's letter stands.
 
-    `lines` holds the index of each later move that opens a line.
+    `lines` has the index of each later move that opens a line, and how many of the comments before
+    that move would introduce it, if the line were a game.
     """
 
     tags: dict[str, str] = field(default_factory=dict)
     letters: list[str] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
     comments: dict[int, list[str]] = field(default_factory=dict)  # -1: before the first move.
-    lines: list[int] = field(default_factory=list)
+    lines: dict[int, int] = field(default_factory=dict)
     has_blank_line: bool = False  # Between two moves.
     north_has_moved: bool = False
     result: str | None = None
     numbers: int = 0
+    loose_numbers: list[str] = field(default_factory=list)  # Those since the last move.
+    has_variation: bool = False
     tokens: int = 0
 
     def __bool__(self) -> bool:
@@ -110,6 +115,7 @@ class _Scanner:
     def __init__(self, text: str, warn: Warn) -> None:
         self._text, self._warn = text, warn
         self._game, self._count = Scanned(), 1
+        self._comment_gaps: list[int] = []  # For each comment of the run that was read last.
 
     def games(self, offset: int) -> Iterator[Scanned]:
         while token := _TOKEN.match(self._text, offset):
@@ -131,6 +137,7 @@ class _Scanner:
                 self._moves(token)
             elif kind == "number":
                 self._game.numbers += 1
+                self._game.loose_numbers.append(token[kind])
             elif kind == "tag":
                 self._tag(token)
             elif kind == "result" and self._game:
@@ -138,11 +145,17 @@ class _Scanner:
             elif kind in ("comment", "remark"):
                 self._comment(kind, token)
             elif kind == "variation":
+                self._game.has_variation = True
                 offset = self._after_variation(token.start(kind))
             elif kind == "other":
                 raise self._error(token.start(kind), _unreadable(token[kind]))
+            if kind not in ("comment", "remark", "ignored"):
+                self._comment_gaps.clear()
+        self._comment_gaps.clear()
         if self._game:
             yield self._finished(token)
+        elif self._count > 1 and (numbers := self._game.loose_numbers):
+            self._warn(f"skipped {shown(' '.join(numbers))} after the last game: {ABOUT_MOVES}")
 
     def _heading_at(self, token: re.Match[str]) -> re.Match[str] | None:
         """Lines of prose that begin at this token, if a game begins below them."""
@@ -159,6 +172,8 @@ class _Scanner:
         game = self._game
         if kind == "moves":
             return game.result is not None and self._closed()
+        if kind == "number" and game.letters and game.result is not None:
+            return True
         if kind == "number":
             return token[kind] in ("1", "1.", "1)") and bool(game.letters) and self._restarts(token)
         if kind == "tag":
@@ -174,8 +189,8 @@ class _Scanner:
         # Only a game with a Variant can give South a second move in the first turn.
         turn_is_over = game.north_has_moved or "Variant" not in game.tags
         again = turn_is_over and _SOUTH_NEXT.match(self._text, one.end()) is not None
-        if "\n" not in one[0]:
-            if again and game.result is None and one["number"] != "1":
+        if self._gap_since_the_last_item(one) == _SAME_LINE:
+            if again and one["number"] != "1":
                 self._warn(f"game {self._count}: read on past a second move 1; end a game with *")
             return False
         apart = game.numbers > 1 or self._follows_blank_line(one)
@@ -189,28 +204,64 @@ class _Scanner:
         return False
 
     def _follows_blank_line(self, token: re.Match[str]) -> bool:
-        return _BLANK_LINE.search(token[0]) is not None
+        return _gap_before(token) == _APART
+
+    def _gap_since_the_last_item(self, token: re.Match[str]) -> int:
+        """The widest gap before `token`, and before each of the comments that introduce it."""
+        first = len(self._comment_gaps) - self._introducing(token)
+        return max([*self._comment_gaps[first:], _gap_before(token)])
+
+    def _introducing(self, token: re.Match[str]) -> int:
+        """How many of the comments before `token` go with it: those after the widest gap."""
+        gaps = [*self._comment_gaps, _gap_before(token)]
+        widest = max(gaps)
+        if gaps[-1] == widest != _APART and self._game.result is None:
+            return 0  # Nothing has closed the game, so they are about its last move.
+        return len(self._comment_gaps) - gaps.index(widest)
 
     def _finished(self, token: re.Match[str] | None) -> Scanned:
-        game = self._game
-        if game.numbers > 1 and not game.letters:
-            where = token.start() if token else len(self._text)
-            raise self._error(where, "found numbers but no moves, which are A-F and a-f")
-        self._game, self._count = Scanned(), self._count + 1
+        """The game so far. `token` begins the next."""
+        game, following = self._game, Scanned()
+        if not game.letters:
+            self._check_empty(game, token.start() if token else len(self._text))
+        elif len(game.loose_numbers) > 1:
+            numbers = shown(" ".join(game.loose_numbers))
+            self._warn(f"game {self._count}: skipped {numbers} at its end: {ABOUT_MOVES}")
+        if token and (count := self._introducing(token)):
+            last = game.comments[len(game.letters) - 1]
+            following.comments[-1] = last[-count:]
+            del last[-count:]
+        self._game, self._count = following, self._count + 1
+        self._comment_gaps.clear()
         return game
+
+    def _check_empty(self, game: Scanned, offset: int) -> None:
+        """A game may have no moves, but other text must not pass for such a game."""
+        if [number.rstrip(".)") for number in game.loose_numbers] not in ([], ["1"]):
+            raise self._error(offset, f"found numbers but no moves: {ABOUT_MOVES}")
+        if game.has_variation:
+            raise self._error(offset, f"found no moves outside ( ): {ABOUT_MOVES}")
+        if not any(map(is_known, game.tags)):
+            problem = f"found no moves, and no tag such as Event or Variant: {ABOUT_MOVES}"
+            raise self._error(offset, problem)
+        if "moves" in map(str.lower, game.tags):
+            self._warn(f"game {self._count} is empty: moves go below the tags, and not in one")
 
     def _moves(self, token: re.Match[str]) -> None:
         start, end = token.span("moves")
         if len(self._game.letters) + end - start > MOST_MOVES:
             raise self._error(start, f"the game passes the limit of {MOST_MOVES:,} moves")
         if self._game.letters and "\n" in token[0]:
-            self._game.lines.append(len(self._game.letters))
+            self._game.lines[len(self._game.letters)] = self._introducing(token)
             self._game.has_blank_line |= self._follows_blank_line(token)
         self._game.north_has_moved |= not token["moves"].isupper()
+        self._game.loose_numbers.clear()
         self._game.letters += token["moves"]
         self._game.offsets += range(start, end)
 
     def _tag(self, token: re.Match[str]) -> None:
+        if token["bare"] is not None and _is_a_list_of_moves(token["tag"][1:-1].strip()):
+            raise self._error(token.end(), f"{shown(token['tag'])} is not a tag: {ABOUT_MOVES}")
         if (text := token["escaped"]) is None:
             text = token["typed"] or (token["bare"] or "").strip().strip(_QUOTES)
         elif "\\" in text:
@@ -229,6 +280,7 @@ class _Scanner:
         if kind == "remark" and _LIKE_MOVES.match(text):
             self._warn(f"game {self._count}: took {shown(text)} for a comment, as it follows a ;")
         self._game.comments.setdefault(len(self._game.letters) - 1, []).append(text)
+        self._comment_gaps.append(_gap_before(token))
 
     def _after_variation(self, start: int) -> int:
         depth = 0
@@ -247,11 +299,24 @@ class _Scanner:
         return RecordError(f"game {self._count}, line {line_at(self._text, offset)}: {problem}")
 
 
+def _gap_before(token: re.Match[str]) -> int:
+    blank = token.string[token.start() : token.start(token.lastgroup or 0)]
+    if _BLANK_LINE.search(blank):
+        return _APART
+    return _NEXT_LINE if "\n" in blank else _SAME_LINE
+
+
+def _is_a_list_of_moves(text: str) -> bool:
+    return text[0].isdigit() or _LIKE_MOVES.match(text) is not None
+
+
 def _unreadable(word: str) -> str:
     if word.startswith("{"):
         return "the comment that opens with { is never closed"
     if word.startswith("["):
-        return f'cannot read the tag at {shown(word)}: a tag looks like [South "Ama"]'
+        return (
+            f'cannot read the tag at {shown(word)}: a tag looks like [South "Ama"]; {ABOUT_MOVES}'
+        )
     if word.startswith((")", "}", "]")):
         return f"found a {word[0]} that closes nothing"
     return f"cannot read {shown(word)}: moves are A-F and a-f, and other text belongs in {{ }}"

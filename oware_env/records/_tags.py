@@ -27,7 +27,7 @@ _OPTIONS = {
 }
 _RULE_TAGS = ("Variant", "FEN", "StartQuiet", "EndOnRepetition", "OwareEnvFormat", *_OPTIONS)
 # Version 1 let these names describe a game. There they still do, unless they state a rule.
-LATER_TAGS = {"Pits": r"\d", "GrandSlam": "|".join(GRAND_SLAMS)}
+_LATER_TAGS = {"Pits": r"\d", "GrandSlam": "|".join(GRAND_SLAMS)}
 _SPELLINGS = {name.lower(): name for name in (*ROSTER, "Result", "Comment", *_RULE_TAGS)}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 
@@ -35,6 +35,10 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+")
 def spelled(name: str) -> str:
     """A tag's name, in the usual capitals if it is one that we know."""
     return _SPELLINGS.get(name.lower(), name)
+
+
+def is_known(name: str) -> bool:
+    return name.lower() in _SPELLINGS
 
 
 def one_line(text: str) -> str:
@@ -48,14 +52,14 @@ def plain_result(text: str) -> str | None:
     return "1/2-1/2" if "/" in text or "½" in text else "-".join(re.findall("[0-9]+", text))
 
 
-def checked_tags(tags: Mapping[str, object]) -> dict[str, str]:
+def checked_tags(tags: Mapping[str, object], game: Game) -> dict[str, str]:
     """The describing tags as OGN can hold them, without those that say "unknown"."""
     if not isinstance(tags, Mapping) or len(tags) > MOST_TAGS:
         raise InputTypeError(f"tags must map up to {MOST_TAGS:,} names to text: {shown(tags)}")
     checked = {}
     for given, value in tags.items():
         name, text = _checked_name(given), one_line("" if value is None else str(value))
-        if name in _RULE_TAGS and not _describes(name, text):
+        if name in _RULE_TAGS and (_version_for(game) > 1 or not _describes(name, text)):
             raise ValueError(f"the {name} tag is written from the game and cannot be given")
         if len(text) > LONGEST_TAG:
             raise ValueError(f"the {name} tag is longer than {LONGEST_TAG:,} characters")
@@ -77,7 +81,7 @@ def _checked_name(name: str) -> str:
 
 
 def _describes(name: str, text: str) -> bool:
-    return name in LATER_TAGS and not re.fullmatch(LATER_TAGS[name], text.strip().lower())
+    return name in _LATER_TAGS and not re.fullmatch(_LATER_TAGS[name], text.strip().lower())
 
 
 @functools.lru_cache(maxsize=256)
@@ -93,10 +97,14 @@ def rule_tags(start: State, end_on_repetition: bool) -> dict[str, str]:
             tags[name] = str(game.options[option]).lower()
     if end_on_repetition:
         tags["EndOnRepetition"] = "true"
+    return tags | {"OwareEnvFormat": str(_version_for(game))}
+
+
+def _version_for(game: Game) -> int:
     later = any(
         option.kw_only and option.name in game.options for option in dataclasses.fields(game)
     )
-    return tags | {"OwareEnvFormat": str(FORMAT_VERSION if later else 1)}
+    return FORMAT_VERSION if later else 1
 
 
 def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:

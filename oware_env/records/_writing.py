@@ -15,7 +15,7 @@ from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import MOST_SEEDS, Positions
 from oware_env.records._record import Record, checked_comments, first_repetition
-from oware_env.records._tags import LATER_TAGS, ROSTER, UNFINISHED, UNKNOWN, checked_tags, rule_tags
+from oware_env.records._tags import ROSTER, UNFINISHED, UNKNOWN, checked_tags, rule_tags
 
 _GLUE = "\0"  # A space at which a line must not break.
 # No line begins with a bracket, which in a comment would look like the next game's tags.
@@ -62,7 +62,7 @@ def _texts(records: Record | Iterable[Record]) -> Iterator[str]:
     for record in records if isinstance(records, Iterable) else [records]:
         if not isinstance(record, Record):
             raise InputTypeError(f"expected a Record, not {shown(record)}")
-        tags = checked_tags(record.tags)  # Again, since the dict can be edited.
+        tags = checked_tags(record.tags, record.game)  # Again, since the dict can be edited.
         stated = tags.pop("Result", UNFINISHED)
         result = record.result if record.final.over else stated
         words = [*_move_words(record), *([] if result == UNFINISHED else [result])]
@@ -72,8 +72,6 @@ def _texts(records: Record | Iterable[Record]) -> Iterator[str]:
 
 def _header(record: Record, tags: dict[str, str], result: str) -> str:
     rules = rule_tags(record.start, record.end_on_repetition)
-    for name in tags.keys() & LATER_TAGS.keys() if rules["OwareEnvFormat"] != "1" else ():
-        raise ValueError(f"the {name} tag is written from the game and cannot be given")
     roster = {"Variant": "", **dict.fromkeys(ROSTER, UNKNOWN), "Result": result}
     return "".join(f'[{n} "{_escaped(text)}"]\n' for n, text in (roster | rules | tags).items())
 

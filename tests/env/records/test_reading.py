@@ -137,6 +137,66 @@ def test_comments_keep_their_places():
     assert record.comments == {0: "one two three", 1: "four"}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{Monday}\n1. F f *\n\n{Tuesday}\n1. C e *",
+        "{Monday}\n1. F f *\n{Tuesday}\n1. C e *",
+        "{Monday} 1. F f * {Tuesday} 1. C e *",
+        "{Monday}\n\n1. F f\n\n{Tuesday}\n\n1. C e",
+        "{Monday} 1. F f\n{Tuesday} 1. C e",
+        "; Monday\n1. F f\n\n; Tuesday\n1. C e",
+        "{Monday}\nFf *\n\n{Tuesday}\nCe",
+        '{Monday}\n[Site "?"]\n1. F f\n\n{Tuesday}\n[Site "?"]\n1. C e',
+    ],
+)
+def test_a_comment_above_a_game_belongs_to_it(text):
+    games = loads(text)
+    assert [game.tags for game in games] == [{"Comment": "Monday"}, {"Comment": "Tuesday"}]
+    assert [(game.moves, game.comments) for game in games] == [((5, 5), {}), ((2, 4), {})]
+
+
+@pytest.mark.parametrize(
+    ("text", "above"),
+    [
+        ("1. F f * {resigns}\n1. C e", None),
+        ("1. F f *\n{resigns}\n\n1. C e", None),
+        ("1. F f\n{resigns}\n1. C e", None),
+        ("1. F f {resigns} * 1. C e", None),
+        ("1. F f * {resigns}\n\n{Tuesday}\n{at home}\n1. C e", "Tuesday at home"),
+    ],
+)
+def test_a_comment_that_closes_a_game_stays_with_it(text, above):
+    first, second = loads(text)
+    assert (first.comments, second.tags.get("Comment")) == ({1: "resigns"}, above)
+
+
+def test_comments_above_lines_that_are_games_belong_to_them():
+    first, second = loads("{Monday}\nFfB {odd}\n\n{Tuesday}\nCcA", on_warning=str)
+    assert (first.tags, first.comments) == ({"Comment": "Monday"}, {2: "odd"})
+    assert (second.tags, second.comments) == ({"Comment": "Tuesday"}, {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("[5, 5, 1, 4]", "[5 5 1 4]", "[5]", "[]", "[[5, 5], [1, 4]]", "(5, 5, 1, 4)", "5 5 1 4"),
+        *("[F f B e]", "[FfBe]", "[F, f]", "[1. F f 2. B e]", "['F', 'f']", '["F", "f"]'),
+        *("[np.int64(5), np.int64(5)]", '{"moves": [5, 5]}', "[null]", "[settings]"),
+        *('[Moves "F f B e"]', '[Event "x"] [5, 5, 1, 4]', '[Event "x"] [F f]', "1. F f [B e]"),
+        *('[Event "x"] 5514', '[Event "x"] (5, 5)', '[Event "x"] (F f)', "Ff *\n\n[5, 5]"),
+    ],
+)
+def test_text_that_is_no_record_is_not_read_as_an_empty_game(text):
+    with pytest.raises(RecordError, match=r"Record\(game, moves\)"):
+        loads(text)
+
+
+@pytest.mark.parametrize("text", ['[Event "x"]', '[Event "x"] 1. *', "[Date 2024] [Added 2025] *"])
+def test_a_game_may_have_no_moves(text):
+    assert [game.moves for game in loads(text)] == [()]
+
+
 def test_tag_values_keep_quotes_and_backslashes():
     [record] = loads(r'[Event "a \"b\" \\"] [Site "C:\games"] [South "Kofi "K" M"]')
     assert record.tags == {"Event": 'a "b" \\', "Site": r"C:\games", "South": 'Kofi "K" M'}
@@ -190,6 +250,9 @@ def test_a_resigned_game_keeps_its_result():
         ('[Result "won"] CeCc', "the Result 'won'"),
         ('My games\n\n[Event "x"]\nFf', "skipped the text above the first tag: 'My games'"),
         ('[Site "x"] [Site "y"] Ff', "Site tag is given twice"),
+        ("1. F f 2. 1 4", "skipped '2. 1 4' at its end"),
+        ("1. F f *\n\n5 5 1 4", "skipped '5 5 1 4' after the last game"),
+        ('[Event "x"] [Moves "F f"]', "moves go below the tags"),
         ("F f; B e", "for a comment"),
         ("FfBe\nCcAd", "each is also a game by itself"),
         ("1. F f 1. C c", "read on past a second move 1"),

@@ -30,7 +30,8 @@ def random_record(chance):
     first = chance.choice([0, chance.randrange(len(states))])
     moves = moves[first:]
     comments = {index: text() for index in range(len(moves)) if chance.random() < 0.1}
-    record = Record(game, moves, states[first], {"South": text(), "Note": text()}, comments)
+    tags = {"South": text(), "Note": text()}
+    record = Record(game, moves, states[first], tags, comments, end_on_repetition=False)
     assert record.states() == states[first:]
     return record
 
@@ -91,6 +92,26 @@ def test_a_repetition_can_end_the_game():
     assert loads(dumps(record)) == [record]
     with pytest.raises(IllegalMoveError, match=r"move 13: .* the game is over"):
         Record(Oware(), [*LAP, 5], CHASE, end_on_repetition=True)
+
+
+def test_with_no_quiet_limit_a_repetition_ends_the_game_unless_that_is_turned_off():
+    game = Oware(None)
+    start = game.position(CHASE.board, CHASE.stores)
+    ended = Record(game, LAP, start)
+    assert ended.outcome.reason == Termination.REPETITION
+    with pytest.raises(IllegalMoveError, match="end_on_repetition=False plays on"):
+        Record(game, LAP * 2, start)
+    free = [Record(game, LAP * laps, start, end_on_repetition=False) for laps in (1, 2)]
+    assert [record.outcome for record in free] == [None, None]
+    assert loads(dumps([ended, *free])) == [ended, *free]
+    assert Record(Oware(), LAP, CHASE).outcome is None
+
+
+def test_a_tag_that_could_not_be_written_is_refused_when_the_record_is_made():
+    tags = {"GrandSlam": "Accra Open"}
+    assert loads(dumps(Record(Oware(), tags=tags)))[0].tags == tags
+    with pytest.raises(ValueError, match="GrandSlam tag is written from the game"):
+        Record(Oware(pits=4), tags=tags)
 
 
 def test_the_fen_tag_has_no_quiet_count():
