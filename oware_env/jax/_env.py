@@ -1,5 +1,7 @@
 """The two-player environment: rewards, illegal moves, time limits and starting again."""
 
+import weakref
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import jax
@@ -14,9 +16,7 @@ from oware_env.jax._observe import observe
 from oware_env.jax._rules import MOST_COUNTED, Position, either, legal_moves, margin_for, play
 
 
-class State(NamedTuple):
-    """A pytree. The first six fields are as in pgx. Those after `reward` are internal."""
-
+class _Fields(NamedTuple):
     current_player: Array
     observation: Array
     legal_action_mask: Array
@@ -31,14 +31,41 @@ class State(NamedTuple):
     memory: Any = ()
 
 
+# Weak references to the `rewards` that were read last, and to the `reward` of the same state.
+_last_read: ContextVar[tuple[Any, Any] | None] = ContextVar("last_read", default=None)
+
+
+class State(_Fields):
+    """A pytree. The first six fields are as in pgx. Those after `reward` are internal."""
+
+    __slots__ = ()
+
+    @property
+    def rewards(self) -> Array:
+        rewards = super().rewards
+        if isinstance(rewards, Array) and isinstance(self.reward, Array):
+            _last_read.set((weakref.ref(rewards), weakref.ref(self.reward)))
+        return rewards
+
+    def replace(self, **changes: Any) -> "State":
+        """A copy with some fields changed. `rewards=other.rewards` brings `other.reward` too."""
+        # pgx's auto_reset hands a new game the old one's `rewards`, and not who moved last.
+        if "rewards" in changes and (last := _last_read.get()):
+            rewards, reward = (reference() for reference in last)
+            if rewards is changes["rewards"] and reward is not None:
+                changes.setdefault("reward", reward)
+        return self._replace(**changes)
+
+
 class Env:
     """What `make` gives. Its methods are pure and take one game: use `jax.vmap` for many."""
 
     num_players = 2
+    version = "v0"
 
     def __init__(self, _setup: Setup, _limit: int | None, _auto_reset: bool) -> None:
         self._setup, self._limit, self._auto_reset = _setup, _limit, _auto_reset
-        self.game = _setup.game
+        self.game, self.id = _setup.game, str(_setup.game)
         self.num_actions, self.observation_shape = self.game.pits, _setup.layout.shape
         with jax.ensure_compile_time_eval():  # An environment may be made under `jit`.
             start = positions_of(States([_setup.position]))  # type: ignore[list-item]
@@ -72,10 +99,12 @@ class Env:
         after = self._shown(self._moved(given, action, idle=ended))
         return either(ended, state._replace(reward=after.reward, rewards=after.rewards), after)
 
-    def observe(self, state: State, player: Any) -> Array:
-        """What either player sees."""
+    def observe(self, state: State, player: Any = None) -> Array:
+        """What either player sees: by default, the one to move."""
         _require_one_game("observe", state)
-        if not isinstance(player, jax.core.Tracer):
+        if player is None:
+            player = state.current_player
+        elif not isinstance(player, jax.core.Tracer):
             whole_number("player", player, 0, 1)
         return observe(state.position, player, self.game, self._setup.encoding)
 

@@ -13,7 +13,6 @@ from oware_env.jax._versus import Versus
 
 _USUALLY_IN_GRAPH, _DEEPEST_IN_GRAPH = 2, 4  # Each depth costs six times the one before.
 _REFUSED = {
-    "end_on_repetition": (False, "a state holds no history: use gymnasium.make_vec"),
     "exact_values": (False, "ask `perfect` about env.to_states(state)"),
     "mask_in_observation": (False, "the mask is state.legal_action_mask"),
     "on_illegal": ("forfeit", "an illegal move always forfeits"),
@@ -40,6 +39,11 @@ def make(
         if options.get(name, usual) != usual:
             raise ValueError(f"the JAX form cannot honour {name}={shown(options[name])}: {advice}")
     setup = Setup(game, make, False, _REFUSED, **options)
+    if setup.end_on_repetition:
+        raise ValueError(
+            f"the JAX form cannot end {setup.game} on a repetition, as a state holds no history: "
+            "use gymnasium.make_vec, or give end_on_repetition=False for games that play on"
+        )
     terms = setup, checked_limit(max_episode_steps), flag("auto_reset", auto_reset)
     if opponent is None:
         if (seat, in_graph) != ("random", None):

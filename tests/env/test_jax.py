@@ -41,9 +41,10 @@ def stepper(env):
 @pytest.mark.parametrize("number", range(len(VARIANTS)), ids=lambda n: str(VARIANTS[n]))
 def test_a_million_moves_agree_with_the_kernels(number):
     game, encoding = VARIANTS[number], ("onehot", "counts", "planes")[number % 3]
-    env, starts = make(game, encoding=encoding, capture_reward=0.25), random_states(game, 600)
+    options = {"encoding": encoding, "capture_reward": 0.25, "end_on_repetition": False}
+    env, starts = make(game, **options), random_states(game, 600)
     step, random, moves = stepper(env), np.random.default_rng(0), 0
-    batch = Batch(game, 600, autoreset=False, encoding=encoding, capture_reward=0.25)
+    batch = Batch(game, 600, autoreset=False, **options)
     first = env.from_states(States(starts), keys(1)[0])
     while moves < 10**6 / len(VARIANTS):
         state, ours = first, batch.reset(options={"position": starts})
@@ -140,6 +141,48 @@ def test_a_callback_follows_the_key_whatever_the_batch_and_rewards_have_the_lear
     assert not rewards[~ended].any()
 
 
+@pytest.mark.parametrize("opponent", [None, "random"])
+@pytest.mark.parametrize("jitted", [False, True])
+def test_pgxs_auto_reset_starts_again_and_keeps_the_last_movers_reward(opponent, jitted):
+    from pgx.experimental import act_randomly, auto_reset
+
+    env = make("kalah:seeds=2", opponent=opponent, encoding="counts")
+    step = jax.vmap(auto_reset(jax.jit(env.step) if jitted else env.step, env.init))
+
+    def move(state, key):
+        action = act_randomly(key, state.legal_action_mask)
+        after = step(state, action, jax.random.split(key, 64))
+        return after, (state.current_player, after, jax.vmap(env.observe)(after))
+
+    with jax.checking_leaks():
+        _, played = jax.lax.scan(move, jax.vmap(env.init)(keys(64)), keys(120, seed=1))
+    movers, states, seen = jax.tree.map(np.asarray, played)
+    ended = states.terminated
+    assert (states.reward == np.where(movers, states.rewards[..., 1], states.rewards[..., 0])).all()
+    endings = set(zip(movers[ended], states.reward[ended], strict=True))
+    assert endings >= {(0, 1), (0, -1), (1, 1), (1, -1)}
+    assert not states.reward[~ended].any()
+    assert ended.sum(0).min() > 1
+    assert not env.to_states(states).over.any()
+    assert (seen == states.observation).all()
+
+
+def test_replace_changes_only_the_given_fields_of_an_unrelated_state():
+    env = make("kalah")
+    start = env.init(keys(1)[0])
+    assert env.step(start, 9).rewards.tolist() == [-1, 1]
+    changed = start.replace(rewards=jax.numpy.ones(2))
+    assert (changed.rewards.tolist(), changed.reward, start.rewards.any()) == ([1, 1], 0, False)
+    assert (env.id, env.version) == ("kalah", "v0")
+
+
+def test_nearby_seeds_and_keys_share_no_games():
+    env = make("oware", opponent="random", opening_moves=20, encoding="counts")
+    nearby = jax.vmap(jax.random.key)(np.arange(128))
+    starts = jax.vmap(env.init)(jax.numpy.concatenate([keys(128, 0), keys(128, 1), nearby]))
+    assert len(set(env.to_states(starts))) == 3 * 128
+
+
 def test_a_fixed_seat_holds_in_given_positions():
     env = make("oware", opponent="random", seat=1)
     state = env.from_states(States.initial(env.game, 3), keys(1)[0])
@@ -157,7 +200,7 @@ def test_make_names_an_opponent_that_cannot_reply_and_offers_only_options_that_w
         make("oware", opponent="perfect", seat=0)
     with pytest.raises(ValueError, match="played illegally"):
         make("oware", opponent=lambda seen, mask: 9, seat=0)
-    with pytest.raises(TypeError, match=r"capture_reward, position, opening_moves, pits,"):
+    with pytest.raises(TypeError, match=r"position, opening_moves, end_on_repetition, pits,"):
         make("oware", colour="red")
 
 
@@ -223,6 +266,7 @@ def test_one_device_and_four_play_the_same_games():
     ("options", "message"),
     [
         ({"end_on_repetition": True}, "holds no history"),
+        ({"quiet_limit": None}, "give end_on_repetition=False"),
         ({"on_illegal": "raise"}, "always forfeits"),
         ({"encoding": "hot"}, "unknown encoding"),
         ({"oponent": "easy"}, "did you mean 'opponent'"),
