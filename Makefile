@@ -21,7 +21,7 @@ test-slow: .venv/.test  ## Big tables, packaging, and the kernels with bounds ch
 	$(BIN)/pytest -n 2 -m slow
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist loadfile $(KERNEL_TESTS)
 
-test-stacks: .venv-stacks/.installed  ## Ray, JAX, rl-zoo3, RLlib, Tianshou and TorchRL.
+test-stacks: .venv-stacks/.installed  ## Ray, JAX, rl-zoo3, RLlib, Tianshou, TorchRL and d3rlpy.
 	$(STACKS)/pytest -m stacks $$(grep -rl mark.stacks tests --include='test_*.py')
 
 benchmark: .venv/.test  ## Speed beside OpenSpiel. Run it on an idle machine.
@@ -47,6 +47,9 @@ KERNEL_TESTS := tests/env/core tests/env/kernels tests/env/envs/test_vector.py t
 	touch $@
 
 # Apart, because RLlib and Tianshou hold Gymnasium and filelock to older releases.
+# d3rlpy pins Gymnasium 1.0.0, older than we support, and its `gym` would change how the other
+# trainers run. So those go without their dependencies into a folder that only d3rlpy's test reads.
 .venv-stacks/.installed: pyproject.toml constraints-stacks.txt | .venv-stacks/.made
-	$(STACKS)/pip install --constraint constraints-stacks.txt --editable '.[jax,ray]' --group stacks
+	$(STACKS)/pip install --constraint constraints-stacks.txt --editable '.[dataset,jax,ray]' --group stacks
+	$(STACKS)/pip install --constraint constraints-stacks.txt --no-deps --upgrade --target $(@D)/d3rlpy --group d3rlpy
 	touch $@

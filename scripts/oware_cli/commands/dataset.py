@@ -1,9 +1,11 @@
 """`oware dataset`"""
 
+import warnings
 from typing import Annotated
 
 import typer
 
+from oware_cli.errors import warn
 from oware_cli.options import GameOption, MaskOption, SeedOption
 
 
@@ -28,6 +30,9 @@ def command(
         bool, typer.Option(help="Store each move's true result where it is known.")
     ] = True,
     seed: SeedOption = 0,
+    threads: Annotated[
+        int | None, typer.Option(metavar="N", help="Cores to use.", show_default="all")
+    ] = None,
 ) -> None:
     """Save two agents' games as a Minari data set.
 
@@ -35,21 +40,24 @@ def command(
     """
     from oware_agents.datasets import make_dataset
 
-    dataset = make_dataset(
-        name,
-        game,
-        agent,
-        opponent,
-        games=games,
-        seed=seed,
-        exact_values=exact_values,
-        progress=True,
-        opening_moves=opening_moves,
-        encoding=encoding,
-        mask_in_observation=mask_in_observation,
-    )
-    episodes = dataset.total_episodes
-    size = f"{episodes:,} episode{'s' * (episodes != 1)}, {dataset.total_steps:,} steps"
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_place, **_more: warn(str(message))
+        dataset = make_dataset(
+            name,
+            game,
+            agent,
+            opponent,
+            games=games,
+            seed=seed,
+            exact_values=exact_values,
+            progress=True,
+            threads=threads,
+            opening_moves=opening_moves,
+            encoding=encoding,
+            mask_in_observation=mask_in_observation,
+        )
+    episodes = "1 episode" if games == 1 else f"{games:,} episodes"
     print(
-        f"Wrote {size} to {dataset.storage.data_path}. Open it with minari.load_dataset({name!r})."
+        f"Wrote {episodes}, {dataset.total_steps:,} steps to {dataset.storage.data_path}. "
+        f"Open it with minari.load_dataset({name!r})."
     )
