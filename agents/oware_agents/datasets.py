@@ -10,16 +10,16 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from oware_agents._search.history import ends_on_repetition
 from oware_agents._solver.solver import has_exact_values
 from oware_agents.arena._play.generators import preserved, seed_all
 from oware_agents.arena._play.players import made_agent
 from oware_agents.arena._results.findings import repeats_warning
-from oware_env import Agent, Game, GameVectorEnv, Oware, make_agent, make_game
+from oware_env import Agent, Game, GameVectorEnv, make_agent, make_game
 from oware_env._support.checks import flag, require, whole_number
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress, say
 from oware_env._support.threads import checked_threads, using_threads
+from oware_env.kernels.repetition import ends_on_repetition
 
 __all__ = ["make_dataset"]
 
@@ -60,9 +60,7 @@ def make_dataset(
     options = _environment_options(make_game(game), opponent, options)
     game = options["game"]
     # The solver knows the quiet limit, and not the repetition rule.
-    solvable = has_exact_values(game) and not (
-        isinstance(game, Oware) and options["end_on_repetition"]
-    )
+    solvable = has_exact_values(game) and not options["end_on_repetition"]
     with ExitStack() as stack:
         stack.enter_context(preserved())
         stack.enter_context(using_threads(checked_threads(threads)))
@@ -104,9 +102,10 @@ def _environment_options(game: Game, opponent: AgentLike, given: dict[str, Any])
     rules = [field.name for field in dataclasses.fields(game) if field.name in options]
     game = dataclasses.replace(game, **{name: options.pop(name) for name in rules})
     options.setdefault("opening_moves", _OPENING_MOVES if options.get("position") is None else 0)
-    if options.get("end_on_repetition") is None:
-        options["end_on_repetition"] = ends_on_repetition(game)
-    endless = ends_on_repetition(game) and not options["end_on_repetition"]
+    if (asked := options.get("end_on_repetition")) is not None:
+        asked = flag("end_on_repetition", asked)
+    options["end_on_repetition"] = ends_on_repetition(game.rules, asked)
+    endless = ends_on_repetition(game.rules) and not options["end_on_repetition"]
     if endless and options.get("max_episode_steps") in (None, -1):  # Gymnasium's "no limit".
         raise ValueError(
             f"{game} need never end with end_on_repetition=False: give max_episode_steps too"

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from oware_env._core.game import Game, Oware, illegal_move, make_game
+from oware_env._core.game import Game, illegal_move, make_game
 from oware_env._core.state import IllegalMoveError, Outcome, State
 from oware_env._support.checks import InputTypeError, flag, shown, whole_number
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
-from oware_env.kernels.repetition import History
+from oware_env.kernels.repetition import History, ends_on_repetition
 from oware_env.records._problems import MOST_MOVES
 from oware_env.records._tags import UNFINISHED, checked_tags, one_line
 
@@ -52,7 +52,7 @@ class Record:
         start = game.initial_state() if start is None else game._own(start)
         actions = _checked_actions(moves, game.pits)
         if end_on_repetition is None:
-            end_on_repetition = isinstance(game, Oware) and game.quiet_limit is None
+            end_on_repetition = ends_on_repetition(game.rules)
         final = _final_state(start, actions, flag("end_on_repetition", end_on_repetition))
         described = checked_tags({} if tags is None else tags, game)
         if final.over:
