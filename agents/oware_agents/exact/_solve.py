@@ -131,7 +131,7 @@ def _showing(bar: Progress, solver: Solver) -> Iterator[None]:
                 return
         with bar:
             while not finished.wait(_SECONDS_BETWEEN_LOOKS):
-                bar.doing = f"solving: {solver.nodes / 1e6:,.0f} million positions"
+                bar.doing = f"solving: {solver.nodes / 1e6:,.0f}M nodes"
                 bar.advance(0)
 
     thread = threading.Thread(target=show)

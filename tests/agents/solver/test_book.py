@@ -72,7 +72,7 @@ def test_beyond_the_book_a_solve_builds_its_table_and_shows_progress(oware, tmp_
     monkeypatch.setattr("oware_agents.exact._solve._SECONDS_BETWEEN_LOOKS", 0.001)
     monkeypatch.setattr("oware_env._support.progress._SECONDS_BETWEEN_LINES", 0)
     done = oware("solve", "kalah", "3-2-3-2-3-2-2-3-2-3-2-3-9-9-S")
-    assert (done.status, "million positions" in done.err) == (0, True)
+    assert (done.status, "M nodes" in done.err) == (0, True)
     assert [path.name for path in tmp_path.rglob("*.table")] == ["13.table"]
 
 
