@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from oware_agents.arena._play.lineup import as_list, names_in
+from oware_agents.arena._scorecard.checkpoints import check_glob, read_names
 from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.plugins import AgentLike
 
@@ -14,7 +15,6 @@ Run = dict[int | None, AgentLike]  # By steps of training. None is a run of one 
 Method = tuple[str | None, list[Run]]  # Without a name, it takes that of its one agent.
 
 _GROUP = re.compile(r"([^:/\\=]+)=(.*)", re.DOTALL)
-_STEPS = re.compile(r"(\d+)_steps|\bsteps?[-_=]?(\d+)|_steps?[-_=](\d+)", re.ASCII)
 _BESIDE_A_MODEL = re.compile(r"(vec_?normalize|replay_buffer)[^/]*\.pkl$")
 
 
@@ -44,21 +44,28 @@ def _methods(agent: Any) -> Iterator[Method]:
 def _runs(method: str, given: Any) -> list[Run]:
     """Files whose names differ only in a count of steps are the checkpoints of one run."""
     runs: dict[object, Run] = {}
-    for number, item in enumerate(as_list(given)):
+    items = [each for item in as_list(given) for each in _expanded(item)]
+    readings = read_names([item for item in items if isinstance(item, str)])
+    for number, item in enumerate(items):
         if isinstance(item, Mapping):
             runs[number] = {
                 whole_number("a checkpoint's steps", n, 0): as_list([item[n]])[0] for n in item
             }
-        elif not isinstance(item, str):
-            runs[number] = {None: item}
+        elif isinstance(item, str):
+            run, steps = readings[item]
+            if (first := runs.setdefault(run, {}).setdefault(steps, item)) != item:
+                raise ValueError(f"{first} and {item} are the same checkpoint: give one of them")
         else:
-            for name in (found for each in _names(item) for found in _matching(each)):
-                *_, last = None, *_STEPS.finditer(name)
-                run = (name[: last.start()], name[last.end() :]) if last else name
-                runs.setdefault(run, {})[int(last[last.lastindex or 0]) if last else None] = name
+            runs[number] = {None: item}
     if not (runs and all(runs.values())):
         raise ValueError(f"the method {shown(method)} has a run with no agent, or no run")
     return [dict(sorted(run.items())) for run in runs.values()]
+
+
+def _expanded(item: Any) -> list[Any]:
+    if not isinstance(item, str):
+        return [item]
+    return [found for name in _names(item) for found in _matching(name)]
 
 
 def _names(text: str) -> Iterable[str]:
@@ -83,9 +90,5 @@ def _matching(name: str) -> list[str]:
         return [name]
     if not (found := _files(name)):
         raise FileNotFoundError(f"no file or folder matches {name}")
-    if len(kinds := {bool(_STEPS.search(each)): each for each in found}) > 1:
-        raise ValueError(
-            f"{name} matches both checkpoints, such as {kinds[True]}, and others, such as "
-            f"{kinds[False]}, which would count as more runs: narrow it"
-        )
+    check_glob(name, found)
     return found
