@@ -15,7 +15,7 @@ from oware_env._drawing.scene import scene
 from oware_env._drawing.svg import board_svg
 from oware_env._drawing.text import board_text
 from oware_env._support.checks import InputTypeError, real_number, require, shown
-from oware_env._support.files import replacing
+from oware_env._support.seals import blank_seal, sealing
 from oware_env.records import Record
 from oware_env.records._writing import move_labels
 
@@ -53,7 +53,7 @@ def write_gif(path: str | os.PathLike[str], record: Record, *, seconds: float = 
     if (moves := len(record.moves)) > _MOST_FRAMES:
         raise ValueError(f"a GIF shows at most {_MOST_FRAMES:,} moves, not {moves:,}")
     holds = [round(1000 * held) for held in [seconds] * moves + [max(seconds, _ENDING)]]
-    with replacing(Path(path)) as scratch:
+    with sealing(Path(path)) as scratch:
         frames = _frames(record)
         next(frames).save(
             scratch,
@@ -62,6 +62,7 @@ def write_gif(path: str | os.PathLike[str], record: Record, *, seconds: float = 
             append_images=frames,
             duration=holds if moves else holds[0],
             loop=0,
+            comment=blank_seal("gif"),
         )
 
 

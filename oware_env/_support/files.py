@@ -19,21 +19,21 @@ def cache_folder() -> Path:
     return Path(os.environ.get("OWARE_CACHE_DIR") or platformdirs.user_cache_dir("oware-env"))
 
 
-def check_output(path: Path, force: bool) -> None:
-    """Refuse, before any work, a file that cannot be written or that only `force` may replace."""
+def require_writable(path: Path, new_folders: bool = False) -> None:
+    """Refuse a path at which no file can be put. With `new_folders`, its own need not exist."""
     if path.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
     if path.exists() and not path.is_file():
         raise OSError(f"cannot write {path}: it is a device or a pipe, and not a file")
     folder = (path.resolve() if path.is_symlink() else path).parent
+    while new_folders and not path.is_symlink() and not os.path.lexists(folder):
+        folder = folder.parent
     if folder.is_file():
         raise NotADirectoryError(f"cannot write into {folder}: it is a file")
     if not folder.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")
     if not os.access(folder, os.W_OK):
         raise PermissionError(f"cannot write {path}: its folder is read-only")
-    if path.exists() and not force:
-        raise FileExistsError(f"{path} exists: choose another name, or add --force")
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write, which takes the place of `path` if the block succeeds."""
-    check_output(path, force=True)
+    require_writable(path)
     target = path.resolve()  # A link stays, and what it leads to is replaced.
     scratch = target.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
     try:

@@ -5,15 +5,26 @@ import inspect
 import json
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, redirect_stdout, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oware_cli.options import EncodingOption, JsonOption, MaskOption, SeedOption
+from oware_cli.options import (
+    EncodingOption,
+    ForceOption,
+    JsonOption,
+    MaskOption,
+    OnIllegalOption,
+    SeedOption,
+    ThreadsOption,
+)
+
+if TYPE_CHECKING:
+    from oware_env._support.outputs import Output
 
 OpeningMoves = Annotated[
     int,
@@ -49,15 +60,13 @@ class Playing:
     seed: SeedOption = 0
     encoding: EncodingOption = "onehot"
     mask_in_observation: MaskOption = False
-    on_illegal: Annotated[
-        str, _option("RULE", "For an illegal move: forfeit, raise or random.")
-    ] = "forfeit"
+    on_illegal: OnIllegalOption = "forfeit"
     as_json: JsonOption = False
     store: Annotated[
         Path | None, _option("FILE", "Keep games here as they finish; the same command resumes.")
     ] = None
     version: Annotated[str | None, _VERSION] = None
-    threads: Annotated[int | None, _option("N", "Cores to use.  [default: all]")] = None
+    threads: ThreadsOption = None
     ray: Annotated[
         str | None, _option("ADDRESS", "Play on a running Ray cluster: HOST:PORT or auto.")
     ] = None
@@ -66,6 +75,22 @@ class Playing:
         """The keywords for the arena's functions."""
         names = (field.name for field in fields(Playing) if field.name != "as_json")
         return {name: getattr(self, name) for name in names} | {"progress": True}
+
+    def check(
+        self,
+        outputs: Iterable["Output | None"],
+        agents: Iterable[str],
+        ladder: Path | None,
+        force: bool,
+    ) -> None:
+        """Fail now, and not after an hour of games."""
+        from oware_cli.inputs import agent_files
+        from oware_env._support.outputs import check_outputs
+
+        inputs = agent_files(agents)
+        if ladder:
+            inputs[ladder] = "an input, the ladder"
+        check_outputs(outputs, inputs, force, store=self.store, new_folders=True)
 
 
 @dataclass
@@ -79,50 +104,64 @@ class Reporting(Playing):
     ogn: Annotated[
         Path | None, _option("FILE", "Write the games as OGN, a text format for records.")
     ] = None
-    force: Annotated[bool, typer.Option("--force", help="Let saved games replace a file.")] = False
+    force: ForceOption = False
 
     def run(
         self,
         play: Callable[..., Any],
         *arguments: Any,
-        also: Sequence[tuple[Path | None, Callable[[Any, Path], object]]] = (),
+        agents: Sequence[str],
+        ladder_file: Path | None = None,
+        also: Sequence[tuple[Path | None, str, Callable[[Any, Path], object]]] = (),
+        finish: Callable[[Any], None] | None = None,
         **keywords: Any,
     ) -> None:
-        """Check that the outputs can be written, call an arena function, and write them.
+        """Check the outputs, call an arena function, and write them.
 
-        `also` has a command's own outputs, each with the function that writes it.
+        `also` has a command's own outputs, each with its kind and the function that writes it.
+        `finish` is given the findings once those are written.
         """
-        from oware_agents.arena import write_games
+        from oware_agents.arena import report_outputs, write_games
         from oware_env._support.checks import require
+        from oware_env._support.outputs import Output
 
-        check_outputs(
-            self.store,
-            self.csv,
-            *(file for file, _ in also),
-            self.report and self.report / "report.html",
-            new=self.ogn,
-            force=self.force,
-        )
+        wanted = [
+            (self.csv, "csv", lambda found, file: found.write_csv(file)),
+            *also,
+            (self.ogn, "games", lambda _, file: write_games(self.store or "", file)),
+        ]
+        writers = [(Output(file, kind), write) for file, kind, write in wanted if file]
+        outputs = [output for output, _ in writers]
         if self.report:
             require("jinja2", "report")
             require("matplotlib", "report")
+            outputs += report_outputs(self.report, play.__name__)
+        self.check(outputs, agents, ladder_file, self.force)
         with ExitStack() as stack:
             if self.ogn and not self.store:
                 self.store = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "games.db"
             with redirect_stdout(sys.stderr):  # What a user's agent prints must not spoil the JSON.
                 findings = play(*arguments, **keywords, **self.options())
             try:
-                if self.csv:
-                    findings.write_csv(self.csv)
-                for file, write in also:
-                    if file:
-                        write(findings, file)
-                if self.ogn and self.store:
-                    write_games(self.store, self.ogn)
                 if self.report:
-                    print(f"wrote {findings.write_report(self.report)}", file=sys.stderr)
+                    _write_report(findings, self.report, self.force)
+                for output, write in writers:
+                    with output.claimed() as file:
+                        write(findings, file)
+                if finish:
+                    finish(findings)
             finally:  # Neither a closed pipe nor a full disk may cost the other output.
                 show(findings, self.as_json)
+
+
+def _write_report(findings: Any, folder: Path, force: bool) -> None:
+    from oware_env._support.outputs import instead_of
+
+    try:
+        page = findings.write_report(folder, force=force)
+    except FileExistsError:
+        page = findings.write_report(instead_of(folder.resolve()))
+    print(f"wrote {page}", file=sys.stderr)
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -138,19 +177,6 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     expanded.__signature__ = inspect.Signature([*own.values(), *added.values()])  # type: ignore[attr-defined]
     expanded.__annotations__ = {name: each.annotation for name, each in (own | added).items()}
     return expanded
-
-
-def check_outputs(*replaced: Path | None, new: Path | None, force: bool) -> None:
-    """Fail now, and not after an hour of games. Only `force` lets `new` be a file that exists."""
-    from oware_env._support.files import check_output
-
-    files = list(filter(None, (*replaced, new)))
-    for file in files:
-        if [other.resolve() for other in files].count(file.resolve()) > 1:
-            raise ValueError(f"{file} is named for two outputs: each needs a file of its own")
-        with suppress(FileExistsError):
-            file.parent.mkdir(parents=True, exist_ok=True)
-        check_output(file, force or file is not new)
 
 
 def show(findings: Any, as_json: bool) -> None:

@@ -17,16 +17,29 @@ from oware_agents.exact import (
 from oware_cli.errors import warn
 from oware_cli.options import json_head
 from oware_env import records
+from oware_env._support.outputs import Output, check_outputs
+from oware_env._support.seals import is_sealed, write_ogn
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter
 from oware_env.records import Record, move_labels
 
 
 def analyse_records(
-    path: Path, output: Path | None, as_json: bool, judging: dict[str, Any]
+    path: Path, out: Path | None, force: bool, as_json: bool, judging: dict[str, Any]
 ) -> None:
     if not (games := records.read(path, on_warning=warn)):
         raise ValueError(f"{path} holds no game")
+
+    def annotates_these_games(file: Path) -> bool:
+        """An annotated copy of any other game may be the only one left."""
+        if not is_sealed(file, "annotated"):
+            return False
+        played = {(game.start, game.moves) for game in games}
+        return all((game.start, game.moves) in played for game in records.read(file))
+
+    objection = "is not an unedited copy of these games"
+    output = Output(out, annotates_these_games, objection) if out else None
+    check_outputs([output], {path: "an input, the record"}, force)
     found, solved = [], [exactly_judged(record, judging["table_seeds"]) for record in games]
     for number, record in enumerate(games, 1):
         found.append(find_mistakes(record, **judging))
@@ -35,7 +48,8 @@ def analyse_records(
             with suppress(BrokenPipeError) if output else nullcontext():
                 _print_mistakes(title, record, found[-1], solved[number - 1])
     if output:
-        records.write(output, map(annotated, games, found))
+        with output.claimed() as file:
+            write_ogn(file, "annotated", map(records.dumps, map(annotated, games, found)))
     if as_json:
         listed = [
             json_head("analyse-record")

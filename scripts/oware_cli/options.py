@@ -14,6 +14,15 @@ EncodingOption = Annotated[
     str,
     typer.Option(metavar="NAME", help="What your own function is shown: onehot, counts or planes."),
 ]
+ForceOption = Annotated[
+    bool, typer.Option("--force", help="Replace a file that is not an earlier output.")
+]
+ThreadsOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Cores to use.  [default: all]")
+]
+OnIllegalOption = Annotated[
+    str, typer.Option(metavar="RULE", help="For an illegal move: forfeit, raise or random.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP)]
 TableSeedsOption = Annotated[

@@ -15,6 +15,9 @@ from oware_agents.arena._tournament import Tournament, tournament
 
 # isort: split
 # For the command line, and no promise.
+from oware_agents.arena._ladder import may_be_saved_over as may_be_saved_over
+from oware_agents.arena._ladder import saved_ladder as saved_ladder
+from oware_agents.arena._reports.folder import report_outputs as report_outputs
 from oware_agents.arena._reports.plots import ladder_png as ladder_png
 
 __all__ = [

@@ -9,17 +9,20 @@ from oware_agents.arena._play.lineup import told_apart
 from oware_agents.arena._play.players import Player
 from oware_agents.arena._play.session import Options, Session, pairs_in, usual_opening_moves
 from oware_agents.arena._reports import Reported, markup
-from oware_agents.arena._reports.scorecards import remarks_on, summary_tables
+from oware_agents.arena._reports.scorecards import grouping, remarks_on, summary_tables
 from oware_agents.arena._reports.spreadsheet import scorecard_row, write_rows
 from oware_agents.arena._results import scorecard
 from oware_agents.arena._results.scorecard import Scorecard, agents_in
-from oware_agents.arena._scorecard.measures import MEASURES, Examiner
+from oware_agents.arena._scorecard.measures import MEASURES, Examiner, nothing_measured
 from oware_agents.arena._scorecard.methods import Method, methods_in
 from oware_agents.arena._scorecard.summaries import differences, summary
 from oware_env import Game, make_game
 from oware_env._support.checks import one_of, whole_number
-from oware_env._support.files import PathLike, write_whole
+from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
+from oware_env._support.progress import say
+from oware_env._support.seals import write_markup, write_ogn
+from oware_env._support.text import printable
 
 STARTS, BUDGET = 100, 20_000
 _MOST_BUDGET, _MOST_STARTS = 10**7, 10**5
@@ -38,22 +41,20 @@ class Benchmark(Reported, scorecard.Benchmark):
     def write_exploits(self, path: PathLike) -> None:
         """The games that the adversary found, as OGN."""
         games = (game for each in self._agents() for game in each.exploits)
-        write_whole(Path(path), "\n".join(games).encode())
+        write_ogn(Path(path), "exploits", games)
 
     def write_csv(self, path: PathLike) -> None:
         """A row for each agent: every run and checkpoint."""
         rows = [scorecard_row(card.name, a) for card in self.scorecards for a in agents_in(card)]
         write_rows(Path(path), rows)
 
-    def write_report(self, folder: PathLike) -> Path:
-        """As for other results, with the tables as Markdown, LaTeX and CSV, and any exploits."""
-        page = super().write_report(folder)
-        write_whole(page.with_name("scorecards.md"), self.to_markdown().encode())
-        write_whole(page.with_name("scorecards.tex"), self.to_latex().encode())
-        self.write_csv(page.with_name("scorecards.csv"))
+    def _write_tables(self, folder: Path) -> None:
+        super()._write_tables(folder)
+        write_markup(folder / "scorecards.md", "markdown", self.to_markdown())
+        write_markup(folder / "scorecards.tex", "latex", self.to_latex())
+        self.write_csv(folder / "scorecards.csv")
         if "budget" in self.settings:
-            self.write_exploits(page.with_name("exploits.ogn"))
-        return page
+            self.write_exploits(folder / "exploits.ogn")
 
     def _notes(self) -> list[str]:
         return [*(f"Warning: {warning}" for warning in self.warnings), *remarks_on(self)]
@@ -77,6 +78,7 @@ def benchmark(
 
     A method is an agent, or its runs as a list or a glob. A run is an agent, or a mapping from
     steps to checkpoints. `games` are for each rating; `starts` and `budget` are as in `exploit`.
+    Raises ValueError if files can be grouped in two ways, or if no measure is within reach.
     """
     listed = measures.split(",") if isinstance(measures, str) else measures
     if not (wanted := [one_of("measure", str(name).strip(), MEASURES) for name in listed]):
@@ -100,10 +102,7 @@ def exploit(
     The result is a benchmark of the one measure. ValueError says why it is out of reach, if it is.
     """
     methods: list[Method] = [(None, [{None: agent}])]
-    found = _run("exploit", methods, game, options, ["exploited"], None, 0, _search(starts, budget))
-    for reason in found.scorecards[0].left_out.values():
-        raise ValueError(f"cannot search for exploits: {reason}")
-    return found
+    return _run("exploit", methods, game, options, ["exploited"], None, 0, _search(starts, budget))
 
 
 def _search(starts: int, budget: int) -> tuple[int, int]:
@@ -134,6 +133,9 @@ def _run(
         ]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two methods are named {twice[0]}: give each a name of its own")
+        for name, (given, runs) in zip(names, methods, strict=True):
+            if options.get("progress") and runs != [{None: given}] and given is not None:
+                say(printable(f"{name}: {grouping([len(run) for run in runs])}"))
         examiner = Examiner(session, measures, ladder, pairs, *search)
         agents = [player.name for runs in entered for run in runs for player in run.values()]
         examiner.settings = session.start(command, agents=agents, **examiner.settings)
@@ -141,7 +143,8 @@ def _run(
             summary(name, [[examiner.examine(run[n], n) for n in run] for run in runs])
             for name, runs in zip(names, entered, strict=True)
         ]
-    results = tuple(examiner.results)
+    if not (results := tuple(examiner.results)):
+        raise nothing_measured(cards[0].left_out)
     return Benchmark(examiner.settings, results, tuple(cards), tuple(differences(cards)))
 
 

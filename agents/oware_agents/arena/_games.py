@@ -10,6 +10,7 @@ from oware_agents.arena._play.match import PlayedBatch
 from oware_agents.arena._play.store import Store
 from oware_env import IllegalMoveError, State, make_game, records
 from oware_env._support.files import PathLike
+from oware_env._support.seals import write_ogn
 from oware_env.kernels.bits import REPETITION
 from oware_env.notation import SIDES
 
@@ -22,7 +23,8 @@ def write_games(store: PathLike, path: PathLike) -> None:
         raise ValueError(f"the games would overwrite their store, {store}: choose another file")
     with closing(Store(store)) as opened:
         batches = opened.everything()
-        records.write(path, (r for each in batches for r in records_of(opened.settings, *each)))
+        games = (game for each in batches for game in records_of(opened.settings, *each))
+        write_ogn(Path(path), "games", map(records.dumps, games))
 
 
 def records_of(

@@ -1,6 +1,7 @@
 """Ladders: playing the matches behind one, and the files that hold them."""
 
 import dataclasses
+import itertools
 import json
 from pathlib import Path
 from typing import Any, Unpack
@@ -12,6 +13,7 @@ from oware_agents.arena._play.calibration import calibrate, chains_of
 from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
 from oware_agents.arena._reports import Printed
 from oware_agents.arena._results import ladder
+from oware_agents.arena._results.estimates import bound_of, without_bounds
 from oware_agents.arena._results.ladder import (
     FORMAT,
     VERSION,
@@ -24,7 +26,7 @@ from oware_agents.arena._results.rungs import depth_in, is_rung
 from oware_agents.arena._shipped import shipped
 from oware_agents.arena._statistics.elo import fit, relative_to
 from oware_env import Game, make_game
-from oware_env._support.checks import flag, whole_number
+from oware_env._support.checks import flag, shown, whole_number
 from oware_env._support.files import PathLike, write_whole
 from oware_env._support.formats import check_version
 
@@ -99,6 +101,27 @@ def load_ladder(
     return _parsed(file.read_bytes(), file)
 
 
+def saved_ladder(path: Path) -> Ladder | None:
+    """The ladder in a file, if it holds one."""
+    try:
+        return _parsed(path.read_bytes(), path) if path.is_file() else None
+    except ValueError:
+        return None
+
+
+def may_be_saved_over(path: Path, ladder: Ladder | None, adding: bool) -> bool:
+    """Whether the file holds a ladder and nothing that saving `ladder` there would lose.
+
+    None is one that has yet to be built. One that is `adding` takes in the file's agents.
+    """
+    earlier = saved_ladder(path)
+    if earlier is None or without_bounds(json.loads(path.read_bytes())) != earlier.to_dict():
+        return False
+    if adding and ladder:
+        return earlier.edition == ladder.edition
+    return not earlier.agents or earlier == ladder
+
+
 def resolve_ladder(game: Game | str, ladder: Ladder | PathLike | None) -> Ladder:
     if not isinstance(ladder, Ladder):
         return load_ladder(game, ladder)
@@ -114,28 +137,43 @@ def _parsed(text: bytes, source: object) -> Ladder:
             raise ValueError(f"its format is {data['format']!r}")
         check_version("it", data["version"], VERSION)
         return _from_dict(data)
-    except (ValueError, TypeError, KeyError) as error:
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{source} is not a ladder that can be read: {reason}") from None
 
 
 def _from_dict(data: dict[str, Any]) -> Ladder:
-    rungs, agents = (
-        tuple(Rung(**rung | {"interval": tuple(rung["interval"])}) for rung in data[part])
-        for part in ("rungs", "agents")
-    )
+    rungs, agents = (tuple(map(_rung, data[part])) for part in ("rungs", "agents"))
     matches = tuple(LadderMatch(**m | {"pairs": tuple(m["pairs"])}) for m in data["matches"])
     # The rungs get played, and a name in a file must never choose what code runs.
     names = [rung.name for rung in rungs]
+    for name in names:
+        if not is_rung(name):
+            raise ValueError(
+                f"its rungs are not random and the three families of baselines: "
+                f"it has {shown(name)}"
+            )
     ladder = Ladder(data["settings"], rungs, matches, agents, data["ratings"])
     depths = [rung.name for rung in by_depth(ladder)] if ladder.is_wide else names
-    if len(depths) < 2 or depths != ["random", *(f"minimax:{d}" for d in range(1, len(depths)))]:
+    expected = ["random", *(f"minimax:{depth}" for depth in range(1, len(depths)))]
+    if len(depths) < 2 or depths != expected or names[0] != "random":
         raise ValueError("its rungs are not random, minimax:1, minimax:2 and so on")
-    if names[0] != "random" or not all(map(is_rung, names)):
-        raise ValueError("its rungs are not random and the three families of baselines")
+    met = [(match.agent, match.opponent) for match in matches]
+    for name in itertools.chain(*met):
+        if name not in names:
+            raise ValueError(f"a match names {shown(name)}, which is not one of its rungs")
+    for lower, upper in itertools.pairwise(depths):
+        if (upper, lower) not in met and not ladder.is_wide:
+            raise ValueError(f"it has no match of {upper} against {lower}")
     if ladder.edition != data["edition"]:
         raise ValueError(f"its rungs are not those of the edition {data['edition']!r}")
     return ladder
+
+
+def _rung(fields: dict[str, Any]) -> Rung:
+    low, high = fields["interval"]
+    elo = bound_of((low, high)) if fields["elo"] is None else fields["elo"]
+    return Rung(fields["name"], fields["depth"], elo, (low, high))
 
 
 def _by_line(part: Any) -> str:

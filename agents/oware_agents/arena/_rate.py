@@ -14,7 +14,7 @@ from oware_agents.arena._results import rating
 from oware_agents.arena._results.estimates import Elo
 from oware_agents.arena._results.ladder import by_depth, margin_of
 from oware_agents.arena._results.match import MatchResult
-from oware_agents.arena._results.rungs import FAMILIES, family_of
+from oware_agents.arena._results.rungs import FAMILIES, family_of, no_engine_family
 from oware_agents.arena._statistics.elo import Performance
 from oware_agents.arena._statistics.scores import PairCounts
 from oware_env import Game
@@ -74,6 +74,8 @@ class Rater:
         groups = [family for family, part in parts.items() for _ in part] if ladder.is_wide else []
         performance = self._performance(played, groups)
         apart = {family: self._performance(parts[family]) for family in dict.fromkeys(groups)}
+        if no_engine_family(ladder.game):
+            apart.pop("engine", None)
         ends = performance.interval
         least, most = (None if end is None else ladder.depth_of(end) for end in ends)
         return Rating(

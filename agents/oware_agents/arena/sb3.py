@@ -23,8 +23,9 @@ class RatingCallback(BaseCallback):
     """Rates the policy on the ladder of `game` before training, `every` steps, and at the end.
 
     It logs `rating/elo`, `elo_low`, `elo_high`, `depth`, `illegal_moves` and `unmasked_illegal`
-    through the model's logger, and so to TensorBoard. `history` holds each (steps, Rating). Steps
-    count all the environments together, and training is the same with the callback as without.
+    through the model's logger, and so to TensorBoard. After a clean sweep there is no `elo`, and
+    one end alone is logged. `history` holds each (steps, Rating). Steps count all the environments
+    together, and training is the same with the callback as without.
     """
 
     def __init__(
@@ -73,7 +74,8 @@ class RatingCallback(BaseCallback):
         self.history.append((steps, rating))
         low, high = rating.interval
         illegal = sum(result.illegal_moves for result in rating.results)
-        figures = {"elo": rating.elo, "elo_low": low, "elo_high": high, "depth": rating.depth}
+        elo = None if None in rating.interval else rating.elo
+        figures = {"elo": elo, "elo_low": low, "elo_high": high, "depth": rating.depth}
         shares = [r.unmasked_illegal for r in rating.results if r.unmasked_illegal is not None]
         figures |= {"illegal_moves": illegal, "unmasked_illegal": fmean(shares) if shares else None}
         for name, value in figures.items():

@@ -9,10 +9,10 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
-from oware_agents._networks.runs import FORMAT, SETTINGS_FILE
+from oware_agents._networks.runs import FORMAT, SETTINGS_FILE, is_run
 from oware_agents.training._settings import Settings
 from oware_env._support.checks import require
-from oware_env._support.files import replacing, write_whole
+from oware_env._support.files import replacing, require_writable, write_whole
 from oware_env._support.locks import lock
 
 _PACKAGES = (
@@ -34,6 +34,7 @@ class Run:
         """A new run in `folder`, which must be new or empty, or else in a fresh one under runs/."""
         if folder is None:
             folder = _fresh_folder(f"{settings.game.partition(':')[0]}-{algo}")
+        require_writable(folder / SETTINGS_FILE, new_folders=True)
         folder.mkdir(parents=True, exist_ok=True)
         run = cls(folder)
         # Looking before locking leaves no lock file in a stranger's folder.
@@ -63,7 +64,7 @@ class Run:
     def remove_scratch_files(self) -> None:
         """Clear away what a kill in the middle of a save left behind. Hold the lock for this."""
         for stem in "checkpoint", "model", "curve":
-            for path in self.folder.glob(f".{stem}.*"):
+            for path in self.folder.glob(f".{stem}.{'[0-9a-f]' * 8}.*"):
                 path.unlink()
 
     def save_checkpoint(self, state: dict[str, Any]) -> None:
@@ -87,9 +88,10 @@ class Run:
 
     def _require_empty(self) -> None:
         if any(path.name != ".lock" for path in self.folder.iterdir()):
+            or_resume = f", or go on with --resume {self.folder}" if is_run(self.folder) else ""
             raise FileExistsError(
                 f"{self.folder} is not empty, and a run never overwrites another: choose "
-                f"another folder, or go on with --resume {self.folder}"
+                f"another folder{or_resume}"
             )
 
 

@@ -9,14 +9,21 @@ import typer
 from oware_cli.errors import warn
 from oware_cli.options import (
     EncodingOption,
+    ForceOption,
     GameOption,
     JsonOption,
+    MaskOption,
+    OnIllegalOption,
     SeedOption,
     TableSeedsOption,
+    ThreadsOption,
     json_head,
 )
 
-_FOR_AGENTS = ("game", "opponent", "games", "opening_moves", "worst", "seed", "encoding")
+_FOR_AGENTS = (
+    *("game", "opponent", "games", "opening_moves", "worst", "seed"),
+    *("encoding", "mask_in_observation", "on_illegal"),
+)
 
 
 def command(
@@ -34,13 +41,16 @@ def command(
     worst: Annotated[int, typer.Option(help="How many of the worst positions to list.")] = 5,
     seed: SeedOption = 0,
     encoding: EncodingOption = "onehot",
+    mask_in_observation: MaskOption = False,
+    on_illegal: OnIllegalOption = "forfeit",
+    threads: ThreadsOption = None,
     output: Annotated[
         Path | None,
         typer.Option(
             "--out", "-o", metavar="FILE", help="Write the records with mistakes as comments."
         ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the output file.")] = False,
+    force: ForceOption = False,
     table_seeds: TableSeedsOption = None,
     estimate_nodes: Annotated[
         int, typer.Option(help="The engine's budget for a position that cannot be solved.")
@@ -53,7 +63,7 @@ def command(
     """
     from oware_agents.exact import measure_mistakes
     from oware_cli.mistakes import analyse_records, print_report, report_json
-    from oware_env._support.files import check_output
+    from oware_env._support.threads import checked_threads, using_threads
 
     judging: dict[str, Any] = {"table_seeds": table_seeds, "estimate_nodes": estimate_nodes}
     if _is_a_file(subject):
@@ -61,15 +71,24 @@ def command(
             if getattr(context.get_parameter_source(option), "name", "") == "COMMANDLINE":
                 name = option.replace("_", "-")
                 raise ValueError(f"--{name} is for analysing an agent, and {subject} is a file")
-        if output is not None:
-            check_output(output, force)
-        analyse_records(Path(subject), output, as_json, judging)
+        with using_threads(checked_threads(threads)):
+            analyse_records(Path(subject), output, force, as_json, judging)
         return
     if output is not None:
         raise ValueError(f"--out is for analysing a file, and there is no file {subject}")
     playing: dict[str, Any] = {"games": games, "opening_moves": opening_moves, "seed": seed}
     report = measure_mistakes(
-        subject, game, opponent, encoding=encoding, worst=worst, progress=True, **playing, **judging
+        subject,
+        game,
+        opponent,
+        encoding=encoding,
+        mask_in_observation=mask_in_observation,
+        on_illegal=on_illegal,
+        threads=threads,
+        worst=worst,
+        progress=True,
+        **playing,
+        **judging,
     )
     if as_json:
         print(json.dumps(json_head("analyse") | report_json(report) | playing | judging, indent=2))

@@ -41,19 +41,20 @@ def command(
     oware benchmark ppo 'mine=runs/seed-*' --report report
     """
     from oware_agents.arena import benchmark
-    from oware_env._support.files import write_whole
+    from oware_env._support.seals import write_markup
 
     if exploits and "exploited" not in measures:
         raise ValueError("--exploits needs the measure exploited, which --measures leaves out")
-    arena.check_outputs(new=exploits, force=shared.force)
     shared.run(
         benchmark,
         agents,
         game,
+        agents=agents,
+        ladder_file=ladder,
         also=[
-            (markdown, lambda found, file: write_whole(file, found.to_markdown().encode())),
-            (latex, lambda found, file: write_whole(file, found.to_latex().encode())),
-            (exploits, lambda found, file: found.write_exploits(file)),
+            (markdown, "markdown", lambda r, file: write_markup(file, "markdown", r.to_markdown())),
+            (latex, "latex", lambda r, file: write_markup(file, "latex", r.to_latex())),
+            (exploits, "exploits", lambda r, file: r.write_exploits(file)),
         ],
         measures=measures,
         games=games,

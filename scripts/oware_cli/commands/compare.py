@@ -30,4 +30,6 @@ def command(
     from oware_agents.arena import compare
 
     test: dict[str, Any] = {"margin": margin, "error_rate": error_rate, "max_games": max_games}
-    shared.run(compare, first, second, game, opening_moves=opening_moves, **test)
+    shared.run(
+        compare, first, second, game, agents=[first, second], opening_moves=opening_moves, **test
+    )

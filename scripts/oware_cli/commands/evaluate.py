@@ -42,4 +42,7 @@ def command(
             "oware evaluate AGENT --opponents easy ruthless"
         )
     names = [*(opponents or []), *(more or [])] or ["minimax:1-6"]
-    shared.run(evaluate, agent, game, names, games=games, opening_moves=opening_moves)
+    agents = [agent, *names]
+    shared.run(
+        evaluate, agent, game, names, agents=agents, games=games, opening_moves=opening_moves
+    )

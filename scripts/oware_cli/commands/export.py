@@ -2,8 +2,11 @@
 
 from pathlib import Path
 from typing import Annotated
+from zipfile import is_zipfile
 
 import typer
+
+from oware_cli.options import ForceOption
 
 
 def command(
@@ -21,25 +24,35 @@ def command(
         str | None,
         typer.Option("--game", "-g", metavar="GAME", help="The game of a .zip, which cannot say."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Save a policy as weights that play without torch.
 
     The file states its game, rules and encoding. Play it as ppo:FILE or zero:FILE.
     """
     from oware_agents._networks import model_file, read_network, save_network
+    from oware_cli.inputs import agent_files
     from oware_env import make_game
-    from oware_env._support.files import check_output
+    from oware_env._support.outputs import Output, check_outputs
 
     source = model_file(run)
     network = read_network(run, None if game is None else make_game(game))
     out = (out or _beside(source if ".zip+" in str(run) else run.expanduser())).expanduser()
-    if out.is_file() and out.samefile(source):
-        raise ValueError(f"{out} is the model itself: choose another file with --out")
     if out.suffix == ".zip":
         raise ValueError(f"{out} would be taken for an SB3 model: end its name in .safetensors")
-    check_output(out, force)
-    save_network(network, out)
+
+    def holds_the_same_weights(file: Path) -> bool:
+        try:
+            # Reading a zip would run code from it.
+            return not is_zipfile(file) and read_network(file).digest() == network.digest()
+        except ValueError:
+            return False
+
+    # Other weights may be all that is left of a run that has been trained further.
+    output = Output(out, holds_the_same_weights, "does not hold these weights")
+    check_outputs([output], agent_files([str(run)]) | {source: "the model itself"}, force)
+    with output.claimed() as out:
+        save_network(network, out)
     size = f"{out.stat().st_size / 1000:,.0f} kB"
     print(f"Wrote {out} ({size}). It plays {network.game} as {network.agent}:{out}")
 

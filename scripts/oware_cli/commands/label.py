@@ -1,12 +1,22 @@
 """`oware label`"""
 
+import shutil
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from oware_cli.options import GameArgument, SeedOption, TableSeedsOption
+from oware_cli.options import (
+    ForceOption,
+    GameArgument,
+    MaskOption,
+    SeedOption,
+    TableSeedsOption,
+    ThreadsOption,
+)
 
 
 def command(
@@ -20,24 +30,39 @@ def command(
     encoding: Annotated[
         str, typer.Option(help="For the file and your own function: onehot, counts or planes.")
     ] = "onehot",
+    mask_in_observation: MaskOption = False,
+    threads: ThreadsOption = None,
     seed: SeedOption = 0,
     table_seeds: TableSeedsOption = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file.")] = False,
+    force: ForceOption = False,
 ) -> None:
     """Export positions with every move's true result."""
     from oware_agents.exact import export_labels
-    from oware_env._support.files import check_output
+    from oware_cli.inputs import agent_files
+    from oware_env._support.outputs import Output, check_outputs
+    from oware_env._support.seals import blank_seal, sealing
 
-    check_output(file, force)
-    export_labels(
-        file,
-        game,
-        positions,
-        agent=agent,
-        exploration=exploration,
-        encoding=encoding,
-        seed=seed,
-        table_seeds=table_seeds,
-        progress=True,
-    )
+    if file.suffix != ".npz":
+        raise ValueError(f"the labels need a file name that ends in .npz, not {file}")
+    output = Output(file, "labels")
+    check_outputs([output], agent_files([agent]), force)
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder) / file.name
+        export_labels(
+            draft,
+            game,
+            positions,
+            agent=agent,
+            exploration=exploration,
+            encoding=encoding,
+            mask_in_observation=mask_in_observation,
+            threads=threads,
+            seed=seed,
+            table_seeds=table_seeds,
+            progress=True,
+        )
+        with zipfile.ZipFile(draft, "a") as archive:
+            archive.comment = blank_seal("labels").encode()
+        with output.claimed() as file, sealing(file) as scratch:
+            shutil.copyfile(draft, scratch)
     print(f"Wrote {positions:,} positions to {file}.", file=sys.stderr)

@@ -1,3 +1,4 @@
+import functools
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -6,7 +7,7 @@ from typing import Annotated
 import typer
 
 from oware_cli import arena
-from oware_cli.options import GameOption
+from oware_cli.options import ForceOption, GameOption
 
 _GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000 or 1000]"
 
@@ -26,7 +27,7 @@ def command(
     games: Annotated[int | None, typer.Option(metavar="N", help=_GAMES_HELP)] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the ladder here.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it as a PNG.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Let --out replace a file.")] = False,
+    force: ForceOption = False,
     opening_moves: Annotated[
         int | None, typer.Option(metavar="N", help="Random opening moves to rebuild.  [default: 4]")
     ] = None,
@@ -38,9 +39,17 @@ def command(
 
     oware ladder --game kalah:seeds=3 --rebuild --out kalah3.json
     """
-    from oware_agents.arena import build_ladder, ladder_png, load_ladder, rate
+    from oware_agents.arena import (
+        build_ladder,
+        ladder_png,
+        load_ladder,
+        may_be_saved_over,
+        rate,
+        saved_ladder,
+    )
     from oware_env._support.checks import require
-    from oware_env._support.files import write_whole
+    from oware_env._support.outputs import Output
+    from oware_env._support.seals import sealing
 
     if rebuild and (add or ladder):
         raise ValueError("--rebuild starts afresh: it goes with neither --add nor --ladder")
@@ -52,23 +61,34 @@ def command(
         require("matplotlib", "report")
         if plot.suffix.lower() != ".png":
             raise ValueError(f"--plot draws a PNG, so its name must end in .png, not {plot.name}")
-    if add and not ladder and out and out.exists():
-        if wide and not load_ladder(game, out).is_wide:
+    if add and not ladder and out and (earlier := saved_ladder(out)):
+        if wide and not earlier.is_wide:
             raise ValueError(f"{out} holds a minimax ladder: with --wide, choose another file")
-        ladder, wide = out, False  # Or the agents added to it earlier would be lost.
-    in_place = bool(add and out and ladder and out.resolve() == ladder.resolve())
-    arena.check_outputs(shared.store, plot, new=out, force=force or in_place)
+        ladder, wide = out, False
+    shown = None if rebuild else load_ladder(game, ladder, wide)
+    loses_nothing = functools.partial(may_be_saved_over, ladder=shown, adding=bool(add))
+    in_place = add and out and ladder and out.resolve() == ladder.resolve()
+    objection = "is not a ladder or holds more than this one would"
+    saved = Output(out, loses_nothing, objection) if out else None
+    picture = Output(plot, "plot") if plot else None
+    shared.check([saved, picture], [add] if add else [], None if in_place else ladder, force)
     given = {"games": games, "depth": depth, "opening_moves": opening_moves}
     options = shared.options()
     options |= {name: size for name, size in given.items() if size is not None}
     with redirect_stdout(sys.stderr):
-        shown = (
-            build_ladder(game, wide=wide, **options) if rebuild else load_ladder(game, ladder, wide)
-        )
-        if add:
-            shown = shown.with_rating(rate(add, game, ladder=shown, **options))
-    if out:
-        shown.save(out)
-    if plot:
-        write_whole(plot, ladder_png([shown]))
-    arena.show(shown, shared.as_json)
+        shown = shown or build_ladder(game, wide=wide, **options)
+        rating = rate(add, game, ladder=shown, **options) if add else None
+    if rating:
+        shown = shown.with_rating(rating)
+    try:
+        if saved:
+            with saved.claimed(merging=bool(add)) as file:
+                latest = saved_ladder(file)  # Another command may have added to it by now.
+                if rating and latest and latest.edition == shown.edition:
+                    shown = shown.with_agents_of(latest).with_rating(rating)
+                shown.save(file)
+        if picture:
+            with picture.claimed() as file, sealing(file) as scratch:
+                scratch.write_bytes(ladder_png([shown]))
+    finally:
+        arena.show(shown, shared.as_json)

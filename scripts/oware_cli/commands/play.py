@@ -3,13 +3,12 @@
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from oware_cli.options import EncodingOption, GameOption
+from oware_cli.options import EncodingOption, ForceOption, GameOption, MaskOption, ThreadsOption
 
-_PERSON = "human"
 _SEATS = {"south": 0, "north": 1, "0": 0, "1": 1}
 
 
@@ -32,11 +31,13 @@ def command(
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the game as OGN, however it stops.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Let saving replace a file.")] = False,
+    force: ForceOption = False,
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Repeat the agents' choices.")
     ] = None,
     encoding: EncodingOption = "onehot",
+    mask_in_observation: MaskOption = False,
+    threads: ThreadsOption = None,
     delay: Annotated[
         float | None,
         typer.Option(min=0, max=60, help="Least seconds for an agent's move (0.6 on a terminal)."),
@@ -48,25 +49,28 @@ def command(
     At the prompt, type a pit's letter, or hint, undo, save FILE, help or quit.
     """
     from oware_agents import make_agent
+    from oware_cli.terminal.saving import PERSON, Saver
     from oware_cli.terminal.session import Table
     from oware_env import make_game
-    from oware_env._support.files import check_output
+    from oware_env._support.threads import checked_threads, using_threads
 
     names, rules = _seated(players or ["ruthless"], seat), make_game(game)
     start = rules.initial_state() if position is None else rules.position(position)
+    saver = Saver(names, force)
     if save is not None:
-        check_output(save, force)
+        saver.check(save)
     if delay is None:
         delay = 0.6 if sys.stdout.isatty() else 0
     seeds = [None if seed is None else 2 * seed + side for side in (0, 1)]
-    with ExitStack() as closing:
+    form: dict[str, Any] = {"encoding": encoding, "mask_in_observation": mask_in_observation}
+    with using_threads(checked_threads(threads)), ExitStack() as closing:
         agents = [
             None
-            if name.strip().lower() == _PERSON
-            else closing.enter_context(make_agent(name, rules, seeds[side], encoding=encoding))
+            if name.strip().lower() == PERSON
+            else closing.enter_context(make_agent(name, rules, seeds[side], **form))
             for side, name in enumerate(names)
         ]
-        table = Table(agents, [start], delay, hint_seconds, force, save)
+        table = Table(agents, [start], delay, hint_seconds, saver, save)
         try:
             with suppress(EOFError):
                 table.play()
@@ -76,6 +80,7 @@ def command(
 
 
 def _seated(players: list[str], seat: str | None) -> list[str]:
+    from oware_cli.terminal.saving import PERSON
     from oware_env._support.checks import unknown
 
     if len(players) > 2:
@@ -86,4 +91,4 @@ def _seated(players: list[str], seat: str | None) -> list[str]:
         return players
     if (side := _SEATS.get((seat or "south").lower())) is None:
         raise ValueError(unknown("seat", seat, ("south", "north")))
-    return [players[0], _PERSON] if side else [_PERSON, players[0]]
+    return [players[0], PERSON] if side else [PERSON, players[0]]

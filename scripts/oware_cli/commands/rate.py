@@ -26,4 +26,5 @@ def command(
     """
     from oware_agents.arena import load_ladder, rate
 
-    shared.run(rate, agent, game, games=games, ladder=load_ladder(game, ladder, wide))
+    scale = load_ladder(game, ladder, wide)
+    shared.run(rate, agent, game, agents=[agent], ladder_file=ladder, games=games, ladder=scale)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from oware_cli.errors import warn
-from oware_cli.options import JsonOption
+from oware_cli.options import ForceOption, JsonOption
 
 if TYPE_CHECKING:
     from oware_env.records import Record
@@ -32,6 +32,7 @@ def command(
     no_size_limit: Annotated[
         bool, typer.Option("--no-size-limit", help="Read a file of any size that memory allows.")
     ] = False,
+    force: ForceOption = False,
 ) -> None:
     """Show saved games (OGN) as boards, JSON or a GIF."""
 
@@ -45,7 +46,7 @@ def command(
     if gif is not None:
         if len(games) > 1:
             raise ValueError(f"{file} holds {total} games: choose one for the GIF with --number")
-        _write_gif(gif, games[0][1], seconds)
+        _write_gif(gif, file, games[0][1], seconds, force)
     if as_json:
         print(json.dumps([_as_json(record) for _, record in games], indent=2))
     elif gif is None:
@@ -63,13 +64,17 @@ def _read(file: Path, unlimited: bool) -> list["Record"]:
     return records.loads(data, on_warning=warn, **limits)
 
 
-def _write_gif(path: Path, record: "Record", seconds: float) -> None:
+def _write_gif(path: Path, source: Path, record: "Record", seconds: float, force: bool) -> None:
+    from oware_env._support.outputs import Output, check_outputs
     from oware_env.pictures import write_gif
 
-    if path.suffix.lower() != ".gif":  # So that a slip cannot replace the record itself.
+    if path.suffix.lower() != ".gif":
         raise ValueError(f"--gif needs a name that ends in .gif, not {path}")
-    write_gif(path, record, seconds=seconds)
-    print(f"Wrote {path}.", file=sys.stderr)
+    output = Output(path, "gif")
+    check_outputs([output], {source: "an input, the record"}, force)
+    with output.claimed() as file:
+        write_gif(file, record, seconds=seconds)
+    print(f"Wrote {file}.", file=sys.stderr)
 
 
 def _as_json(record: "Record") -> dict[str, Any]:

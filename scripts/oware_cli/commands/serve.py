@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.options import GAME_HELP, EncodingOption
+from oware_cli.options import GAME_HELP, EncodingOption, MaskOption, ThreadsOption
 
 
 def command(
@@ -24,6 +24,8 @@ def command(
         ),
     ] = None,
     encoding: EncodingOption = "onehot",
+    mask_in_observation: MaskOption = False,
+    threads: ThreadsOption = None,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen: 0.0.0.0 lets others in.")
     ] = "127.0.0.1",
@@ -42,6 +44,7 @@ def command(
     """Play in a browser, against any agent."""
     from oware_env import make_game
     from oware_env._support.checks import real_number, require
+    from oware_env._support.threads import checked_threads
 
     for module in ("starlette", "uvicorn", "pydantic"):
         require(module, "serve")
@@ -53,6 +56,8 @@ def command(
         [make_game(game) for game in games or ("oware", "awari", "kalah")],
         agents or [],
         encoding=encoding,
+        mask_in_observation=mask_in_observation,
+        threads=checked_threads(threads),
         host=host,
         port=port,
         allowed_hosts=allowed_hosts or [],

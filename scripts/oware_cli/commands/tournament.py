@@ -25,4 +25,4 @@ def command(
     """
     from oware_agents.arena import tournament
 
-    shared.run(tournament, agents, game, games=games, opening_moves=opening_moves)
+    shared.run(tournament, agents, game, agents=agents, games=games, opening_moves=opening_moves)

@@ -1,11 +1,10 @@
 import contextlib
-import functools
 import sys
 from typing import Annotated
 
 import typer
 
-from oware_cli.options import AGENT_HELP, EncodingOption, GameOption
+from oware_cli.options import AGENT_HELP, EncodingOption, GameOption, MaskOption, ThreadsOption
 
 
 def command(
@@ -15,6 +14,8 @@ def command(
         int | None, typer.Option(min=0, help="Makes an agent that uses chance repeat its choices.")
     ] = None,
     encoding: EncodingOption = "onehot",
+    mask_in_observation: MaskOption = False,
+    threads: ThreadsOption = None,
 ) -> None:
     """Let an agent play in an Oware program, as a UCI engine.
 
@@ -23,10 +24,17 @@ def command(
     oware uci engine:100ms
     """
     from oware_agents._players import Host
-    from oware_env import make_agent, make_game
+    from oware_env import Agent, make_agent, make_game
+    from oware_env._support.threads import checked_threads, using_threads
 
-    rules = make_game(game)
-    make = functools.partial(make_agent, agent, rules, seed, encoding=encoding)
+    rules, threads = make_game(game), checked_threads(threads)
+
+    def make() -> Agent:
+        with using_threads(threads):  # For building a table. One move takes one thread.
+            return make_agent(
+                agent, rules, seed, encoding=encoding, mask_in_observation=mask_in_observation
+            )
+
     host = Host(agent.strip(), rules, make, sys.stdout)
     # What an agent prints must not be taken for the protocol.
     with contextlib.redirect_stdout(sys.stderr):

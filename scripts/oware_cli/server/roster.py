@@ -53,14 +53,18 @@ class Roster:
     """The built-in agents that work for each of `games`, after the user's `own`."""
 
     def __init__(
-        self, games: Sequence[Game], own: Sequence[str] = (), encoding: str = "onehot"
+        self,
+        games: Sequence[Game],
+        own: Sequence[str] = (),
+        encoding: str = "onehot",
+        mask_in_observation: bool = False,
     ) -> None:
         self.games = list(dict.fromkeys(games))
         self._own: dict[Game, list[Opponent]] = {game: [] for game in self.games}
         self._built_in = {game: list(_built_in(game)) for game in self.games}
         try:
             for name in dict.fromkeys(own):
-                self._add_own(name, encoding)
+                self._add_own(name, encoding, mask_in_observation)
         except BaseException:
             self.close()
             raise
@@ -113,12 +117,14 @@ class Roster:
                 if opponent.made:
                     opponent.made.close()
 
-    def _add_own(self, name: str, encoding: str) -> None:
+    def _add_own(self, name: str, encoding: str, mask_in_observation: bool) -> None:
         """Offer it for the games that it can be made for: a policy usually knows only one."""
         failures = []
         for game, opponents in self._own.items():
             try:
-                made = make_agent(name, game, encoding=encoding)
+                made = make_agent(
+                    name, game, encoding=encoding, mask_in_observation=mask_in_observation
+                )
                 opponents.append(Opponent(name, name, _OWN, game, made))
             except ValueError as error:
                 failures.append(error)

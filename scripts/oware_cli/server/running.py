@@ -15,6 +15,7 @@ from oware_cli.server.app import build_app
 from oware_cli.server.roster import Roster
 from oware_cli.server.thinking import Thinker
 from oware_env import Game
+from oware_env._support.threads import using_threads
 from oware_env.records import Record
 
 
@@ -23,6 +24,8 @@ def serve(
     agents: Sequence[str],
     *,
     encoding: str,
+    mask_in_observation: bool,
+    threads: int | None,
     host: str,
     port: int,
     allowed_hosts: Sequence[str],
@@ -30,7 +33,11 @@ def serve(
     open_page: bool,
 ) -> None:
     thinker = Thinker(seconds)
-    with listen(host, port) as listener, closing(Roster(games, agents, encoding)) as roster:
+    with (
+        using_threads(threads),
+        listen(host, port) as listener,
+        closing(Roster(games, agents, encoding, mask_in_observation)) as roster,
+    ):
         bound, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(bound)
         app = build_app(roster, thinker, [host, *allowed_hosts], not address.is_loopback)

@@ -5,6 +5,7 @@ request nor the end of the process.
 """
 
 import asyncio
+import contextvars
 import math
 import threading
 import time
@@ -123,7 +124,8 @@ def _started(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:  # Such as sys.exit() in a user's agent.
             job.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
 
-    threading.Thread(target=run, name="oware-thinking", daemon=True).start()
+    settings = contextvars.copy_context()  # Such as how many threads a search may use.
+    threading.Thread(target=settings.run, args=[run], name="oware-thinking", daemon=True).start()
     return job
 
 

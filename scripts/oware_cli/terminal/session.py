@@ -10,8 +10,8 @@ from oware_agents._search import ends_on_repetition, remind
 from oware_agents.exact import hint
 from oware_cli.narration import narrate, situation
 from oware_cli.terminal.prompting import ask, at_terminal
+from oware_cli.terminal.saving import PERSON, Saver
 from oware_env import Agent, IllegalMoveError, State, records
-from oware_env._support.files import check_output
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter, read_move
 from oware_env.pictures import text as board_text
@@ -36,10 +36,9 @@ class Table:
     states: list[State]
     delay: float
     hint_seconds: float
-    overwrite: bool
+    saver: Saver
     save_path: Path | None
     moves: list[int] = field(default_factory=list)
-    _written: set[Path] = field(default_factory=set)
 
     def play(self) -> None:
         """Until the game ends. Leaving early raises EOFError."""
@@ -59,12 +58,9 @@ class Table:
                 self._move(action)
 
     def save(self, path: Path) -> None:
-        check_output(path, self.overwrite or path.resolve() in self._written)
-        players = [agent.name if agent else "human" for agent in self.agents]
+        players = [agent.name if agent else PERSON for agent in self.agents]
         tags = dict(zip(SIDES, players, strict=True), Date=f"{datetime.date.today():%Y.%m.%d}")
-        records.write(path, self._record(tags))
-        self._written.add(path.resolve())
-        print(f"Saved {printable(str(path))}.")
+        self.saver.save(path, self._record(tags))
 
     @property
     def _state(self) -> State:

@@ -173,14 +173,32 @@ def test_a_run_that_loses_everything_leaves_its_method_only_a_bound():
 
 
 def test_what_is_out_of_reach_is_left_out_with_the_reason(tmp_path):
-    found = arena.benchmark("easy", "oware:quiet_limit=none")
-    reasons = found.to_dict()["left_out"]
-    assert "has no exact values" in reasons["conversion"]
-    assert "repetition rule" in reasons["exploited"]
-    assert "--rebuild --wide" in reasons["ratings"]
-    assert found.to_dict()["conversion"] is None
+    found = arena.benchmark("easy", "awari:seeds=1", starts=2, budget=10)
+    assert "--rebuild --wide" in found.to_dict()["left_out"]["ratings"]
+    assert found.to_dict()["ratings"] is None
     for text in found.write_report(tmp_path).read_text(), found.to_markdown(), found.to_latex():
-        assert "Left out, conversion" in text
+        assert "Left out, ratings" in text
+
+
+def test_a_benchmark_that_measures_nothing_is_an_error():
+    reasons = "nothing can be measured.*--rebuild --wide.*has no exact values.*repetition rule"
+    with pytest.raises(ValueError, match=reasons):
+        arena.benchmark("easy", "oware:quiet_limit=none")
+    with pytest.raises(ValueError, match="under a clock"):
+        arena.benchmark("engine:1ms", GAME, measures="exploited")
+
+
+def test_an_engine_without_weights_is_no_family_of_its_own(tmp_path):
+    found = arena.benchmark(["easy", "random"], "minioware", measures="ratings", games=6)
+    assert list(found.to_dict()["ratings"]) == ["overall", "minimax", "positional"]
+    rating = arena.rate(
+        "easy", "minioware", games=6, ladder=arena.load_ladder("minioware", wide=True)
+    )
+    assert list(rating.families) == ["minimax", "positional"]
+    page = found.write_report(tmp_path).read_text("utf-8")
+    for text in page, found.to_markdown(), found.to_latex(), str(found), str(rating):
+        assert "no weights for 4 pits" in " ".join(text.split())
+        assert "Engine" not in text
 
 
 @pytest.mark.parametrize(

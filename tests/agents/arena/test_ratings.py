@@ -216,3 +216,19 @@ def test_equal_agents_are_even_or_undecided_when_the_games_run_out():
     assert compare("easy", "easy", "awari", margin=40).verdict == "even"
     short = compare("easy", "minimax:1", "awari", max_games=50)
     assert (short.verdict, short.stronger, short.results[0].games) == ("undecided", None, 50)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"opponent": "random"', '"opponent": "RANDOM"', "a match names 'RANDOM'"),
+        ('"agent": "minimax:2"', '"agent": "mine:play"', "a match names 'mine:play'"),
+        ('"name": "random"', '"name": "RANDOM"', "it has 'RANDOM'"),
+        ('"opponent": "minimax:13"', '"opponent": "random"', "no match of minimax:14 against"),
+    ],
+)
+def test_a_ladder_file_that_names_an_unknown_agent_is_refused(tmp_path, old, new, cause):
+    load_ladder("awari").save(file := tmp_path / "l.json")
+    file.write_text(file.read_text().replace(old, new, 1))
+    with pytest.raises(ValueError, match=rf"l\.json is not a ladder that can be read: .*{cause}"):
+        load_ladder("awari", file)

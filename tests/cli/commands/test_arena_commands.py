@@ -169,7 +169,6 @@ def test_benchmark_writes_every_form_of_its_tables(oware, tmp_path):
         ).read_bytes()
     assert "&lt;b&gt; (2 runs)" in (tmp_path / "out/report.html").read_text()
     assert {game.tags["South"] for game in records.read("e.ogn")} >= {"easy", "adversary"}
-    assert "e.ogn exists" in oware("benchmark", "easy", *sizes, *files).err
 
 
 def test_exploit_saves_its_games_under_a_new_name_each_time(oware):

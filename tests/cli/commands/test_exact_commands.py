@@ -56,9 +56,8 @@ def test_analyse_annotates_a_file(oware, record):
     assert json.loads(oware("analyse", record, "--json").out)[0]["mistakes"][0]["index"] == 0
 
 
-def test_label_writes_a_file_that_numpy_opens_and_keeps_an_existing_one(oware):
+def test_label_writes_a_file_that_numpy_opens(oware):
     assert oware("label", IRVING, "a.npz", "--positions", 20).status == 0
-    assert "add --force" in oware("label", IRVING, "a.npz", "--positions", 5).err
     with np.load("a.npz") as labels:
         assert labels["values"].shape == (20, 6)
 
@@ -80,7 +79,7 @@ def test_table_prints_the_path_of_the_file(oware):
         ("analyse random --games 3", "must be even"),
         ("analyse random -o out.ogn", "--out is for analysing a file"),
         ("analyse game.ogn --games 4", "--games is for analysing an agent"),
-        ("analyse game.ogn -o game.ogn", "add --force"),
+        ("analyse game.ogn -o game.ogn --force", "it is an input"),
         ("label awari:seeds=1 a.csv", "ends in .npz"),
         ("label awari:seeds=1 a.npz --exploration 2", "from 0 to 1"),
     ],

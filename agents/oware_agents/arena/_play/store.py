@@ -1,12 +1,14 @@
 """The results store: an SQLite file that gains one batch of games a transaction."""
 
 import json
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
@@ -14,11 +16,13 @@ from oware_agents.arena._play.kernels import GAME
 from oware_agents.arena._play.match import Match, PlayedBatch
 from oware_env._support.files import PathLike
 from oware_env._support.formats import check_version
+from oware_env._support.locks import has_record_locks
+from oware_env._support.outputs import STORE_ID
 
 VERSION = 1
 PROTOCOL = 1  # Changes whenever the same settings would give other games.
 HISTORY_PROTOCOL = 2  # Of a run in which the repetition rule meets a player that heeds history.
-_APPLICATION = int.from_bytes(b"Owar")
+_APPLICATION = int.from_bytes(STORE_ID)
 _TABLES = (
     "CREATE TABLE run (settings TEXT NOT NULL)",
     """CREATE TABLE batches (
@@ -39,10 +43,13 @@ class Store:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         elif not self.path.exists():
             raise FileNotFoundError(f"there is no results store at {path}")
+        self._has_locks = has_record_locks(self.path.resolve().parent)
+        uri = f"file:{quote(os.fsencode(self.path.absolute()))}?nolock={not self._has_locks}"
         with self._explained():
-            self._db = sqlite3.connect(self.path.absolute(), timeout=1, isolation_level=None)
+            self._db = sqlite3.connect(uri, timeout=1, isolation_level=None, uri=True)
             try:
                 self.settings = self._read() if settings is None else self._claim(settings)
+                self._others_writes = self._one("PRAGMA data_version")
             except BaseException:
                 self._db.close()
                 raise
@@ -53,6 +60,8 @@ class Store:
         blobs = zlib.compress(batch.games.tobytes(), 1), zlib.compress(batch.moves, 1)
         row = match.stored_as, batch.first, *blobs, json.dumps(details)
         with self._explained():
+            if self._one("PRAGMA data_version") != self._others_writes:  # Only without locks.
+                raise OSError(f"cannot use the store {self.path}: another run is using it")
             self._db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?)", row)
 
     def batches(self, match: Match, pairs: range) -> Iterator[PlayedBatch]:
@@ -82,7 +91,8 @@ class Store:
 
     def _claim(self, settings: dict[str, Any]) -> dict[str, Any]:
         # The lock is the operating system's, so it goes when the process does, however it dies.
-        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if self._has_locks:
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
         self._db.execute("BEGIN EXCLUSIVE")
         if not self._one("SELECT count(*) FROM sqlite_master"):
             self._db.execute(f"PRAGMA application_id = {_APPLICATION}")

@@ -11,10 +11,12 @@ from oware_agents.arena._reports.tables import Table, detail_tables, record, sco
 from oware_agents.arena._results.findings import Comparison, Evaluation, Findings
 from oware_agents.arena._results.ladder import Ladder, Rung, by_depth, margin_of
 from oware_agents.arena._results.rating import MISFIT_CHANCE, Rating
+from oware_agents.arena._results.rungs import no_engine_family
 from oware_agents.arena._results.scorecard import Benchmark
-from oware_agents.arena._results.standings import Tournament
+from oware_agents.arena._results.standings import Tournament, measured
 from oware_agents.arena._statistics.elo import USUAL_MISFIT
 from oware_agents.arena._statistics.scores import mean_score
+from oware_env import Game
 
 _COLUMNS_A_TABLE = 9
 
@@ -79,6 +81,7 @@ def _rating(found: Rating) -> Page:
         remarks.insert(1, f"The {apart} disagree a little, which has widened the interval.")
     if found.families:
         remarks.insert(2, f"By family: {'; '.join(f'{f} {e}' for f, e in found.families.items())}.")
+        remarks += _engine_remarks(settings["game"])
     spans = ["95% interval"] * (not found.families)  # A wide ladder's names need the room.
     header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", *spans, "Expected"
     rows = [
@@ -86,7 +89,7 @@ def _rating(found: Rating) -> Page:
             r.opponent,
             f"{elo:z,.0f}",
             *record(r, r.interval if spans else None),
-            f"{expected:.3f}",
+            "-" if None in found.interval else f"{expected:.3f}",
         ]
         for r, elo, expected in zip(
             found.results, found.opponent_elos, found.expected_scores, strict=True
@@ -99,10 +102,11 @@ def _rating(found: Rating) -> Page:
 @page_of.register
 def _tournament(found: Tournament) -> Page:
     scores, placed = found.cross_table, list(enumerate(found.cross_table, 1))
-    rows = [
-        [f"{place}. {s.agent}", f"{s.elo:+z,.0f}", span(s.interval, "+z,.0f"), *record(s)]
-        for place, s in enumerate(found.standings, 1)
-    ]
+    rows = []
+    for place, standing in enumerate(found.standings, 1):
+        elo, interval = measured(standing)
+        rating = "-" if elo is None else f"{elo:+z,.0f}", span(interval, "+z,.0f")
+        rows.append([f"{place}. {standing.agent}", *rating, *record(standing)])
     header = "Agent", "Elo", "95% interval", "Wins", "Draws", "Losses", "Score"
     tables = [Table("Standings", header, rows)]
     for start in range(0, len(placed), _COLUMNS_A_TABLE):
@@ -145,7 +149,13 @@ def _ladder(ladder: Ladder) -> Page:
     tables = [_rated_table("Rung", ladder.rungs[1:], ladder) if ladder.is_wide else _steps(ladder)]
     tables += [_rated_table("Agent", ladder.agents, ladder)] * bool(ladder.agents)
     games = sum(2 * sum(match.pairs) for match in ladder.matches)
-    return Page(f"Ladder {ladder.edition}: {games:,} games from {_start(ladder)}", [], tables)
+    headline = f"Ladder {ladder.edition}: {games:,} games from {_start(ladder)}"
+    return Page(headline, _engine_remarks(ladder.game) if ladder.is_wide else [], tables)
+
+
+def _engine_remarks(game: Game | str) -> list[str]:
+    reason = no_engine_family(game)
+    return [f"There is no rating against the engine: {reason}."] if reason else []
 
 
 def _rated_table(kind: str, rated: Sequence[Rung], ladder: Ladder) -> Table:

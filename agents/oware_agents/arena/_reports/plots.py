@@ -14,9 +14,10 @@ from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rating import Rating
 from oware_agents.arena._results.rungs import depth_in
 from oware_agents.arena._results.scorecard import SHARES, Benchmark, Scorecard
-from oware_agents.arena._results.standings import Tournament
+from oware_agents.arena._results.standings import Tournament, measured
 from oware_agents.arena._statistics.scores import expected_score
 from oware_env._support.checks import require
+from oware_env._support.seals import blank_seal
 from oware_env._support.text import printable
 
 Figure = Any
@@ -41,11 +42,11 @@ def plots_of(found: Findings) -> dict[str, Figure]:
     return {"scores": score_plot(found.results)}
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, software: str | None = None) -> bytes:
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables spell such names out.
-        figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
+        figure.savefig(image, format="png", dpi=110, metadata={"Software": software})
     return image.getvalue()
 
 
@@ -73,7 +74,9 @@ def rating_plot(rating: Rating) -> Figure:
     figure, (axes,) = _figure(7, 3.8)
     depths = range(len(rating.rung_elos))
     axes.plot(depths, rating.rung_elos, "o-", color=_BLUE, markersize=5, label="Ladder")
-    axes.axhline(rating.elo, color=_ORANGE, label=_label(rating.settings["agent"]))
+    label = _label(rating.settings["agent"]) + _bound_sign(rating.interval)
+    style = ":" if None in rating.interval else "-"
+    axes.axhline(rating.elo, color=_ORANGE, linestyle=style, label=label)
     (low, high), (bottom, top) = rating.interval, axes.get_ylim()
     bottom, top = min(bottom, (low or rating.elo) - 100), max(top, (high or rating.elo) + 100)
     band = bottom if low is None else low, top if high is None else high
@@ -85,7 +88,13 @@ def rating_plot(rating: Rating) -> Figure:
 
 
 def standings_plot(tournament: Tournament) -> Figure:
-    rows = [(s.agent, s.elo, s.interval) for s in tournament.standings]
+    rows = []
+    for standing in tournament.standings:
+        if measured(standing)[0] is None:
+            sweep = "won all" if standing.score else "lost all"
+            rows.append((f"{standing.agent} ({sweep})", np.nan, standing.interval))
+        else:
+            rows.append((standing.agent, standing.elo, standing.interval))
     figure, axes = _rows(rows, "Ratings with 95% intervals")
     axes.set_xlabel("Elo, relative to the mean of the field")
     return figure
@@ -179,13 +188,12 @@ def ladder_png(ladders: Sequence[Ladder]) -> bytes:
             height = min(agent.elo, height - 0.045 * top)  # Labels give way to those above.
             line = [-0.5, end, end + 0.7], [agent.elo, agent.elo, height]
             axes.plot(*line, color=_ORANGE, linewidth=0.7, clip_on=False, zorder=1)
-            sign = " (≥)" if agent.interval[1] is None else " (≤)" * (agent.interval[0] is None)
-            text = _label(agent.name) + sign
+            text = _label(agent.name) + _bound_sign(agent.interval)
             axes.text(end + 0.9, height, text, va="center", size=8, color=_ORANGE)
         axes.set(title=str(ladder.game).capitalize(), xlim=(-0.5, end))
         axes.set(xticks=depths[::2], xlabel="Minimax depth (0 is random)")
     panels[0].set_ylabel("Elo")
-    return png(figure)
+    return png(figure, blank_seal("plot"))
 
 
 def _figure(width: float, height: float, panels: int = 1) -> tuple[Figure, Any]:
@@ -214,6 +222,13 @@ def _errors(values: Sequence[float], intervals: Sequence[Any]) -> Any:
 def _depth_axis(axes: Any, depths: Sequence[int]) -> None:
     axes.set_xticks(depths)
     axes.set_xlabel("Minimax depth" + " (0 is random)" * (0 in depths))
+
+
+def _bound_sign(interval: tuple[float | None, float | None]) -> str:
+    low, high = interval
+    if high is None:
+        return " (at least)"
+    return " (at most)" if low is None else ""
 
 
 def _label(name: str) -> str:

@@ -54,8 +54,21 @@ def _endings(cards: Sequence[Scorecard]) -> list[Table]:
     return [Table("How the rated games ended", ["Games ended by", *columns], rows)] * bool(rows)
 
 
+def grouping(checkpoints: Sequence[int]) -> str:
+    """From the number of checkpoints in each run, such as "5 runs, 1 checkpoint each"."""
+    fewest, most = min(checkpoints), max(checkpoints)
+    count = str(most) if fewest == most else f"{fewest} to {most}"
+    noun = "checkpoint" if most == 1 else "checkpoints"
+    if len(checkpoints) == 1:
+        return f"1 run, {count} {noun}"
+    return f"{len(checkpoints)} runs, {count} {noun} each"
+
+
 def remarks_on(found: Benchmark) -> Iterator[str]:
     cards, settings = found.scorecards, found.settings
+    for card in cards:
+        if card.runs or card.steps is not None:
+            yield f"{card.name}: {grouping([len(run.curve) or 1 for run in card.runs or [card]])}."
     if any(card.runs for card in cards):
         yield (
             "A method's figures are means over its runs. Their intervals are a bootstrap over the "

@@ -8,14 +8,15 @@ from typing import Any
 from oware_agents.arena._results.match import ENDINGS, MatchResult
 from oware_agents.arena._results.rungs import FAMILIES
 from oware_agents.arena._results.scorecard import SHARES, Scorecard
-from oware_agents.arena._results.standings import Standing
-from oware_env._support.files import replacing
+from oware_agents.arena._results.standings import Standing, measured
+from oware_env._support.seals import blank_seal, sealing
 from oware_env._support.text import printable
 
 
 def write_rows(path: Path, rows: list[dict[str, Any]]) -> None:
+    rows = [rows[0] | {"checksum": blank_seal("csv")}, *rows[1:]]
     # The byte-order mark is what makes Excel read the names as UTF-8.
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8-sig") as file:
+    with sealing(path) as scratch, scratch.open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
@@ -47,7 +48,8 @@ def match_row(result: MatchResult) -> dict[str, Any]:
 
 def standing_row(standing: Standing) -> dict[str, Any]:
     row = dataclasses.asdict(standing)
-    row["elo_low"], row["elo_high"] = row.pop("interval")
+    del row["interval"]
+    row["elo"], (row["elo_low"], row["elo_high"]) = measured(standing)
     return row
 
 
@@ -56,6 +58,8 @@ def scorecard_row(method: str, card: Scorecard) -> dict[str, Any]:
     for measure in ("overall", *FAMILIES, *SHARES):
         figure = card.figure(measure)
         value, (low, high) = dataclasses.astuple(figure)[:2] if figure else (None, (None, None))
+        if low is None or high is None:  # A bound is no rating.
+            value = None
         name = measure if measure in SHARES else f"elo_{measure}"
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return row | {f"ended_by_{way}": card.endings and card.endings.get(way, 0) for way in ENDINGS}

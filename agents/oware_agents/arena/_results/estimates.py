@@ -1,6 +1,7 @@
 """Figures with their 95% intervals."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,21 @@ class Share:
     score: float
     interval: tuple[float, float]
     trials: int
+
+
+def bound_of(interval: tuple[float | None, float | None]) -> float:
+    """The one end that an interval has after a clean sweep, or 0 if it has neither."""
+    low, high = interval
+    return low or high or 0.0
+
+
+def without_bounds(data: Any) -> Any:
+    """JSON data in which an `elo` that is only a bound is None. Its `interval` keeps the bound."""
+    if isinstance(data, list):
+        return [without_bounds(each) for each in data]
+    if not isinstance(data, dict):
+        return data
+    data = {key: without_bounds(value) for key, value in data.items()}
+    if "elo" in data and isinstance(data.get("interval"), list) and None in data["interval"]:
+        data["elo"] = None
+    return data

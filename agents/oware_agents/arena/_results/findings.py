@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from oware_agents.arena._results.estimates import without_bounds
 from oware_agents.arena._results.match import MatchResult
 
 Verdict = Literal["first", "second", "even", "undecided"]
@@ -39,7 +40,8 @@ class Findings:
         """What `--json` prints."""
         head = {"format": f"oware-{self.settings['command']}", "version": FORMAT_VERSION}
         tail = {"warnings": self.warnings, "versions": versions()}
-        return json.loads(json.dumps(head | dataclasses.asdict(self) | tail, allow_nan=False))
+        whole = head | dataclasses.asdict(self) | tail
+        return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from oware_agents.arena._results.estimates import bound_of, without_bounds
 from oware_agents.arena._results.match import MatchResult
 from oware_agents.arena._results.rating import Rating
 from oware_agents.arena._results.rungs import depth_in
@@ -100,7 +101,8 @@ class Ladder:
         low, high = (None if end is None else round(end, 1) for end in rating.anchored_interval)
         depth = None if rating.depth is None else round(rating.depth, 2)
         agents = [agent for agent in self.agents if agent.name != name]
-        agents.append(Rung(name, depth, round(rating.elo, 1), (low, high)))
+        elo = bound_of((low, high)) if None in (low, high) else round(rating.elo, 1)
+        agents.append(Rung(name, depth, elo, (low, high)))
         matches = [dataclasses.asdict(LadderMatch.of(result)) for result in rating.results]
         doubts = {"warnings": rating.warnings} if rating.warnings else {}
         evidence = json.loads(
@@ -109,13 +111,20 @@ class Ladder:
         ranked = tuple(sorted(agents, key=lambda agent: agent.elo))
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | {name: evidence})
 
+    def with_agents_of(self, other: "Ladder") -> Self:
+        """This ladder with the agents that were added to another of the same edition."""
+        by_name = {agent.name: agent for agent in (*self.agents, *other.agents)}
+        ranked = tuple(sorted(by_name.values(), key=lambda agent: agent.elo))
+        return dataclasses.replace(self, agents=ranked, ratings=self.ratings | other.ratings)
+
     def to_dict(self) -> dict[str, Any]:
         head = {
             "format": FORMAT,
             "version": VERSION if self.is_wide else 1,
             "edition": self.edition,
         }
-        return json.loads(json.dumps(head | dataclasses.asdict(self), allow_nan=False))
+        whole = head | dataclasses.asdict(self)
+        return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
 
 def by_depth(ladder: Ladder) -> list[Rung]:

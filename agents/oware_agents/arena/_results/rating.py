@@ -66,4 +66,7 @@ class Rating(Findings):
         return super().warnings + [misfit] * (self.misfit < MISFIT_CHANCE)
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"summary": self.summary}
+        whole = super().to_dict() | {"summary": self.summary}
+        if None in self.interval:
+            whole["expected_scores"] = [None] * len(self.results)
+        return whole

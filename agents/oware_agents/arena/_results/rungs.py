@@ -2,6 +2,9 @@
 
 import re
 
+from oware_agents._players.engine.memory import has_weights
+from oware_env import Game, make_game
+
 FAMILIES = ("minimax", "positional", "engine")
 
 _RUNG = re.compile(
@@ -18,6 +21,14 @@ def family_of(rung: str) -> str | None:
     """A noisy rung has its agent's family, `random` is minimax at depth 0, `perfect` has none."""
     found = _RUNG.fullmatch("minimax:0" if rung == "random" else rung)
     return found and (found[1] or found[2])
+
+
+def no_engine_family(game: Game | str) -> str | None:
+    """Why the engine's rungs are not a family of their own in this game, if they are not."""
+    game = make_game(game)
+    if has_weights(game.rules):
+        return None
+    return f"it has no weights for {game.pits} pits, and plays by the positional score"
 
 
 def depth_in(name: str) -> int | None:

@@ -51,4 +51,18 @@ class Tournament(Findings):
         return warnings
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"cross_table": self.cross_table}
+        whole: dict[str, Any] = super().to_dict() | {"cross_table": self.cross_table}
+        for row, standing in zip(whole["standings"], self.standings, strict=True):
+            elo, interval = measured(standing)
+            row |= {"elo": elo, "interval": list(interval)}
+        return whole
+
+
+def measured(standing: Standing) -> tuple[float | None, tuple[float | None, float | None]]:
+    """The rating and interval to show. An agent that won or lost every game has only a bound."""
+    low, high = standing.interval
+    if standing.score == 0:
+        return None, (None, high)
+    if standing.score == 1:
+        return None, (low, None)
+    return standing.elo, (low, high)

@@ -21,6 +21,7 @@ from oware_agents.arena._play.tally import half_points
 from oware_agents.arena._rate import Rater
 from oware_agents.arena._results.estimates import Elo, Share
 from oware_agents.arena._results.match import MatchResult
+from oware_agents.arena._results.rungs import no_engine_family
 from oware_agents.arena._results.scorecard import Scorecard
 from oware_agents.arena._scorecard.adversary import Adversary, Hunt, ask
 from oware_agents.arena._scorecard.starts import starts_for, table_seeds_for
@@ -62,6 +63,8 @@ class Examiner:
                 self._ready[measure] = setups[measure]()
             except (OutOfReachError, NoLadderError) as error:
                 self._left_out[measure] = str(error)
+        if not self._ready:
+            raise nothing_measured(self._left_out)
 
     def examine(self, player: Player, steps: int | None) -> Scorecard:
         figures: Figures = {}
@@ -79,6 +82,8 @@ class Examiner:
         ladder = ladder or load_ladder(self._game, wide=True)
         rater = Rater(self._session, ladder, pairs)
         self.settings |= {"ladder": ladder.edition, "games": 2 * pairs}
+        if reason := no_engine_family(self._game):
+            self._left_out["engine"] = reason
 
         def take(player: Player) -> Figures:
             rating = rater.rate(player, self.settings, player.name)
@@ -161,6 +166,13 @@ class Examiner:
     def _records(self, result: MatchResult, batches: list[PlayedBatch]) -> list[records.Record]:
         names = [result.agent, result.opponent]
         return [game for batch in batches for game in records_of(self.settings, names, batch)]
+
+
+def nothing_measured(left_out: dict[str, str]) -> ValueError:
+    if list(left_out) == ["exploited"]:
+        return ValueError(f"cannot search for exploits: {left_out['exploited']}")
+    reasons = "; ".join(f"for {measure}, {why}" for measure, why in left_out.items())
+    return ValueError(f"nothing can be measured: {reasons}")
 
 
 def _hunts_from_openings(game: Game) -> bool:

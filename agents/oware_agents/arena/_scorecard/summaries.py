@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from oware_agents.arena._results.estimates import Elo, Share
+from oware_agents.arena._results.estimates import Elo, Share, bound_of
 from oware_agents.arena._results.scorecard import SHARES, Difference, Scorecard
 from oware_agents.arena._statistics.seeds import method_margin
 
@@ -67,7 +67,7 @@ def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
 def _mean_elo(ratings: list[Elo]) -> Elo:
     """Where one run has only a bound, the mean has only that end."""
     mean, (low, high) = _spanned([r.elo for r in ratings], [r.interval for r in ratings])
-    return Elo(mean if (low is None) == (high is None) else low or high or 0.0, (low, high))
+    return Elo(bound_of((low, high)) if None in (low, high) else mean, (low, high))
 
 
 def _mean_share(shares: list[Share]) -> Share:

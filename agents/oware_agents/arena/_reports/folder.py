@@ -1,0 +1,118 @@
+"""A report's folder: which files in it are an earlier report's, and replacing just those."""
+
+import base64
+import hashlib
+import json
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+from oware_env._support.files import replacing
+from oware_env._support.locks import changing
+from oware_env._support.outputs import Output, check_outputs
+from oware_env._support.seals import is_sealed, sealing
+
+PAGE = "report.html"
+_SCORECARDS = ("scorecards.md", "scorecards.tex", "scorecards.csv", "exploits.ogn", "exact.png")
+_OF_EVERY_COMMAND = (PAGE, "results.json", "results.csv")
+_OF_COMMAND = {
+    "evaluate": ("scores.png",),
+    "compare": ("comparison.png",),
+    "rate": ("rating.png", "scores.png"),
+    "tournament": ("ratings.png", "cross-table.png", "standings.csv"),
+    "benchmark": (*_SCORECARDS, "ratings.png", "curves.png"),
+    "exploit": _SCORECARDS,
+}
+_NAMES = set(_OF_EVERY_COMMAND).union(*_OF_COMMAND.values())
+
+# What a report of release 0.2 or earlier holds, beside the words of its own results.
+_OLD_LAST_KEYS = ("versions", "summary", "stronger", "cross_table", "citation")
+_OLD_PAGE = re.compile(
+    r"<!doctype html>\n.*?</style>\n</head>\n<body>\n"
+    r'(?:(?:<h[12]>|<p class="|<img alt="Plot|<div class=|<tr>|</table>|</?d[lt])[^\n]*>\n)+'
+    r"</body>\n</html>\n?",
+    re.DOTALL,
+)
+_OLD_WORDS = (
+    "low high with points seat ended by method majority quiet limit no legal move empty row "
+    "repetition illegal minimax positional engine overall converts conversion exploited mistakes "
+    "warning most least unbounded needs usepackage booktabs toprule midrule bottomrule pm"
+)
+
+
+def report_outputs(folder: Path, command: str) -> list[Output]:
+    """Every file that the command's report can hold."""
+    return _outputs(folder, [*_OF_EVERY_COMMAND, *_OF_COMMAND[command]])
+
+
+def listing(files: dict[str, bytes]) -> str:
+    """What the page says of the files that came with it."""
+    return " ".join(_entry(name, content) for name, content in files.items())
+
+
+def replace_report(folder: Path, page: bytes, files: dict[str, bytes], force: bool) -> None:
+    check_outputs(_outputs(folder, [PAGE, *files]), {}, force, new_folders=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    # Nothing is put in place until all is written, so a full disk leaves the earlier report whole.
+    with changing(folder / PAGE):
+        stale = _earlier_files(folder) - files.keys() - {PAGE}
+        with ExitStack() as stack:
+            stack.enter_context(sealing(folder / PAGE)).write_bytes(page)
+            for name, content in files.items():
+                stack.enter_context(replacing(folder / name)).write_bytes(content)
+        for name in stale:
+            (folder / name).unlink()
+
+
+def _outputs(folder: Path, names: list[str]) -> list[Output]:
+    earlier = _earlier_files(folder)
+    objection = "is not part of an earlier report as it was written"
+    return [Output(folder / name, lambda path: path.name in earlier, objection) for name in names]
+
+
+def _entry(name: str, content: bytes) -> str:
+    return f"{name}={hashlib.sha256(content).hexdigest()[:16]}"
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """The names of an earlier report's files, less any that have been edited."""
+    if not (folder / PAGE).is_file():
+        return set()
+    files = {name: (folder / name).read_bytes() for name in _NAMES if (folder / name).is_file()}
+    page = files[PAGE].decode(errors="replace")
+    if 'name="oware-env-files"' not in page:
+        return _files_of_an_old_report(page, files)
+    own = {name for name, content in files.items() if _entry(name, content) in page}
+    return own | {PAGE} if is_sealed(folder / PAGE, "report") else own
+
+
+def _files_of_an_old_report(page: str, files: dict[str, bytes]) -> set[str]:
+    """It has no checksums, so a file counts if it holds nothing but what the page and JSON do."""
+    try:
+        results = json.loads(files["results.json"])
+        names = _OF_COMMAND[results["format"].removeprefix("oware-")]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return set()
+    text, own = json.dumps(results, indent=2), set()
+    if files["results.json"] == text.encode() and list(results)[-1] in _OLD_LAST_KEYS:
+        own.add("results.json")
+    if _OLD_PAGE.fullmatch(page):
+        own.add(PAGE)
+    known = _words(f"{re.sub('<[^>]*>', ' ', page)} {text} {_OLD_WORDS}")
+    for name in files.keys() & {*names, "results.csv"}:
+        content = files[name].decode(errors="replace")
+        if name.endswith(".png"):
+            is_own = f',{base64.b64encode(files[name]).decode()}"' in page
+        elif name.endswith(".ogn"):
+            is_own = all(json.dumps(line)[1:-1] in text for line in content.splitlines())
+        else:
+            is_own = (
+                _words(re.sub(r"\\(begin|end){tabular}\S*|\\text[a-z]+{}", " ", content)) <= known
+            )
+        if is_own:
+            own.add(name)
+    return own
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.lower()))
