@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from oware_env._core.game import Game
 from oware_env._envs.gym import GameEnv
 from oware_env._envs.setup import checked_options
+from oware_env._envs.specs import predates_repetition_default
 from oware_env._envs.vector import GameVectorEnv
 from oware_env._support.checks import require, whole_number
 from oware_env.kernels.chance import first_seed
@@ -69,6 +70,8 @@ def _options_of(env_id: Game | str | EnvSpec) -> dict[str, Any]:
             "honour: use stable_baselines3.common.env_util.make_vec_env"
         )
     options = {name: value for name, value in env_id.kwargs.items() if name not in _OF_MAKE_VEC}
+    if predates_repetition_default(env_id):
+        options["end_on_repetition"] = False
     return {"max_episode_steps": env_id.max_episode_steps} | options
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 
-from oware_env._envs.specs import plain
+from oware_env._envs.specs import plain, predates_repetition_default
 
 
 class NotStartedError(ResetNeeded, RuntimeError, AttributeError):
@@ -25,7 +25,12 @@ class GymnasiumForm:
     def spec(self, spec: EnvSpec | None) -> None:
         if spec is not None:
             spec.kwargs = {name: plain(name, value) for name, value in spec.kwargs.items()}
+            if predates_repetition_default(spec):
+                self._play_past_repetitions()
         self._spec = spec
+
+    def _play_past_repetitions(self) -> None:
+        raise NotImplementedError
 
     @property
     def np_random(self) -> np.random.Generator:

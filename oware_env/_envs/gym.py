@@ -71,6 +71,9 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         )
         self._is_plain = not watched
 
+    def _play_past_repetitions(self) -> None:
+        self._setup.end_on_repetition = False
+
     @property
     def position(self) -> State:
         """The current state."""

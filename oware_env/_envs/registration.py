@@ -79,7 +79,9 @@ def register_ours() -> None:
             pettingzoo.register("aec", aec_id, **entry)
     for title, (game, more) in _TITLES.items():
         for suffix, opponent in ({"": None} | _OPPONENTS | more).items():
-            kwargs = {"game": game} | ({"opponent": opponent} if opponent else {})
+            kwargs = {"game": game, "end_on_repetition": None}
+            if opponent:
+                kwargs["opponent"] = opponent
             if (env_id := f"oware_env/{title}{suffix}-v0") not in gymnasium.registry:
                 gymnasium.register(env_id, SINGLE, vector_entry_point=VECTOR, kwargs=kwargs)
 

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from oware_env._agents.agent import Agent
 from oware_env._agents.names import make_agent
@@ -30,6 +31,14 @@ def plain(option: str, value: Any) -> Any:
         # Keys that are objects do not survive, and two of one name would merge.
         return dict(pairs) if all(isinstance(key, str) for key in value) else pairs
     return _name_of(value) or value
+
+
+def predates_repetition_default(spec: EnvSpec) -> bool:
+    """Whether it was stored by release 0.2 or earlier, where no `end_on_repetition` meant False.
+
+    Our IDs are registered with that option, so every later spec of theirs has it.
+    """
+    return spec.namespace == "oware_env" and "end_on_repetition" not in spec.kwargs
 
 
 def _name_of(player: Any) -> str | None:

@@ -70,6 +70,10 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
 
+    def _play_past_repetitions(self) -> None:
+        self._games.setup.end_on_repetition = False
+        self._games.lines = None
+
     @property
     def positions(self) -> tuple[State, ...]:
         """The current states, one by one."""

@@ -114,10 +114,7 @@ def test_nothing_is_overwritten_and_a_failure_leaves_no_empty_data_set():
     assert minari.load_dataset("kept-v0").total_episodes == 2
 
 
-OLD_RULE = pytest.mark.xfail(strict=True, reason="its spec is read with the repetition rule on")
-
-
-@pytest.mark.parametrize("name", ["dataset-v1", pytest.param("dataset-endless-v1", marks=OLD_RULE)])
+@pytest.mark.parametrize("name", ["dataset-v1", "dataset-endless-v1"])
 def test_a_data_set_of_version_1_opens_and_replays(tmp_path, name):
     shutil.copytree(SAMPLES / name, tmp_path / name)
     dataset = minari.load_dataset(name)

@@ -3,6 +3,7 @@
 These are the pickles, snapshots, specs and records. Each other sample is opened beside its code.
 """
 
+import json
 import pickle
 from pathlib import Path
 
@@ -144,6 +145,19 @@ def test_a_stored_spec_makes_the_environment_that_it_names():
         _, reward, over, _, info = result = stored.step(action)
         assert data_equivalence(result, named.step(action))
     assert reward == reference.result(plain(stored.unwrapped.position), 1) == -1
+
+
+def test_a_stored_spec_with_no_quiet_limit_keeps_its_game_and_a_new_one_has_the_rule():
+    about = json.loads((SAMPLES / "dataset-endless-v1/data/metadata.json").read_text())
+    stored = EnvSpec.from_json(about["env_spec"])
+    new = EnvSpec.from_json(gymnasium.make("oware_env/Oware-v0", quiet_limit=None).spec.to_json())
+    circling = {"game": "oware:quiet_limit=none", "position": "0-0-0-0-0-1-0-0-0-0-0-1-23-23-S"}
+    for given, repeats in (stored, False), (new, True):
+        given.kwargs |= circling | {"seat": 0, "opening_moves": 0}
+        env = gymnasium.make(given)
+        env.reset()
+        ends = [env.step(action)[2] for action in (5, 0, 1, 2, 3, 4)]
+        assert ends == [False] * 5 + [repeats]
 
 
 def test_a_stored_vector_spec_makes_the_environments_that_it_names():

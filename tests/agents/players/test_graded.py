@@ -62,7 +62,7 @@ def test_sampling_follows_the_networks_probabilities(temperature):
 def test_a_graded_opponent_is_compiled_and_follows_the_environments_seed(name):
     assert make_agent(name, GAME).compiled
     batch = gymnasium.make_vec("oware_env/Oware-v0", 12, opponent=name, threads=2)
-    _, info = batch.reset(seed=4)
+    _, info = batch.reset(seed=list(range(4, 16)))
     for _ in range(6):
         *_, info = batch.step(info["action_mask"].argmax(1))
     single = gymnasium.make("oware_env/Oware-v0", opponent=name).unwrapped
