@@ -1,7 +1,10 @@
 """Turning an agent's name, or anything else that can play, into an agent."""
 
 import importlib
+import importlib.util
 import inspect
+import sys
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,8 @@ from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game, make_game
 from oware_env._support.checks import InputTypeError, checked_seed, flag, shown, suggestion, unknown
 from oware_env._support.plugins import agent_factories, is_saved_model, path_as_name
+
+_PYTHONS_OWN = {*sys.stdlib_module_names, "test"}
 
 
 def make_agent(
@@ -34,26 +39,61 @@ def make_agent(
     if not isinstance(agent := path_as_name(agent), str):
         return adapt(agent, game, seed, None, **form)
     name = agent.strip()
+    try:
+        return _named(name, game, seed, form)
+    except Exception as error:
+        _note_hidden_module(error, name)
+        raise
+
+
+def _named(name: str, game: Game, seed: int | None, form: dict[str, Any]) -> Agent:
     family, colon, argument = name.partition(":")
+    if is_saved_model(name):
+        family, colon, argument = "ppo", ":", name
+        name = f"ppo:{name}"
     if entry := agent_factories().get(family) or agent_factories().get(family.lower()):
         factory = entry.load()
         options = {key: form[key] for key in form.keys() & inspect.signature(factory).parameters}
-        return adapt(
-            factory(argument if colon else None, game, seed, **options), game, seed, name, **form
-        )
-    if is_saved_model(name):
-        return make_agent(f"ppo:{name}", game, seed)
-    if all(part.isidentifier() for part in (*family.split("."), *argument.split("."))):
-        return adapt(_imported(family, argument), game, seed, name, **form)
-    raise _unknown_agent(name)
+        player = factory(argument if colon else None, game, seed, **options)
+    elif _names_an_attribute(name):
+        player = _imported(family, argument)
+    else:
+        raise _unknown_agent(name)
+    return adapt(player, game, seed, name, **form)
+
+
+def _names_an_attribute(name: str) -> bool:
+    module, _, attribute = name.partition(":")
+    return all(part.isidentifier() for part in (*module.split("."), *attribute.split(".")))
+
+
+def _note_hidden_module(error: Exception, name: str) -> None:
+    """A module in the current folder is hidden by any agent or other module of the same name."""
+    if not _names_an_attribute(name):
+        return
+    module = name.partition(":")[0]
+    top = module.partition(".")[0]
+    own = next(filter(Path.exists, [Path(f"{top}.py"), Path(top, "__init__.py")]), None)
+    if own is None:
+        return
+    if module.lower() in agent_factories():
+        error.add_note(f"the agent {module.lower()} came before your {own}: rename yours")
+    elif (spec := importlib.util.find_spec(top)) and Path(spec.origin or "") != own.absolute():
+        whose = "Python's own" if top in _PYTHONS_OWN else "another"
+        error.add_note(f"{whose} module {top}, {spec.origin}, came before your {own}: rename yours")
 
 
 def _imported(module: str, attribute: str) -> Any:
     try:
         found = importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        if f"{module}.".startswith(f"{error.name}."):
+    except SystemExit as stop:
+        error = ImportError(f"importing {module} ended the program, with status {stop.code!r}")
+        error.add_note(_where_raised(stop, module))
+        raise error from None
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             raise _unknown_agent(f"{module}:{attribute}") from None
+        error.add_note(_where_raised(error, module))
         raise
     for part in attribute.split("."):
         if not hasattr(found, part):
@@ -61,6 +101,18 @@ def _imported(module: str, attribute: str) -> Any:
             raise InputTypeError(f"the module {module!r} has no {attribute!r} to play{hint}")
         found = getattr(found, part)
     return found
+
+
+def _where_raised(error: BaseException, module: str) -> str:
+    """The innermost line in the module's own folder, and so not one deep in a library."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f"on importing {module}, at {error.filename}, line {error.lineno}"
+    frames = traceback.extract_tb(error.__traceback__)
+    folders = [Path(frame.filename).parent for frame in frames if frame.name == "<module>"]
+    own = [frame for frame in frames if Path(frame.filename).parent in folders[:1]]
+    if not own:
+        return f"on importing {module}"
+    return f"on importing {module}, at {own[-1].filename}, line {own[-1].lineno}"
 
 
 def _unknown_agent(name: str) -> ValueError:

@@ -24,9 +24,12 @@ def agent_factories() -> dict[str, importlib.metadata.EntryPoint]:
 def is_saved_model(name: str) -> bool:
     """Whether a name is a bare path that stands for ppo:PATH. A word alone never is."""
     path = os.path.expanduser(name)  # noqa: PTH111
-    if name.lower().endswith((".zip", ".pkl", ".safetensors")):
-        return ":" not in name[2:]
-    return not name.isidentifier() and os.path.isdir(path)  # noqa: PTH112
+    if not name.lower().endswith((".zip", ".pkl", ".safetensors")):
+        is_agent = name.isidentifier() or name.partition(":")[0].lower() in agent_factories()
+        return not is_agent and os.path.isdir(path)  # noqa: PTH112
+    model, plus, _ = path.partition(".zip+")
+    exists = os.path.isfile(f"{model}.zip" if plus else path)  # noqa: PTH113
+    return exists or not _has_prefix(name)
 
 
 def path_as_name(agent: AgentLike) -> AgentLike:
@@ -34,4 +37,11 @@ def path_as_name(agent: AgentLike) -> AgentLike:
     if not isinstance(agent, os.PathLike):
         return agent
     path = os.fspath(agent)
-    return f"./{path}" if path.isidentifier() else path
+    return f"./{path}" if path.isidentifier() or _has_prefix(path) else path
+
+
+def _has_prefix(name: str) -> bool:
+    """Whether it begins with an agent's or a module's name and a colon, unlike C:\\models."""
+    prefix, colon, _ = name.partition(":")
+    is_word = len(prefix) > 1 and prefix.replace(".", "_").isidentifier()
+    return bool(colon) and (is_word or prefix.lower() in agent_factories())

@@ -1,10 +1,13 @@
+import shutil
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 
 from oware_agents import Agent, Minimax, Policy, make_agent
+from oware_agents._networks.files import SHIPPED
 from oware_env import Oware
 
 START = Oware().initial_state()
@@ -99,3 +102,64 @@ def test_an_agent_and_an_environment_with_one_seed_draw_independently():
         seat = env.reset(seed=seed)[1]["seat"]
         seen.add((seat, make_agent("random", "oware", seed=seed).act(START)))
     assert len(seen) == 12
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("import json\njson.loads('')\n", "Expecting value"),
+        ("\nimport no_such_helper\n", "No module named 'no_such_helper'"),
+        ("\ndef play(:\n", "SyntaxError"),
+        ("import sys\nsys.exit(0)\n", "ended the program"),
+    ],
+)
+def test_a_module_that_fails_on_import_is_reported_with_its_line(
+    source, cause, oware, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "failing.py").write_text(source)
+    ran = oware("evaluate", "failing:play")
+    assert (ran.status, ran.err.count("\n")) == (1, 1)
+    assert cause in ran.err
+    assert f"{tmp_path / 'failing.py'}, line 2" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("module", "first"),
+    [("code", "Python's own module code"), ("numpy", "another module"), ("ppo", "the agent ppo")],
+)
+def test_a_module_that_another_hides_is_told_so(module, first, oware, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / f"{module}.py").write_text("def play(observation, mask):\n    return 0\n")
+    ran = oware("evaluate", f"{module}:play")
+    assert first in ran.err
+    assert f"came before your {module}.py" in ran.err
+
+
+@pytest.mark.parametrize("folder", ["runs/2026-01-01T10:30", "lr:3", "ppo:1", "C:\\x"])
+def test_a_path_that_exists_is_a_path_whatever_its_colons(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(folder).mkdir(parents=True)
+    file = shutil.copy(SHIPPED / "oware-ppo.safetensors", f"{folder}/model.safetensors")
+    for agent in file, f"ppo:{file}", Path(file), Path(folder):
+        assert make_agent(agent, "oware").fingerprint() == make_agent("ppo", "oware").fingerprint()
+
+
+def test_a_folder_does_not_hide_a_baseline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("minimax:2").mkdir()
+    assert make_agent("minimax:2", "oware").depth == 2
+
+
+@pytest.mark.parametrize("name", [r"C:\x\m.zip+C:\x\s.pkl", "runs/10:30/m.zip"])
+def test_a_missing_path_with_colons_is_reported_as_a_path(name):
+    with pytest.raises(FileNotFoundError, match=r"there is no .*m\.zip: expected a run folder"):
+        make_agent(name, "oware")
+
+
+@pytest.mark.parametrize("name", ["ppo:w.safetensors", "w.safetensors", "ppo:W.SafeTensors"])
+def test_a_safetensors_name_never_leads_to_a_zip(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(f"{name.removeprefix('ppo:')}.zip").touch()
+    with pytest.raises(FileNotFoundError, match="there is no"):
+        make_agent(name, "oware")
