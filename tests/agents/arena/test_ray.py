@@ -43,6 +43,32 @@ def scores(observations):
 
 policy = Policy(scores, "awari", "counts", temperature=1)
 """
+BLOCKS = """
+import torch
+from stable_baselines3.common.torch_layers import FlattenExtractor
+
+class Block(torch.nn.Module):
+    def forward(self, seen):
+        return seen[:, :6] ** 2
+
+class Features(FlattenExtractor):
+    def forward(self, seen):
+        return seen**2
+
+def scaled(factor, seen):
+    return factor * seen[:, :6]
+"""
+NESTED = """
+import functools, gymnasium, torch
+from stable_baselines3 import PPO
+import blocks
+from oware_agents import Policy
+
+sequential = Policy(torch.nn.Sequential(blocks.Block()), "awari", "counts")
+partial = Policy(functools.partial(blocks.scaled, -1), "awari", "counts")
+features = {"features_extractor_class": blocks.Features}
+model = PPO("MlpPolicy", gymnasium.make("oware_env/Awari-v0"), policy_kwargs=features, seed=0)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -116,3 +142,11 @@ def test_a_scorecard_is_the_same_as_on_local_cores(address, run):
     local = untimed(run(typed))
     assert untimed(run(f"{typed} --ray {address}")) == local
     assert local["scorecards"][0]["exploits"]
+
+
+@pytest.mark.parametrize("agent", ["sequential", "partial", "model"])
+def test_code_from_another_module_of_the_users_travels(agent, address, run, tmp_path):
+    (tmp_path / "blocks.py").write_text(BLOCKS)
+    (tmp_path / "nested.py").write_text(NESTED)
+    typed = f"evaluate nested:{agent} --opponents random --games 40"
+    assert untimed(run(f"{typed} --ray {address}")) == untimed(run(typed))

@@ -1,6 +1,8 @@
 """Where batches are played: in this process, or on a Ray cluster."""
 
+import functools
 import logging
+import os
 import pickle
 import site
 import socket
@@ -9,6 +11,7 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,6 +22,7 @@ from oware_env._support.threads import core_count, using_threads
 
 Job = tuple[Match, range]
 
+_OUR_PACKAGES = "oware_env", "oware_agents", "oware_cli"
 _RETRIES = 5
 _SECONDS_TO_CONNECT = 10
 
@@ -106,26 +110,39 @@ def _connect(ray: Any, address: str) -> None:
 
 
 def _pickled(match: Match, cloudpickle: Any) -> bytes:
-    """The match, with the code of a user's own module in it: workers cannot import that."""
-    with ExitStack() as stack:
-        parts = (part for player in match.players for part in layers(player.agent))
-        for name in {getattr(part, "__module__", None) or "" for part in parts}:
-            if _is_users_own(module := sys.modules.get(name)):
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return cloudpickle.dumps(match)
-        except (TypeError, pickle.PicklingError) as error:
-            names = " and ".join(player.name for player in match.players)
-            raise ValueError(f"Ray needs agents that pickle, but of {names}: {error}") from None
+    """The match, with the code that it uses from a user's own modules, which workers lack."""
+    parts = (part for player in match.players for part in layers(player.agent))
+    agents_own = {getattr(part, "__module__", None) or "" for part in parts}
+    # A helper module that does not pickle may yet be installed on the nodes.
+    for names in list(sys.modules), agents_own:
+        with ExitStack() as stack:
+            for name in set(names) - cloudpickle.list_registry_pickle_by_value():
+                if _is_users_own(name, module := sys.modules.get(name)):
+                    cloudpickle.register_pickle_by_value(module)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            try:
+                return cloudpickle.dumps(match)
+            except (TypeError, pickle.PicklingError) as error:
+                failure = error
+    players = " and ".join(player.name for player in match.players)
+    raise ValueError(f"Ray needs agents that pickle, but of {players}: {failure}")
 
 
-def _is_users_own(module: Any) -> bool:
-    file = getattr(module, "__file__", None)
-    if file is None or module.__name__.startswith(("oware_env.", "oware_agents.")):
+def _is_users_own(name: str, module: Any) -> bool:
+    if not isinstance(module, ModuleType) or name.partition(".")[0] in _OUR_PACKAGES:
         return False
-    installed = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    return not any(Path(file).is_relative_to(folder) for folder in installed)
+    about = object.__getattribute__(module, "__dict__")  # So that a lazy module stays unloaded.
+    file = about.get("__file__") or ""
+    is_source = about.get("__name__") == name and file.endswith(".py")
+    return is_source and not file.startswith(_installed_folders()) and Path(file).is_file()
+
+
+@functools.cache
+def _installed_folders() -> tuple[str, ...]:
+    folders = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
+    # Shared clusters often install libraries into folders on PYTHONPATH.
+    folders += [folder for folder in sys.path if any(Path(folder).glob("*.dist-info"))]
+    return tuple(f"{folder}{os.sep}" for folder in folders)
 
 
 def _play_remotely(pickled: bytes, pairs: range) -> PlayedBatch:
