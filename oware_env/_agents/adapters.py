@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.agent import Agent, acts_on
-from oware_env._agents.feed import Feed
+from oware_env._agents.evidence import feed_of
 from oware_env._agents.functions import note_encoding
 from oware_env._agents.policy import Policy
 from oware_env._agents.sb3 import is_model
@@ -92,7 +92,7 @@ class _Predictor(_Adapter):
     """A model with a `predict` of its own, in the manner of Stable-Baselines3."""
 
     def __init__(self, player: Any, game: Game, name: str, seed: int | None, encoding: str) -> None:
-        self.feed = Feed(player, name, game)
+        self.feed = feed_of(player, name, game)
         super().__init__(player, game, name, seed, self.feed.encoding)
         if self.feed.frames > 1 or hasattr(getattr(player, "policy", player), "lstm_actor"):
             raise ValueError(

@@ -9,7 +9,11 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from oware_env._agents.functions import as_array
+from oware_env._agents.memory import Memory
+from oware_env._agents.torch_modules import evaluation_mode
 from oware_env._agents.view import View, ask_one
 from oware_env._core.game import Game, make_game
 from oware_env._core.state import State
@@ -43,6 +47,7 @@ class Agent:
     """It keeps memory through each game, by `view.games` and `view.first`."""
     choose_one: Callable[[Position, int], int] | None = None
     """Optional: `choose` for one packed position and its noise, at less cost. It has no history."""
+    _sets_evaluation_mode = False  # Its `choose` sees to that itself, so callers need not.
 
     def __init__(self, game: Game, name: str, seed: int | None = None) -> None:
         self.game = make_game(game)
@@ -52,10 +57,8 @@ class Agent:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "_choose" in vars(cls):  # What the agents of release 0.1 defined.
-            cls.choose = lambda self, view: self._choose(view.states.packed, view.noise)  # type: ignore[method-assign, attr-defined]
         # What a base class declared is about its own `choose`, not about a replacement.
-        for name in "compiled", "choose_one":
+        for name in "compiled", "choose_one", "_sets_evaluation_mode":
             declaring = next(base for base in cls.__mro__ if name in vars(base))
             if cls.choose is not getattr(declaring, "choose", cls.choose):
                 setattr(cls, name, vars(Agent)[name])
@@ -111,6 +114,18 @@ class Agent:
         tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
         return View(self.game, states.packed, self._noise(len(states)), tickets, _lines=lines)
 
+    def load_memory(self, view: View, *shape: int) -> NDArray[np.float32]:
+        """For each game, the array of this shape that was last saved: zeros at its first move."""
+        return self._game_memory.load(view, shape)
+
+    def save_memory(self, view: View, rows: Any) -> None:
+        """Keep a row of an array or a tensor for each game. Those of old games are dropped."""
+        self._game_memory.save(view, as_array(rows))
+
+    @functools.cached_property
+    def _game_memory(self) -> Memory:
+        return Memory()
+
     def fingerprint(self) -> str | None:
         """Text that changes whenever its moves might, if it has any. Results stores keep it."""
         return None
@@ -130,7 +145,7 @@ class Agent:
     def _ticket_for(self, state: State) -> int:
         games = vars(self).setdefault("_games_by_seat", {})
         last, game = games.get(state.turn, (None, None))
-        going_on = last is not None and _can_follow(last, state)
+        going_on = last is not None and can_follow(last, state)
         games[state.turn] = state, game if going_on else new_ids()
         return make_ticket(games[state.turn][1], int(going_on))
 
@@ -144,7 +159,8 @@ class Agent:
         if type(self).act is Agent.act:
             return view.ask(self)
         view._require_player(self)
-        return view._checked(self.name, [self.act(state) for state in view.states])
+        with evaluation_mode(self, may_load=True):
+            return view._checked(self.name, [self.act(state) for state in view.states])
 
 
 def acts_on(act: Callable[..., Any], view: View) -> Iterator[Any]:
@@ -166,7 +182,7 @@ def _line(state: State, history: Iterable[State]) -> Line:
     return tuple(earlier.packed for earlier in reversed(quiet))
 
 
-def _can_follow(last: State, state: State) -> bool:
+def can_follow(last: State, state: State) -> bool:
     """Whether `state` can be its player's next turn after `last`. UCI sends no quiet count."""
     reached = States([last])
     while len(reached := reached.expand()[0]):

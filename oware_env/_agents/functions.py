@@ -4,11 +4,12 @@ import hashlib
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
+from oware_env._agents.torch_modules import evaluation_mode
 from oware_env._agents.view import View
 from oware_env._core.encodings import encoding_named
 from oware_env._support.checks import InputTypeError, shown
@@ -40,8 +41,8 @@ class Function:
         if self._pads:  # JAX compiles afresh for each size, and games end one by one.
             seen = np.resize(seen, (1 << (len(seen) - 1).bit_length(), *seen.shape[1:]))
         try:
-            with inference(self.module):
-                scores = self._call(seen)
+            with inference(self.__wrapped__, may_load=not self._forms):
+                scores = scores_among(self._call(seen), view)
         except Exception as error:
             note_encoding(error, view, self.encoding)
             raise
@@ -64,12 +65,17 @@ class Function:
             failures[0][1].add_note(f"given a tensor on {form}, it raised {failure!r}")
         raise failures[0][1]
 
-    def _likely_forms(self, torch: Any) -> list[Any]:
+    def _likely_forms(self, torch: Any) -> Iterator[Any]:
         """None for an array, or a tensor's device. Only calling a bare function can tell."""
-        if self.module is not None:
-            return ["cpu"]
-        accelerator = torch and torch.accelerator.current_accelerator(check_available=True)
-        return [None, *(["cpu", *filter(None, [accelerator])] if torch else [])]
+        if self.module is None:
+            yield None
+        if torch is not None:
+            yield "cpu"
+        if torch is not None and self.module is None:
+            if hasattr(torch, "accelerator") and torch.accelerator.is_available():
+                yield torch.accelerator.current_accelerator()
+            elif torch.cuda.is_available():
+                yield "cuda"
 
     def _place(self, device: Any) -> dict[str, Any]:
         """A module is followed wherever it moves."""
@@ -80,20 +86,21 @@ class Function:
 
 
 @contextmanager
-def inference(module: Any) -> Iterator[None]:
+def inference(network: Any, may_load: bool = False) -> Iterator[None]:
     """No gradients, no dropout and no updates to batch statistics, for the length of the block."""
-    if (torch := sys.modules.get("torch")) is None:
+    torch = sys.modules.get("torch")
+    with evaluation_mode(network, may_load), torch.no_grad() if torch else nullcontext():
         yield
-        return
-    training = [] if module is None else [part for part in module.modules() if part.training]
-    for part in training:
-        part.training = False
-    try:
-        with torch.no_grad():
-            yield
-    finally:
-        for part in training:
-            part.training = True
+
+
+def scores_among(outputs: Any, view: View) -> Any:
+    """Of several outputs, such as (logits, value), the only one that has a column an action."""
+    if isinstance(outputs, tuple | list):
+        columns = (view.states.game.pits,)
+        fitting = [part for part in outputs if getattr(part, "shape", ())[1:] == columns]
+        if len(fitting) == 1:
+            return fitting[0]
+    return outputs
 
 
 def note_encoding(error: Exception, view: View, encoding: str) -> None:

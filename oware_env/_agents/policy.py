@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.agent import Agent
-from oware_env._agents.functions import Function, as_array, weights_digest
+from oware_env._agents.functions import Function, as_array, scores_among, weights_digest
 from oware_env._agents.sb3 import Model, is_model
+from oware_env._agents.torch_modules import evaluation_mode
 from oware_env._agents.view import View
 from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game
@@ -24,9 +25,12 @@ class Policy(Agent):
     Stable-Baselines3 model, which knows its own encoding. At `temperature` 0 the legal move of the
     highest score is played. Above it, one is drawn from softmax(scores / temperature) over the
     legal moves, by `view.random`. With `masked=False` it ignores the mask, and so may forfeit.
+    Torch modules play in evaluation mode, and any value returned beside the scores is ignored.
 
     A subclass may define `scores(view)`, to keep memory or to read more than observations.
     """
+
+    _sets_evaluation_mode = True
 
     def __init__(
         self,
@@ -89,7 +93,11 @@ class Policy(Agent):
 
     def _checked_scores(self, view: View) -> Scores:
         try:
-            given = self.scores(view)
+            if self.compiled or type(self).scores is Policy.scores:
+                given = self.scores(view)
+            else:
+                with evaluation_mode(self, view.first.item(0)):
+                    given = scores_among(self.scores(view), view)
         except Exception as error:
             if not self.compiled:
                 error.add_note(f"raised by the agent {self.name} in {_where(view)}")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_env._agents.torch_modules import evaluation_mode
 from oware_env._core.game import Game
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._core.states import States, checked_actions, read_only, trusted_states
@@ -98,7 +99,11 @@ class View:
         if not len(self._noise):
             return np.empty(0, np.int64)
         try:
-            answers = agent.choose(self)
+            if agent.compiled or getattr(agent, "_sets_evaluation_mode", False):
+                answers = agent.choose(self)
+            else:
+                with evaluation_mode(agent, self.first.item(0)):
+                    answers = agent.choose(self)
         except Exception as error:
             if not (agent.compiled or hasattr(error, "__notes__")) and agent.batched:
                 error.add_note(f"raised by the agent {agent.name}")
@@ -161,7 +166,11 @@ def ask_one(
 ) -> int:
     """`View.ask` for one game, in which the move set `moves` is open."""
     if agent.choose_one is not None:
-        action = agent.choose_one(position, noise)
+        if agent.compiled:
+            action = agent.choose_one(position, noise)
+        else:
+            with evaluation_mode(agent):
+                action = agent.choose_one(position, noise)
         if type(action) is int and action in bits.MOVES_IN_SET[moves]:
             return action
     words = np.array([(*position, noise, ticket)], np.int64)

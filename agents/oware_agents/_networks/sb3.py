@@ -20,6 +20,8 @@ from oware_env._support.checks import require
 from oware_env.kernels.observe import layout_of
 
 _GENERAL_NAMES = ("vecnormalize.pkl", "vec_normalize.pkl")
+_NEEDED = {"policy_class", "policy_kwargs", "observation_space", "action_space"}
+_NEEDED |= {"_last_obs", "_last_original_obs", "num_timesteps"}
 
 
 class NotExportableError(ValueError):
@@ -27,11 +29,16 @@ class NotExportableError(ValueError):
 
 
 def load_policy(
-    path: Path, statistics: Path | None, game: Game, name: str, seed: int | None = None
+    path: Path,
+    statistics: Path | None,
+    game: Game,
+    name: str,
+    seed: int | None = None,
+    any_rules: bool = False,
 ) -> Agent:
     """A model of any algorithm, fed as it was in training. Like SB3's `load`, this unpickles it."""
     model = _saved_model(path)
-    model.__name__ = name
+    model.__name__, model.any_rules = name, any_rules
 
     def with_statistics(file: Path | None) -> Any:
         normaliser = file and _unpickled_statistics(file)
@@ -44,21 +51,25 @@ def load_policy(
         return with_statistics(None)
     except ValueError:
         # A file of a general name may be another model's, so it has to prove itself.
+        model.any_rules = True
         for file in filter(Path.is_file, map(path.with_name, _GENERAL_NAMES)):
             with suppress(ValueError):
                 agent = with_statistics(file)
-                if getattr(agent, "network", agent).feed.explains_last_observations():
-                    return agent
-        raise
+                if getattr(agent, "network", agent).feed.proven:
+                    break
+        else:
+            raise
+    model.any_rules = any_rules
+    return with_statistics(file)
 
 
 def _its_own_statistics(model: Path) -> Iterator[Path]:
     """Where CheckpointCallback and rl-zoo3 put a model's VecNormalize."""
     if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", model.stem):
         yield model.with_name("{}_vecnormalize_{}.pkl".format(*checkpoint.groups()))
-    elif settings := zoo_settings(model.parent):
-        yield settings / "vecnormalize.pkl"
     yield model.with_name(f"{model.stem}_vecnormalize.pkl")
+    if settings := zoo_settings(model.parent):
+        yield settings / "vecnormalize.pkl"
 
 
 def _unpickled_statistics(path: Path) -> Any:
@@ -74,14 +85,18 @@ def _unpickled_statistics(path: Path) -> Any:
 
 def _saved_model(path: Path) -> SimpleNamespace:
     """The policy, beside the attributes that the model had when it was saved."""
-    _check_archive(path)
+    # Schedules and the like may come from modules that are absent here, so they stay pickled.
+    pickled = [key for key, value in _checked_data(path).items() if isinstance(value, dict)]
+    unneeded = dict.fromkeys(set(pickled) - _NEEDED)
     torch = require("torch", "train")
     saving = require("stable_baselines3.common.save_util", "train")
     # `Algorithm.load` would need the algorithm's class, and would reseed the caller's generators.
     try:
         with path.open("rb") as file, torch.random.fork_rng([]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Could not deserialize object (?!policy)")
-            data, parameters, _ = saving.load_from_zip_file(file, device="cpu")
+            data, parameters, _ = saving.load_from_zip_file(
+                file, custom_objects=unneeded, device="cpu"
+            )
             spaces = data["observation_space"], data["action_space"]
             schedule = [] if "n_delta" in data else [lambda _: 0.0]  # ARS's policies take none.
             policy = data["policy_class"](*spaces, *schedule, **data["policy_kwargs"])
@@ -90,6 +105,8 @@ def _saved_model(path: Path) -> SimpleNamespace:
         raise ValueError(
             f"cannot load the model {path}: {type(error).__name__}: {error}"
         ) from error
+    with suppress(AttributeError, KeyError, ValueError):  # It is only evidence of how it was fed.
+        policy.optimizer.load_state_dict(parameters["policy.optimizer"])
     policy.set_training_mode(False)
     return SimpleNamespace(**data | {"policy": policy, "predict": policy.predict, "env": None})
 
@@ -100,7 +117,7 @@ def compile_policy(agent: Agent) -> Network:
     if not isinstance(agent, Policy):
         raise NotExportableError("the policy has a predict of its own")
     policy, feed, encoding = agent.network.module, agent.network.feed, agent.encoding
-    if agent.remembers or feed.keys != [None]:
+    if agent.remembers or None not in feed.spaces:
         raise NotExportableError("a weights file holds no memory, stacked frames or Dict")
     parts = [part for module in _path_to_scores(policy) for part in _leaves(module)]
     idle = torch.nn.Flatten, torch.nn.Identity, torch.nn.Dropout
@@ -122,10 +139,10 @@ def compile_policy(agent: Agent) -> Network:
     return network
 
 
-def _check_archive(path: Path) -> None:
+def _checked_data(path: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(path) as archive:
-            json.loads(archive.read("data"))
+            data = dict(json.loads(archive.read("data")))
             damaged = archive.testzip()
     except Exception as error:  # Each decompressor has errors of its own.
         raise ValueError(
@@ -133,6 +150,7 @@ def _check_archive(path: Path) -> None:
         ) from None
     if damaged:
         raise ValueError(f"{path} is damaged: its {damaged} does not match its checksum")
+    return data
 
 
 def _path_to_scores(policy: Any) -> list[Any]:

@@ -23,9 +23,10 @@ def model_file(path: Path) -> Path:
         raise FileNotFoundError(
             f"the folder {path} holds no {' or '.join(final or (_SB3_FILE, MODEL_FILE))}{others}"
         )
-    for file in (path, Path(f"{path}.zip")):
-        if file.is_file():
-            return file
+    if path.is_file():
+        return path
+    if not _promises_safety(path) and (zipped := Path(f"{path}.zip")).is_file():
+        return zipped
     raise FileNotFoundError(
         f"there is no {path}: expected a run folder, a .safetensors file or an SB3 .zip"
     )
@@ -40,21 +41,21 @@ def split_statistics(path: Path) -> tuple[Path, Path | None]:
 
 
 def is_sb3(file: Path) -> bool:
-    """SB3's files run code when they are loaded, so a name that promises safety never is one."""
-    if file.suffix.lower() == ".safetensors":
+    if _promises_safety(file):
         return False
     with file.open("rb") as opened:
         return file.suffix == ".zip" or opened.read(4) == b"PK\3\4"
 
 
 def sb3_game(file: Path, wanted: Game | None) -> Game:
-    """The game of an SB3 model. Only the folder of a run can tell; otherwise it is `wanted`."""
+    """The game of an SB3 model. Only the folder of a run states it; otherwise it is `wanted`."""
+    trained = None
     if file.name == _SB3_FILE and is_run(file.parent):
         trained = make_game(recorded(file.parent)[1].get("game", ""))
-        return _matching(file.parent, trained, wanted)
-    family = (settings := zoo_settings(file.parent)) and zoo_game(settings)
-    if family and wanted and wanted.name != family:
-        raise ValueError(f"{file.parent} was trained for {family}, not for {wanted}")
+    elif settings := zoo_settings(file.parent):
+        trained = zoo_game(settings)
+    if trained is not None:
+        return _matching(file, "ppo", trained, wanted)
     if wanted is None:
         raise ValueError(f"{file} does not say which game it plays: name it with --game")
     return wanted
@@ -65,7 +66,7 @@ def read_network(path: Path, wanted: Game | None = None) -> Network:
     file = model_file(path)
     if not is_sb3(file):
         network = load_network(file)
-        _matching(file, network.game, wanted)
+        _matching(file, network.agent, network.game, wanted)
         return network
     policy = load_policy(file, split_statistics(path)[1], sb3_game(file, wanted), str(file))
     try:
@@ -74,7 +75,15 @@ def read_network(path: Path, wanted: Game | None = None) -> Network:
         raise NotExportableError(f"{error}: play it as it is, as ppo:{path}") from None
 
 
-def _matching(source: Path, trained: Game, wanted: Game | None) -> Game:
+def _promises_safety(file: Path) -> bool:
+    """SB3's files run code when they are loaded, so such a name never leads to one."""
+    return file.name.lower().endswith(".safetensors")
+
+
+def _matching(file: Path, family: str, trained: Game, wanted: Game | None) -> Game:
     if wanted not in (None, trained):
-        raise ValueError(f"{source} was trained for {trained}, not for {wanted}")
+        raise ValueError(
+            f"{file} was trained for {trained}, not for {wanted}: name its game, or play it "
+            f"anyway as transfer:{family}:{file}"
+        )
     return trained

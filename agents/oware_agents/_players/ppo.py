@@ -15,7 +15,7 @@ def from_name(argument: str | None, game: Game, seed: int | None, any_rules: boo
     if not is_sb3(file):
         return NetworkAgent(own_network("ppo", file, game, any_rules), name, seed)
     game = game if any_rules else sb3_game(file, game)
-    policy = load_policy(file, split_statistics(Path(argument))[1], game, name, seed)
+    policy = load_policy(file, split_statistics(Path(argument))[1], game, name, seed, any_rules)
     try:
         return NetworkAgent(compile_policy(policy), name, seed)
     except NotExportableError:

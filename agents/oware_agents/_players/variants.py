@@ -6,6 +6,7 @@ from oware_agents._players import ppo
 from oware_agents._players.zero import agent as zero
 from oware_env import Agent, Game, Policy, make_agent
 from oware_env._support.checks import shown, typed_real
+from oware_env._support.plugins import is_saved_model
 
 
 def sample(argument: str | None, game: Game, seed: int | None) -> Agent:
@@ -23,7 +24,8 @@ def unmasked(argument: str | None, game: Game, seed: int | None) -> Agent:
 
 
 def transfer(argument: str | None, game: Game, seed: int | None) -> Agent:
-    family, colon, rest = (argument or "").strip().partition(":")
+    name = (argument or "").strip()
+    family, colon, rest = (f"ppo:{name}" if is_saved_model(name) else name).partition(":")
     if (module := {"ppo": ppo, "zero": zero}.get(family.lower())) is None:
         raise ValueError(
             f"transfer takes a network, as in transfer:ppo or transfer:zero:800, "

@@ -103,7 +103,9 @@ def test_a_file_that_makes_no_sense_is_refused_despite_its_checksum(saved, chang
 
 @pytest.mark.parametrize("other", ["awari", "kalah", "kalah:seeds=3,capture_empty=true"])
 def test_weights_refuse_another_game_or_other_rules(saved, other):
-    with pytest.raises(ValueError, match=f"trained for kalah:seeds=3, not for {other}$"):
+    with pytest.raises(
+        ValueError, match=f"trained for kalah:seeds=3, not for {other}: .*transfer:zero"
+    ):
         make_agent(f"zero:{saved}", other)
 
 

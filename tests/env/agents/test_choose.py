@@ -183,7 +183,7 @@ def test_chance_follows_the_seed_of_the_host_and_not_the_agents(host):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_chance_in_a_vector_is_that_of_single_environments(mode, threads):
     together, singly = Spy(SMALL), Spy(SMALL)
-    in_env(together, 7, count=5, steps=20, autoreset_mode=mode, threads=threads)
+    in_env(together, [7, 8, 9, 10, 11], count=5, steps=20, autoreset_mode=mode, threads=threads)
     for seed in range(7, 12):
         in_env(singly, seed, steps=20)
     ours, theirs = ({(a.state, a.random) for a in spy.asked} for spy in (together, singly))
@@ -217,19 +217,30 @@ def test_act_and_act_batch_draw_evenly_from_the_agents_seed():
 @pytest.mark.parametrize(
     ("count", "change"),
     [
-        *((count, lambda env, spy: env.set_opponent(spy)) for count in (None, 4)),
-        *((count, lambda env, _spy: env.reset(seed=0)) for count in (None, 4)),
-        (4, lambda env, _spy: env.restore(env.snapshot())),
+        *((count, lambda env: env.reset(seed=0)) for count in (None, 4)),
+        (4, lambda env: env.restore(env.snapshot())),
     ],
 )
-def test_a_change_of_opponent_a_reset_or_a_restore_starts_new_episodes(count, change):
+def test_a_reset_or_a_restore_starts_new_episodes(count, change):
     spy = Spy(Oware())
     env = make(Oware(), count, opponent=spy, seat=0)
     env.reset(seed=0)
     for _ in range(2):
         step(env), step(env)
-        change(env, spy)
+        change(env)
     expected = [[True, False]] * 2 * (count or 1)
+    assert [[asked.first for asked in episode] for episode in spy.episodes()] == expected
+
+
+@pytest.mark.parametrize("count", [None, 4])
+def test_a_change_of_opponent_leaves_the_episodes_in_play_their_ids(count):
+    spy = Spy(Oware())
+    env = make(Oware(), count, opponent=spy, seat=0)
+    env.reset(seed=0)
+    for _ in range(2):
+        step(env)
+        env.set_opponent(spy)
+    expected = [[True, False]] * (count or 1)
     assert [[asked.first for asked in episode] for episode in spy.episodes()] == expected
 
 
@@ -291,14 +302,6 @@ def by_act(answer, base=Agent):
     return Own(Kalah(), "own" if base is Agent else 2)
 
 
-def by_positions_and_noise(answer, base=Agent):
-    class Own(base):
-        def _choose(self, positions, _noise):
-            return [answer] * len(positions)
-
-    return Own(Kalah(), "own" if base is Agent else 2)
-
-
 def by_choose_one(answer):
     class Own(Agent):
         compiled = True
@@ -322,7 +325,7 @@ def by_object(method, answer):
 KINDS = {
     **{
         f"{base.__name__} {kind.__name__}": functools.partial(kind, base=base)
-        for kind in (by_choose, by_act, by_positions_and_noise)
+        for kind in (by_choose, by_act)
         for base in (Agent, Minimax)
     },
     "choose_one": by_choose_one,
@@ -386,7 +389,7 @@ def test_a_wrong_answer_forfeits_in_a_match_and_stops_an_analysis(kind):
         result = evaluate(agent, "kalah", "random", games=4).results[0]
         assert (result.losses, result.illegal_moves) == (4, 4), answer
         with pytest.raises(IllegalMoveError, match="played illegally"):
-            measure_mistakes(agent, "kalah", "random", games=2, table_seeds=6)
+            measure_mistakes(agent, "kalah", "random", games=2, table_seeds=6, on_illegal="raise")
 
 
 class Whole(Agent):
@@ -508,12 +511,11 @@ def test_choose_one_answers_for_one_game_with_the_chance_that_choose_would_get()
     assert (set(one.calls), many.calls) == ({"choose_one"}, ("choose",))
 
 
-@pytest.mark.parametrize("kind", [by_choose, by_positions_and_noise])
-def test_replacing_choose_drops_what_the_parent_declared_about_its_own(kind):
+def test_replacing_choose_drops_what_the_parent_declared_about_its_own():
     class Renamed(Minimax):
         pass
 
-    agent = kind(1, Minimax)
+    agent = by_choose(1, Minimax)
     assert (agent.compiled, agent.choose_one) == (False, None)
     assert Renamed(SMALL, 2).compiled
 

@@ -91,7 +91,7 @@ def test_a_stochastic_policy_follows_the_seed_of_the_match_on_any_threads():
 def test_a_stochastic_opponent_plays_alike_in_a_batch_and_alone():
     opponent = Policy(linear, GAME, temperature=3)
     batch = gymnasium.make_vec("oware_env/Oware-v0", 20, opponent=opponent, seat=1)
-    batch.reset(seed=5)
+    batch.reset(seed=list(range(5, 25)))
     single = gymnasium.make("oware_env/Oware-v0", opponent=opponent, seat=1).unwrapped
     for index, state in enumerate(batch.states):
         single.reset(seed=5 + index)
@@ -127,7 +127,7 @@ def test_without_the_mask_an_illegal_choice_forfeits():
         (constant(1, *[-np.inf] * 5), "-inf for every legal move"),
         (constant(0, 0, 0, 0, 0, 0, 0), r"shape \(1, 6\), but gave int64 of shape \(1, 7\)"),
         (lambda seen: np.zeros(6), r"of shape \(6,\)"),
-        (lambda seen: (linear(seen), 0.0), "one array of scores"),
+        (lambda seen: (linear(seen), -linear(seen)), "one array of scores"),
         (lambda seen: None, "but gave None"),
         (constant(*"abcdef"), "<U1"),
     ],
