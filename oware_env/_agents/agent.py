@@ -47,7 +47,6 @@ class Agent:
     """It keeps memory through each game, by `view.games` and `view.first`."""
     choose_one: Callable[[Position, int], int] | None = None
     """Optional: `choose` for one packed position and its noise, at less cost. It has no history."""
-    _sets_evaluation_mode = False  # Its `choose` sees to that itself, so callers need not.
 
     def __init__(self, game: Game, name: str, seed: int | None = None) -> None:
         self.game = make_game(game)
@@ -58,7 +57,7 @@ class Agent:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # What a base class declared is about its own `choose`, not about a replacement.
-        for name in "compiled", "choose_one", "_sets_evaluation_mode":
+        for name in "compiled", "choose_one":
             declaring = next(base for base in cls.__mro__ if name in vars(base))
             if cls.choose is not getattr(declaring, "choose", cls.choose):
                 setattr(cls, name, vars(Agent)[name])
@@ -159,7 +158,7 @@ class Agent:
         if type(self).act is Agent.act:
             return view.ask(self)
         view._require_player(self)
-        with evaluation_mode(self, may_load=True):
+        with evaluation_mode(self):
             return view._checked(self.name, [self.act(state) for state in view.states])
 
 

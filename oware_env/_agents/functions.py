@@ -41,7 +41,7 @@ class Function:
         if self._pads:  # JAX compiles afresh for each size, and games end one by one.
             seen = np.resize(seen, (1 << (len(seen) - 1).bit_length(), *seen.shape[1:]))
         try:
-            with inference(self.__wrapped__, may_load=not self._forms):
+            with inference(self.__wrapped__):
                 scores = scores_among(self._call(seen), view)
         except Exception as error:
             note_encoding(error, view, self.encoding)
@@ -86,10 +86,10 @@ class Function:
 
 
 @contextmanager
-def inference(network: Any, may_load: bool = False) -> Iterator[None]:
+def inference(network: Any) -> Iterator[None]:
     """No gradients, no dropout and no updates to batch statistics, for the length of the block."""
     torch = sys.modules.get("torch")
-    with evaluation_mode(network, may_load), torch.no_grad() if torch else nullcontext():
+    with evaluation_mode(network), torch.no_grad() if torch else nullcontext():
         yield
 
 

@@ -30,8 +30,6 @@ class Policy(Agent):
     A subclass may define `scores(view)`, to keep memory or to read more than observations.
     """
 
-    _sets_evaluation_mode = True
-
     def __init__(
         self,
         network: Any,
@@ -96,7 +94,7 @@ class Policy(Agent):
             if self.compiled or type(self).scores is Policy.scores:
                 given = self.scores(view)
             else:
-                with evaluation_mode(self, view.first.item(0)):
+                with evaluation_mode(self):
                     given = scores_among(self.scores(view), view)
         except Exception as error:
             if not self.compiled:

@@ -99,10 +99,10 @@ class View:
         if not len(self._noise):
             return np.empty(0, np.int64)
         try:
-            if agent.compiled or getattr(agent, "_sets_evaluation_mode", False):
+            if agent.compiled:
                 answers = agent.choose(self)
             else:
-                with evaluation_mode(agent, self.first.item(0)):
+                with evaluation_mode(agent):
                     answers = agent.choose(self)
         except Exception as error:
             if not (agent.compiled or hasattr(error, "__notes__")) and agent.batched:

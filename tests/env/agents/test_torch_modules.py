@@ -111,6 +111,7 @@ def through_a_cache(network):
 AGENTS = {
     "itself": lambda net: Policy(net, GAME),
     "closure": lambda net: Policy(lambda seen: net(seen)[0], GAME),
+    "method": lambda net: Policy(lambda seen: net.forward(torch.as_tensor(seen)), GAME),
     "default": lambda net: Policy(lambda seen, net=net: list(net(seen)), GAME),
     "global": lambda _: Policy(lambda seen: of_the_global(seen), GAME),
     "partial": lambda net: Policy(functools.partial(logits, net), GAME),
@@ -156,10 +157,33 @@ def test_a_network_that_replaces_another_is_followed(monkeypatch):
         assert policy.act_batch(STATES).tolist() == moves_in_evaluation_mode(current)
 
 
-def test_a_network_that_is_made_in_play_and_left_training_is_refused():
+def test_a_network_that_is_made_in_play_is_switched_too():
     load = functools.cache(lambda: ActorCritic())
-    with pytest.raises(ValueError, match=r"Dropout .* call \.eval\(\)"):
-        Policy(lambda seen: logits(load(), seen), GAME).act_batch(STATES)
+    moves = Policy(lambda seen: logits(load(), seen), GAME).act_batch(STATES)
+    assert (moves.tolist(), load().training) == (moves_in_evaluation_mode(load()), True)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_compiled_network_is_not_compiled_again_for_each_move():
+    network, graphs = ActorCritic(), []
+    compiled = torch.compile(network, backend=lambda graph, _: graphs.append(graph) or graph)
+    policy = Policy(lambda seen: compiled(torch.as_tensor(seen))[0], GAME)
+    for _ in range(3):
+        assert policy.act_batch(STATES).tolist() == moves_in_evaluation_mode(network)
+    assert len(graphs) == 1
+
+
+def test_a_network_that_another_thread_trains_meanwhile_is_not_touched():
+    other, modes = ActorCritic(), []
+    other.register_forward_hook(lambda *_: modes.append(other.training))
+    thread = threading.Thread(target=logits, args=[other, STATES.observe()])
+
+    def scores(seen):
+        thread.start(), thread.join()
+        return seen[:, :6]
+
+    Policy(scores, GAME).act_batch(STATES)
+    assert modes == [True]
 
 
 def test_a_network_that_the_agent_does_not_name_is_not_touched():
