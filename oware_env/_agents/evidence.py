@@ -14,7 +14,7 @@ import numpy as np
 from oware_env._agents import decoding, wrappers
 from oware_env._agents.feed import Feed, Parts, Statistics, is_mask, parts_of
 from oware_env._agents.wrappers import FEED_IT_YOURSELF, LIBRARIES
-from oware_env._core.game import Game
+from oware_env._core.game import Game, make_game
 from oware_env.kernels.observe import ENCODINGS, layout_of
 
 _QUIET, _TO_MOVE = -2, -1  # In a flattened observation of any encoding.
@@ -48,6 +48,8 @@ class _Evidence:
         self.spaces = parts_of(model.observation_space)
         self.board = next((key for key in self.spaces if not is_mask(key)), None)
         self.live_game = wrappers.game_of(model)
+        stated = getattr(model.action_space, "oware_env_game", None)
+        self.first_game = make_game(stated) if stated else None  # It may have learned others since.
         self.fed = parts_of(getattr(model, "_last_obs", None))  # Loading with env= drops it.
         self.original = parts_of(getattr(model, "_last_original_obs", None))
 
@@ -84,7 +86,10 @@ class _Evidence:
             games = [g for g in games if (decoding.quiet_limit(g) > 1) == was_quiet] or games
         if not games:
             raise self._changed()
-        return [self.live_game] if self.live_game in games else games
+        for known in self.live_game, self.first_game:
+            if known and known in games:
+                return [known]
+        return games
 
     def statistics_are_proven(self, games: list[Game]) -> bool:
         """Whether they turn what it last saw into whole seeds. Refuses those that must and fail."""
@@ -140,7 +145,7 @@ class _Evidence:
         if any(parts.keys() != self.spaces.keys() for parts in seen):
             return []
         rivals = decoding.rival_games([parts[self.board] for parts in seen], self.game.pits)
-        games = [self.game, self.live_game or self.game, *rivals]
+        games = [*filter(None, [self.game, self.live_game, self.first_game]), *rivals]
         for parts in seen:
             masks = [part for key, part in parts.items() if is_mask(key)]
             games = [g for g in games if decoding.gives(g, encoding, parts[self.board], masks)]

@@ -63,7 +63,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         self.metadata = self.metadata | {"name": f"{self.game.name}_v0"}
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
-        self.action_spaces = {agent: spaces.Discrete(self.game.pits) for agent in AGENTS}
+        self.action_spaces = {agent: self._setup.action_space() for agent in AGENTS}
         self.observation_spaces = {
             agent: space_with_mask(observation_space(self._setup.layout), self.game.pits)
             for agent in AGENTS

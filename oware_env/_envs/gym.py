@@ -61,7 +61,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._opponents = self._next_opponents = Opponents.given(opponent, self._setup)
         self.game = self._setup.game
         self.render_mode = render_mode
-        self.action_space = gymnasium.spaces.Discrete(self.game.pits)
+        self.action_space = self._setup.action_space()
         self.observation_space: Any = self._setup.space()
         self._episode: Episode | None = None
         self._stream = new_streams(None, 1)

@@ -94,6 +94,12 @@ class Setup:
         box = observation_space(self.layout)
         return space_with_mask(box, self.game.pits) if self.mask_in_observation else box
 
+    def action_space(self) -> spaces.Discrete:
+        """It bears the game's text, which Stable-Baselines3 then saves with a model."""
+        space: Any = spaces.Discrete(self.game.pits)
+        space.oware_env_game = str(self.game)
+        return space
+
     def shown(self, observation: Floats, mask: Masks) -> Any:
         """An observation, or a batch of them, as `space` has it."""
         return with_mask(observation, mask.copy()) if self.mask_in_observation else observation

@@ -65,7 +65,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         self.render_mode = render_mode
         self._everywhere = np.ones(self.num_envs, np.bool_)
         self.metadata = self.metadata | {"autoreset_mode": self._mode}
-        self.single_action_space = spaces.Discrete(self.game.pits)
+        self.single_action_space = setup.action_space()
         self.single_observation_space = setup.space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)

@@ -9,6 +9,7 @@ from oware_env._core.game import GAMES, Game, Oware, make_game, rule_options
 from oware_env._core.state import State, portable_text
 from oware_env._support.checks import InputTypeError, one_of, shown, typed_number, unknown
 from oware_env._support.formats import check_version
+from oware_env._support.seals import SEAL_TAG
 from oware_env.kernels.options import GRAND_SLAMS
 from oware_env.records._problems import MOST_TAGS
 
@@ -112,6 +113,7 @@ def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:
 
     That is None for another program's Oware, where only the moves can tell.
     """
+    tags.pop(SEAL_TAG, None)  # It is about the file as it was written, and not about the game.
     old = tags.get("OwareEnvFormat", "").strip() in ("", UNKNOWN, "1")
     names = [n for n in _RULE_TAGS if n in tags and not (old and _describes(n, tags[n]))]
     stated = ((name, tags.pop(name).strip()) for name in names)

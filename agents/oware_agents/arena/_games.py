@@ -55,5 +55,6 @@ def _record(
     except IllegalMoveError:
         # The arena counts repeats from the end of the opening, so this game must start there.
         opening = tags["OpeningMoves"]
-        start, tags = records.Record(game, moves[:opening]).final, tags | {"OpeningMoves": 0}
+        start = records.Record(game, moves[:opening], end_on_repetition=False).final
+        tags = tags | {"OpeningMoves": 0}
         return records.Record(game, moves[opening:], start, tags, end_on_repetition=repeated)

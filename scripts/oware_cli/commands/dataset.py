@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from oware_cli.errors import warn
-from oware_cli.options import GameOption, MaskOption, SeedOption
+from oware_cli.options import GameOption, MaskOption, SeedOption, ThreadsOption
 
 
 def command(
@@ -30,9 +30,7 @@ def command(
         bool, typer.Option(help="Store each move's true result where it is known.")
     ] = True,
     seed: SeedOption = 0,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", help="Cores to use.", show_default="all")
-    ] = None,
+    threads: ThreadsOption = None,
 ) -> None:
     """Save two agents' games as a Minari data set.
 

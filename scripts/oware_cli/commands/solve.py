@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from oware_cli.options import GameArgument, JsonOption, TableSeedsOption, json_head
+from oware_cli.options import GameArgument, JsonOption, TableSeedsOption, ThreadsOption, json_head
 
 _MOST_SEEDS_FOR_ALL = 40
 
@@ -28,9 +28,7 @@ def command(
         ),
     ] = None,
     table_seeds: TableSeedsOption = None,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", help="Cores to use.", show_default="all")
-    ] = None,
+    threads: ThreadsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give the result of perfect play, for each move."""

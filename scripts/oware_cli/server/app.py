@@ -31,6 +31,7 @@ from oware_cli.server.roster import Opponent, Roster
 from oware_cli.server.thinking import NotYetError, Thinker, rehearse
 from oware_cli.server.views import Json, game_view, hint_view, title
 from oware_env import Game
+from oware_env.kernels.repetition import ends_on_repetition
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -68,7 +69,12 @@ class _Api:
 
     async def games(self, _request: Request) -> Json:
         games = [
-            {"game": str(game), "title": title(game), **self._menu(game)}
+            {
+                "game": str(game),
+                "title": title(game),
+                "end_on_repetition": ends_on_repetition(game.rules),
+                **self._menu(game),
+            }
             for game in self.roster.games
         ]
         return {"games": games, "most_bytes": MOST_BYTES}

@@ -359,3 +359,19 @@ def test_a_schedule_from_an_absent_module_is_not_needed(tmp_path, monkeypatch):
         name = saved(model, tmp_path)
         del sys.modules["my_schedules"]
     assert_plays_as(make_agent(name, "kalah"), model)
+
+
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        ("oware:grand_slam=capture", "oware"),
+        ("oware:quiet_limit=30", "oware"),
+        ("kalah:capture_empty=true", "kalah"),
+        ("awari:seeds=4", "kalah"),
+    ],
+)
+def test_a_zip_names_rules_that_its_observations_cannot_show(own, other, tmp_path):
+    name = saved(trained(make_vec_env(own, 2, seed=0, on_illegal="random")), tmp_path)
+    assert str(make_agent(name, own).game) == own
+    with pytest.raises(ValueError, match=f"trained for {own}, not for {other}.* transfer:"):
+        make_agent(name, other)

@@ -82,7 +82,7 @@ def roster(puppet):
     from oware_cli.server.roster import Roster
     from oware_env import Awari, Kalah, Oware
 
-    return Roster([Oware(), Awari(), Kalah(), Kalah(seeds=2)], ["puppet:play"])
+    return Roster([Oware(), Awari(), Kalah(), Kalah(seeds=2), Oware(None, pits=2)], ["puppet:play"])
 
 
 @pytest.fixture(scope="session")

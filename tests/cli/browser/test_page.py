@@ -51,6 +51,16 @@ def test_a_whole_game_ends_with_the_right_verdict_and_record(visit, game, level,
     assert len(saved(page)["moves"]) < len(record.moves)
 
 
+def test_a_new_game_with_no_quiet_limit_is_under_the_repetition_rule(visit):
+    page = visit()
+    await_turn(page, 0)
+    assert saved(page)["end_on_repetition"] is False
+    page.get_by_role("radio", name="quiet_limit=none").check()
+    button(page, "Start new game").click()
+    expect(page.locator(".legal")).to_have_count(2)
+    assert saved(page)["end_on_repetition"] is True
+
+
 def test_a_reload_on_the_computers_turn_resumes_the_game(visit, puppet):
     page = visit({"opponent": "puppet:play"})
     await_turn(page, 0)

@@ -163,3 +163,13 @@ def test_the_arena_ends_each_game_on_its_first_repeat_however_long(tmp_path):
     for each in games:
         assert records.Record(game, each.moves, end_on_repetition=True).final == each.final
         assert each.final.over
+
+
+def test_games_whose_random_openings_repeat_a_position_are_written_too(tmp_path):
+    store, game = tmp_path / "games.db", "oware:pits=2,seeds=2,quiet_limit=none"
+    arena.evaluate("random", game, "easy", games=400, opening_moves=12, store=store)
+    arena.write_games(store, tmp_path / "games.ogn")
+    games = records.read(tmp_path / "games.ogn")
+    assert len(games) == 400
+    assert all(each.final.over and "OwareEnvChecksum" not in each.tags for each in games)
+    assert {each.tags["OpeningMoves"] for each in games} == {"0", "12"}

@@ -116,6 +116,6 @@ def repeats_warning(
     if (complete := games - forfeits) > 4 and distinct <= max(complete // 4, 2):
         yield (
             f"{agent} and {opponent} repeat themselves: only {distinct:,} of {games:,} games are "
-            "distinct, so the score speaks for those lines alone. More opening moves would vary "
+            "distinct, so the result speaks for those lines alone. More opening moves would vary "
             "them."
         )

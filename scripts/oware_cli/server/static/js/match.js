@@ -35,13 +35,19 @@ export class Match {
     if (problem) notify(problem);
     if (problem === storage.DAMAGED) return this.start(this.#firstGame());
     const left = this.game;
-    [this.game, this.view] = [game ?? newGame(this.#firstGame()), null];
+    [this.game, this.view] = [game ?? this.#newGame(this.#firstGame()), null];
     if (left?.id !== this.game.id) this.#leave(left, "Another tab opened a different game. ");
     this.#catchUp({ following, resumed: Boolean(game) });
   }
 
   start(choices) {
-    this.#open(newGame(choices));
+    this.#open(this.#newGame(choices));
+  }
+
+  /** A record says for itself whether a repetition ends it. Other games do as the server offers them. */
+  #newGame(choices) {
+    const offered = this.offered.find(({ game }) => game === choices.game);
+    return newGame({ end_on_repetition: offered?.end_on_repetition ?? false, ...choices });
   }
 
   goBackTo(game) {
