@@ -19,6 +19,7 @@ from oware_env.kernels.observe import ENCODINGS, layout_of
 
 _QUIET, _TO_MOVE = -2, -1  # In a flattened observation of any encoding.
 _MOST_ROWS = 256
+_TELLING_ROWS = 16  # In Oware, so many games have never all just seen a capture.
 
 
 def feed_of(model: Any, name: str, game: Game) -> Feed:
@@ -49,7 +50,7 @@ class _Evidence:
         self.board = next((key for key in self.spaces if not is_mask(key)), None)
         self.live_game = wrappers.game_of(model)
         stated = getattr(model.action_space, "oware_env_game", None)
-        self.first_game = make_game(stated) if stated else None  # It may have learned others since.
+        self.stated_game = make_game(stated) if stated and _has_learned_once(model) else None
         self.fed = parts_of(getattr(model, "_last_obs", None))  # Loading with env= drops it.
         self.original = parts_of(getattr(model, "_last_original_obs", None))
 
@@ -77,16 +78,15 @@ class _Evidence:
             # VecFrameStack begins with zeros. Other stacks begin with copies of the first frame.
             oldest = self.levels[..., : self.width].flat[_TO_MOVE]
             padded = self.levels.shape[-1] == self.width or abs(oldest - 1) > 1e-6
-            if not (padded and self._was_always_to_move()):
+            if not (padded and self._was_always_to_move()) or self.levels.flat[_QUIET] > 1:
                 raise self._changed()
         if self.live_game and self.fed:  # It may be learning this game after another.
             games = [game for game in games if game == self.live_game]
-        elif self.levels is not None:
-            was_quiet = self.levels.flat[_QUIET] > 1e-8
-            games = [g for g in games if (decoding.quiet_limit(g) > 1) == was_quiet] or games
+        elif self._shows_no_quiet_count():
+            games = [game for game in games if decoding.quiet_limit(game) <= 1] or games
         if not games:
             raise self._changed()
-        for known in self.live_game, self.first_game:
+        for known in self.live_game, self.stated_game:
             if known and known in games:
                 return [known]
         return games
@@ -145,7 +145,7 @@ class _Evidence:
         if any(parts.keys() != self.spaces.keys() for parts in seen):
             return []
         rivals = decoding.rival_games([parts[self.board] for parts in seen], self.game.pits)
-        games = [*filter(None, [self.game, self.live_game, self.first_game]), *rivals]
+        games = [*filter(None, [self.game, self.live_game, self.stated_game]), *rivals]
         for parts in seen:
             masks = [part for key, part in parts.items() if is_mask(key)]
             games = [g for g in games if decoding.gives(g, encoding, parts[self.board], masks)]
@@ -176,6 +176,16 @@ class _Evidence:
         levels = (moments[0].double().sum(dim=0) / bias).split(sizes)
         board = dict(zip(self.spaces, levels, strict=True))[self.board]
         return board.numpy(force=True).reshape(self.spaces[self.board].shape)
+
+    def _shows_no_quiet_count(self) -> bool:
+        """In all of its training, or in many of its last games. Oware would have shown one."""
+        if self.levels is not None and self.levels.flat[_QUIET] <= 1e-8:
+            return True
+        if not self.seen[0]:
+            return False
+        counts = self.newest(self.seen[0][self.board])
+        scored = counts[counts[:, _QUIET - 2 : _QUIET].any(axis=1)]  # Those with seeds in a store.
+        return len(np.unique(scored, axis=0)) >= _TELLING_ROWS and not scored[:, _QUIET].any()
 
     def _was_always_to_move(self) -> bool:
         """It was not if it was normalised, or if that entry held the seat."""
@@ -219,6 +229,20 @@ class _Evidence:
             f"the model {self.name} saw observations that its game never gives, so a wrapper "
             f"changed them: {FEED_IT_YOURSELF}"
         )
+
+
+def _has_learned_once(model: Any) -> bool:
+    """If so, its action space is that of its last game. Loading it elsewhere keeps the old one.
+
+    Each `learn` counts its steps afresh, or notes where it began, but all updates add up.
+    """
+    updates = vars(model).get("_n_updates")
+    if updates is None or vars(model).get("_num_timesteps_at_start"):
+        return False
+    if "_n_calls" in vars(model):  # DQN's count of the batch's steps adds up too.
+        return vars(model)["_n_calls"] * model.n_envs <= model.num_timesteps
+    rollouts = model.num_timesteps / (getattr(model, "n_steps", 1) * model.n_envs)
+    return updates <= rollouts * getattr(model, "n_epochs", 1)
 
 
 def _before_update(statistics: Statistics, raw: Any) -> Statistics:

@@ -1,7 +1,10 @@
 """Keeping the torch modules that an agent uses in evaluation mode as it plays."""
 
+import functools
+import inspect
 import sys
 import threading
+import traceback
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -48,7 +51,18 @@ def _before_forward(module: Any, _inputs: Any) -> None:
         return
     switched = _switched.get()
     if switched is not None and id(module) not in switched and (module.training or _calls):
-        _switch(module)
+        for each in module, *_calling_modules():
+            _switch(each)
+
+
+def _calling_modules() -> Iterator[Any]:
+    """Those whose methods the agent is running. No hook sees `net.logits(x)` begin."""
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        name = frame.f_globals.get("__name__", "")
+        if name.startswith("oware_env.") and name != __name__:
+            return
+        if isinstance(owner := frame.f_locals.get("self"), sys.modules["torch.nn"].Module):
+            yield owner
 
 
 def _switch(module: Any) -> None:
@@ -79,8 +93,11 @@ def _held_by(player: Any) -> Iterator[Any]:
         yield getattr(player, "__self__", None)
         attributes = getattr(player, "__dict__", {})
         yield from attributes.values()
+        if isinstance(player, functools.partial):
+            yield from (*player.args, *player.keywords.values())
         if code := getattr(player, "__code__", None):
             yield from map(player.__globals__.get, code.co_names)
+            yield from player.__defaults__ or ()
             for cell in player.__closure__ or ():
                 with suppress(ValueError):  # It has yet to be given a value.
                     yield cell.cell_contents

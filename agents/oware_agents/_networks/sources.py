@@ -16,7 +16,9 @@ def model_file(path: Path) -> Path:
     path = split_statistics(path)[0].expanduser()
     if path.is_dir():
         final = [f"{settings.name}.zip"] if (settings := zoo_settings(path)) else []
-        for name in (*final, MODEL_FILE, _SB3_FILE):
+        # A PPO run goes on writing its zip, and would leave an export beside it stale.
+        own = (_SB3_FILE, MODEL_FILE) if is_run(path) else (MODEL_FILE, _SB3_FILE)
+        for name in (*final, *own):
             if (path / name).is_file():
                 return path / name
         others = "".join(f"; name {file} to play that" for file in sorted(path.glob("*.zip"))[:1])

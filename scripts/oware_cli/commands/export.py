@@ -50,7 +50,9 @@ def command(
 
     # Other weights may be all that is left of a run that has been trained further.
     output = Output(out, holds_the_same_weights, "does not hold these weights")
-    check_outputs([output], agent_files([str(run)]) | {source: "the model itself"}, force)
+    files = agent_files([str(run)]).items()  # An earlier export in the run folder is no input.
+    inputs = {file: what for file, what in files if file.suffix != ".safetensors"}
+    check_outputs([output], inputs | {source: "the model itself"}, force)
     with output.claimed() as out:
         save_network(network, out)
     size = f"{out.stat().st_size / 1000:,.0f} kB"

@@ -68,7 +68,7 @@ def command(
     shown = None if rebuild else load_ladder(game, ladder, wide)
     loses_nothing = functools.partial(may_be_saved_over, ladder=shown, adding=bool(add))
     in_place = add and out and ladder and out.resolve() == ladder.resolve()
-    objection = "is not a ladder or holds more than this one would"
+    objection = "is not a ladder of this game, or holds more than this one would"
     saved = Output(out, loses_nothing, objection) if out else None
     picture = Output(plot, "plot") if plot else None
     shared.check([saved, picture], [add] if add else [], None if in_place else ladder, force)

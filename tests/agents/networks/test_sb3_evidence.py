@@ -104,6 +104,8 @@ def test_kalah_and_oware_differ_even_by_one_game_at_its_start(
         make_agent(agent, own)
         with pytest.raises(ValueError, match=f"trained for .*{own}.*, not for {other}"):
             make_agent(agent, other)
+        if own == "oware":
+            break  # A bare policy cannot show that it did not go on from Oware to Kalah.
 
 
 def test_the_command_names_both_games_in_one_line(oware, tmp_path):
@@ -375,3 +377,18 @@ def test_a_zip_names_rules_that_its_observations_cannot_show(own, other, tmp_pat
     assert str(make_agent(name, own).game) == own
     with pytest.raises(ValueError, match=f"trained for {own}, not for {other}.* transfer:"):
         make_agent(name, other)
+
+
+@pytest.mark.parametrize("resets", [True, False])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("oware", "kalah"), ("oware", "awari"), ("kalah", "kalah:capture_empty=true")],
+)
+def test_a_model_that_was_trained_further_plays_its_last_game(first, second, resets, tmp_path):
+    options = {"n_envs": 32, "seed": 0, "on_illegal": "random", "opponent": "random"}
+    saved(trained(make_vec_env(first, **options), steps=16), tmp_path)
+    model = PPO.load(tmp_path / "m.zip", env=make_vec_env(second, **options))
+    name = saved(model.learn(16 * 32, reset_num_timesteps=resets), tmp_path)
+    assert [str(make_agent(each, second).game) for each in (name, model.policy)] == [second] * 2
+    with pytest.raises(ValueError, match="not for oware"):
+        make_agent(name, "oware")

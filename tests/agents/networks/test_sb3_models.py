@@ -113,8 +113,9 @@ def test_a_damaged_model_is_refused(tmp_path):
 def test_exporting_a_bare_model_needs_its_game(tmp_path, oware):
     _, path = saved(tmp_path, PPO)
     assert "name it with --game" in oware("export", path).err
-    assert oware("export", path, "--game", "awari").status == 0
-    assert make_agent(f"ppo:{path.with_suffix('.safetensors')}", "awari").game.name == "awari"
+    assert "trained for oware, not for awari" in oware("export", path, "--game", "awari").err
+    assert oware("export", path, "--game", "oware").status == 0
+    assert make_agent(f"ppo:{path.with_suffix('.safetensors')}", "oware").game.name == "oware"
 
 
 def test_a_model_that_fails_on_a_batch_is_reported_with_the_position(monkeypatch):

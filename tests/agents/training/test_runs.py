@@ -175,6 +175,18 @@ def test_stored_runs_with_a_pool_or_with_no_quiet_limit_resume(name, steps, tmp_
     assert checkpoint(folder)["steps"] == steps
 
 
+def test_an_export_inside_a_run_does_not_stand_in_for_its_later_weights(oware, tmp_path):
+    folder = shutil.copytree(SAMPLE, tmp_path / "run")
+    for _ in range(2):
+        assert oware("export", folder, "--out", folder / "model.safetensors").status == 0
+    training.resume(folder)
+    run, zipped, export = (
+        make_agent(f"ppo:{folder / name}", "awari").fingerprint()
+        for name in ("", "model.zip", "model.safetensors")
+    )
+    assert run == zipped != export
+
+
 def test_a_damaged_or_newer_run_is_refused(tmp_path):
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     (folder / "checkpoint.pt").write_bytes((folder / "checkpoint.pt").read_bytes()[:999])

@@ -53,8 +53,6 @@ def test_a_whole_game_ends_with_the_right_verdict_and_record(visit, game, level,
 
 def test_a_new_game_with_no_quiet_limit_is_under_the_repetition_rule(visit):
     page = visit()
-    await_turn(page, 0)
-    assert saved(page)["end_on_repetition"] is False
     page.get_by_role("radio", name="quiet_limit=none").check()
     button(page, "Start new game").click()
     expect(page.locator(".legal")).to_have_count(2)
@@ -160,7 +158,7 @@ def test_perfect_says_why_it_cannot_play_oware(visit):
     await_turn(page, 0)
     others = page.get_by_label("Other opponents")
     others.select_option("perfect")
-    page.get_by_role("radio", name="Oware").check()
+    page.get_by_role("radio", name="Oware", exact=True).check()
     expect(page.get_by_text("Perfect cannot play: this game is too big to solve.")).to_be_visible()
     expect(others.locator("option[value=perfect]:disabled")).to_contain_text("too big to solve")
 

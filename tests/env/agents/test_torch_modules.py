@@ -150,6 +150,23 @@ def test_so_does_a_policy_whose_choose_is_called_directly(way):
     assert policy.choose(policy.view(STATES)).tolist() == moves_in_evaluation_mode(network)
 
 
+class WithFunctionalDropout(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(208, 6)
+
+    def logits(self, seen):
+        return torch.nn.functional.dropout(self.linear(torch.as_tensor(seen)), 0.5, self.training)
+
+
+def test_a_method_that_is_reached_indirectly_plays_in_evaluation_mode():
+    networks = {"actor": WithFunctionalDropout()}
+    moves = Policy(lambda seen: networks["actor"].logits(seen), GAME).act_batch(STATES)
+    assert networks["actor"].training
+    scores = networks["actor"].eval().logits(STATES.observe()).detach().numpy()
+    assert moves.tolist() == best(scores, STATES.masks).tolist()
+
+
 def test_a_network_that_replaces_another_is_followed(monkeypatch):
     policy = Policy(of_the_global, GAME)
     for _ in range(2):

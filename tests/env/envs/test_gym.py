@@ -42,7 +42,8 @@ def test_gymnasiums_checker_passes_without_warnings(game, encoding, monkeypatch)
 def test_there_is_an_id_for_every_depth(game):
     for depth in range(1, 26):
         spec = gymnasium.spec(f"oware_env/{game.name.title()}-Minimax{depth}-v0")
-        assert spec.kwargs == {"game": game.name, "opponent": f"minimax:{depth}"}
+        expected = {"game": game.name, "opponent": f"minimax:{depth}", "end_on_repetition": None}
+        assert spec.kwargs == expected
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 # 1,000 or 1.5M or 5e5 or 500. Groups joined by underscores are read in `_counts`.
 _NUMBER = re.compile(
-    r"\d{1,3}(?:,\d{3})+|\d+(?:[.p]\d+)?[km](?![a-rt-z])|\d+(?:\.\d+)?(?:e\+?\d\d?(?!\d))?",
+    r"\d{1,3}(?:,\d{3})+|\d+(?:[.p]\d+)?[kmb](?![a-rt-z])|\d+(?:\.\d+)?(?:e\+?\d\d?(?!\d))?",
     re.ASCII | re.IGNORECASE,
 )
 _GAP = "[-_=. ]?"
@@ -19,12 +19,16 @@ _STEPS = r"(?<!\bn[-_])(?<!_n_)(?<!max_)(?:time|env|global)?(?:steps?|frames)"  
 _LABELS = (
     (_STEPS, _STEPS),
     (
-        "epochs|iters|iterations|updates|episodes|games",
-        "checkpoint|ckpt|chkpt|snapshot|epoch|ep|episode|iter|iteration|update|gen|generation",
+        "epochs|iters|iterations|updates|episodes|games|rounds",
+        "checkpoint|ckpt|chkpt|snapshot|epoch|ep|episode|iter|iteration|it|update|gen|generation"
+        "|round",
     ),
 )
 _RUN_LABEL = rf"(?<![a-z])(?:seed|run|trial|rep|fold|job|version|s|v){_GAP}"
 _DATE = r"20\d\d-?(?:0[1-9]|1[0-2])-?[0-3]\d(?:[t_ -]?\d\d(?:[:_-]?\d\d){1,2})?"
+_SPLIT_DECIMAL = re.compile(
+    r"(?<![a-z\d])(?<!seed[-_])(?<!run[-_])\d_\d[mb]_?steps?", re.IGNORECASE
+)
 _STAGE = re.compile(r"(?<![a-z])(?:best|final|last|latest|initial)(?![a-z])")
 _ADVICE = "name checkpoints like seed1_5000_steps.zip"
 
@@ -58,6 +62,8 @@ def read_names(names: Sequence[str]) -> dict[str, Reading]:
     certain_runs = {found[0].run for found in readings.values() if len(found) == 1}
     settled = {}
     for name, found in readings.items():
+        if _SPLIT_DECIMAL.search(name):
+            raise ValueError(f"the _ in the count of {name} could be a decimal point: {_ADVICE}")
         fitting = [reading for reading in found if reading.run in certain_runs]
         if len(fitting) != 1:
             counts = " or ".join(f"{reading.steps:,}" for reading in found)
@@ -105,7 +111,9 @@ def _joins(name: str, number: re.Match[str]) -> bool:
 
 
 def _value(count: str) -> int:
-    digits = count.lower().translate(str.maketrans({"k": "e3", "m": "e6", "p": ".", ",": ""}))
+    digits = count.lower().translate(
+        str.maketrans({"k": "e3", "m": "e6", "b": "e9", "p": ".", ",": ""})
+    )
     return int(Decimal(digits))
 
 
