@@ -14,12 +14,14 @@ from oware_env._envs.gym import GameEnv
 from oware_env._envs.registration import register, register_aec
 from oware_env._envs.registration import register_ours as _register_ours
 from oware_env._envs.vector import GameVectorEnv
+from oware_env.kernels.compiled_moves import CompiledMove
 
 __all__ = [
     "Agent",
     "Awari",
     "Batch",
     "BatchStep",
+    "CompiledMove",
     "Game",
     "GameAECEnv",
     "GameEnv",

@@ -13,9 +13,9 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from numpy.typing import NDArray
 
+from oware_env._batch.setup import checked_options
 from oware_env._core.game import Game
 from oware_env._envs.gym import GameEnv
-from oware_env._envs.setup import checked_options
 from oware_env._envs.specs import predates_repetition_default
 from oware_env._envs.vector import GameVectorEnv
 from oware_env._support.checks import require, whole_number
@@ -122,25 +122,25 @@ class _BatchVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
-        observations, rewards, terminated, truncated, batched = self._batch.step(self._actions)
-        dones = terminated | truncated
+        games = self._batch._games
+        result = games.step(self._actions)
+        out, infos = result.step, self._split(result.infos())
+        rewards, dones = out.rewards, out.terminated | out.truncated
         self._returns += rewards
         self._lengths += 1
-        infos, seconds = self._split(batched), round(time.time() - self._began, 6)
-        for game in np.flatnonzero(dones).tolist():
-            final = batched["final_info"]
-            self.reset_infos[game] = infos[game]
-            infos[game] = {key: final[key][game] for key in infos[game]} | {
-                "terminal_observation": batched["final_obs"][game],
-                "TimeLimit.truncated": not terminated[game],
-                "episode": {
-                    "r": round(float(self._returns[game]), 6),
-                    "l": int(self._lengths[game]),
-                    "t": seconds,
-                },
-            }
-        self._returns[dones], self._lengths[dones] = 0, 0
-        return observations, rewards, dones, infos
+        if len(rows := dones.nonzero()[0]):
+            last, seconds = games.endings(out, rows), round(time.time() - self._began, 6)
+            finals = zip(_each_info(last.infos()), games.each_observation(last.step), strict=True)
+            for row, (info, observation) in zip(rows.tolist(), finals, strict=True):
+                self.reset_infos[row] = infos[row] | {"illegal_move": False}
+                info["terminal_observation"] = observation
+                info["TimeLimit.truncated"] = not out.terminated[row]
+                earned, length = round(self._returns.item(row), 6), self._lengths.item(row)
+                infos[row] = info | {"episode": {"r": earned, "l": length, "t": seconds}}
+                self._returns[row] = self._lengths[row] = 0
+        if self.render_mode == "human":
+            self._batch.render()
+        return games.observations(out), rewards, dones, infos
 
     def close(self) -> None:
         self._batch.close()
@@ -169,6 +169,8 @@ class _BatchVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "action_masks" and indices is None:
+            return list(self.action_masks())
         games = list(self._get_indices(indices))
         if method_name == "action_masks":
             return list(self.action_masks()[games])
@@ -192,11 +194,15 @@ class _BatchVecEnv(VecEnv):
     def _split(self, batched: dict[str, Any]) -> list[dict[str, Any]]:
         """A dict for each game. The masks are kept apart, so that no caller can change them."""
         self._masks = batched["action_mask"].astype(np.bool_)
-        scalars = (batched[key].tolist() for key in ("illegal_move", "seat", "opponent"))
-        infos = [
-            {"action_mask": mask, "illegal_move": illegal, "seat": seat, "opponent": opponent}
-            for mask, illegal, seat, opponent in zip(batched["action_mask"], *scalars, strict=True)
-        ]
-        for info, values in zip(infos, batched.get("exact_values", ()), strict=False):
-            info["exact_values"] = values
-        return infos
+        return _each_info(batched)
+
+
+def _each_info(batched: dict[str, Any]) -> list[dict[str, Any]]:
+    scalars = (batched[key].tolist() for key in ("illegal_move", "seat", "opponent"))
+    infos = [
+        {"action_mask": mask, "illegal_move": illegal, "seat": seat, "opponent": opponent}
+        for mask, illegal, seat, opponent in zip(batched["action_mask"], *scalars, strict=True)
+    ]
+    for info, values in zip(infos, batched.get("exact_values", ()), strict=False):
+        info["exact_values"] = values
+    return infos

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 from pathlib import Path
 
 import pytest
@@ -76,12 +77,12 @@ def test_no_file_uses_an_underscore_attribute_of_another_package(folder):
 
 
 @pytest.mark.parametrize("folder", FOLDERS[1:])
-def test_nothing_private_is_imported_from_oware_env_but_its_support(folder):
+def test_nothing_private_is_imported_from_oware_env_but_its_shared_folders(folder):
     found = [
         f"{path}:{node.lineno}: {name}"
         for path, node in nodes_in(folder)
         for name in imported(node)
         if name.startswith("oware_env.")
-        and any(map(is_private, name.removeprefix("oware_env._support").split(".")))
+        and any(map(is_private, re.sub(r"^oware_env\._(support|batch)", "", name).split(".")))
     ]
     assert found == []

@@ -24,8 +24,8 @@ from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position
 from oware_env.kernels.chance import Words, draw_many, draw_one, new_streams
+from oware_env.kernels.compiled_moves import CompiledMove
 from oware_env.kernels.repetition import Line
-from oware_env.kernels.tickets import make_ticket
 
 # People give an agent and its environment the same seed, and the two must not then draw alike.
 _AGENT_SALT = 0xA6E7 * 2**48
@@ -57,7 +57,7 @@ class Agent:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # What a base class declared is about its own `choose`, not about a replacement.
-        for name in "compiled", "choose_one":
+        for name in "compiled", "compiled_move", "choose_one":
             declaring = next(base for base in cls.__mro__ if name in vars(base))
             if cls.choose is not getattr(declaring, "choose", cls.choose):
                 setattr(cls, name, vars(Agent)[name])
@@ -84,9 +84,10 @@ class Agent:
         state = self.game._own(state)
         if state.over:
             raise ValueError(f"{self.name} has no move to choose: the game is over in {state}")
-        line = None if history is None else _line(state, history)
-        ticket = self._ticket_for(state) if self.remembers else make_ticket(new_ids(), 0)
-        return ask_one(self, state.packed, state._moves, draw_one(self._stream, 0), ticket, line)
+        lines = None if history is None else [_line(state, history)]
+        episode, first = self._episode_of(state) if self.remembers else (new_ids(), True)
+        noise = draw_one(self._stream, 0)
+        return ask_one(self, state.packed, state._moves, noise, episode, first, lines)
 
     def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Numbers:
         """An action for each state or each game of a Batch: what `act` gives on each in turn."""
@@ -110,8 +111,16 @@ class Agent:
             if len(listed := list(histories)) != len(states):
                 raise ValueError(f"{len(states)} states need as many histories, not {len(listed)}")
             lines = list(map(_line, states, listed))
-        tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
-        return View(self.game, states.packed, self._noise(len(states)), tickets, _lines=lines)
+        episodes, first = new_ids() + np.arange(len(states)), np.ones(len(states), np.bool_)
+        noise = self._noise(len(states))
+        return View(self.game, states.packed, noise, episodes, first, _lines=lines)
+
+    def compiled_move(self) -> CompiledMove | None:
+        """The move of `choose` as compiled code, if there is one, for environments' steps.
+
+        It is shown neither history nor episode. A step against it never leaves compiled code.
+        """
+        return None
 
     def load_memory(self, view: View, *shape: int) -> NDArray[np.float32]:
         """For each game, the array of this shape that was last saved: zeros at its first move."""
@@ -141,12 +150,13 @@ class Agent:
     def __repr__(self) -> str:
         return f"<agent {self.name} for {self.game}>"
 
-    def _ticket_for(self, state: State) -> int:
+    def _episode_of(self, state: State) -> tuple[int, bool]:
+        """The ID of the episode that `state` continues or begins, and whether it begins it."""
         games = vars(self).setdefault("_games_by_seat", {})
         last, game = games.get(state.turn, (None, None))
         going_on = last is not None and can_follow(last, state)
         games[state.turn] = state, game if going_on else new_ids()
-        return make_ticket(games[state.turn][1], int(going_on))
+        return games[state.turn][1], not going_on
 
     def _noise(self, count: int) -> Words:
         noise = np.zeros(count, np.int64)

@@ -19,8 +19,6 @@ from oware_env.kernels.bits import Positions
 from oware_env.kernels.chance import Words
 from oware_env.kernels.hashing import fraction
 from oware_env.kernels.observe import Floats
-from oware_env.kernels.repetition import Line
-from oware_env.kernels.tickets import has_moved, ticket_id
 
 
 class View:
@@ -29,19 +27,20 @@ class View:
     Environments and matches make views, and so does `agent.view(states)`.
     """
 
-    __slots__ = ("_history", "_lines", "_noise", "_states", "_tickets")
+    __slots__ = ("_episodes", "_first", "_history", "_lines", "_noise", "_states")
 
     def __init__(
         self,
         _game: Game,
         _positions: Positions,
         _noise: Words,
-        _tickets: Words,
+        _episodes: Numbers,
+        _first: Flags,
         *,
         _lines: Sequence[Any] | None = None,
     ) -> None:
         self._states = trusted_states(_game, _positions)
-        self._noise, self._tickets = read_only(_noise), _tickets
+        self._noise, self._episodes, self._first = read_only(_noise), _episodes, _first
         self._lines = _lines
         self._history: tuple[States, ...] | None = None
 
@@ -67,12 +66,12 @@ class View:
     @property
     def games(self) -> Numbers:
         """An ID for each episode, which is never used again. The two seats have different IDs."""
-        return ticket_id(self._tickets)
+        return self._episodes.copy()
 
     @property
     def first(self) -> Flags:
         """Whether this is the agent's first move in the episode."""
-        return ~has_moved(self._tickets)
+        return self._first.copy()
 
     @property
     def history(self) -> tuple[States, ...] | None:
@@ -118,7 +117,8 @@ class View:
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         packed, noise = self._states[rows].packed, np.ascontiguousarray(self._noise[rows])
         lines = self._lines and _Some(self._lines, np.arange(len(self))[rows])
-        return View(self._states.game, packed, noise, self._tickets[rows], _lines=lines)
+        episodes, first = self._episodes[rows], self._first[rows]
+        return View(self._states.game, packed, noise, episodes, first, _lines=lines)
 
     def _require_player(self, agent: Any) -> None:
         if (theirs := getattr(agent, "game", None)) is (game := self._states.game):
@@ -161,8 +161,9 @@ def ask_one(
     position: bits.Position,
     moves: int,
     noise: int,
-    ticket: int,
-    line: Line | None = None,
+    episode: int,
+    first: bool,
+    lines: Sequence[Any] | None = None,
 ) -> int:
     """`View.ask` for one game, in which the move set `moves` is open."""
     if agent.choose_one is not None:
@@ -173,10 +174,8 @@ def ask_one(
                 action = agent.choose_one(position, noise)
         if type(action) is int and action in bits.MOVES_IN_SET[moves]:
             return action
-    words = np.array([(*position, noise, ticket)], np.int64)
-    view = View(
-        agent.game, words[:, :-2], words[:, -2], words[:, -1], _lines=[line] if line else None
-    )
+    words = np.array([(*position, noise, episode)], np.int64)
+    view = View(agent.game, words[:, :3], words[:, 3], words[:, 4], np.array([first]), _lines=lines)
     if agent.choose_one is not None:
         return view._checked(agent.name, [action]).item()
     return view.ask(agent).item()

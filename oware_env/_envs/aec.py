@@ -8,13 +8,13 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from oware_env._batch.games import NotStartedError
+from oware_env._batch.setup import Setup, given_options
 from oware_env._core.encodings import observation_space, space_with_mask
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._envs.base import NotStartedError
 from oware_env._envs.episode import Episode
-from oware_env._envs.setup import Setup, given_options
 from oware_env._support.checks import checked_seed, one_of, whole_number
 from oware_env.kernels.bits import NO_MOVES
 from oware_env.kernels.chance import new_streams
@@ -69,7 +69,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
             for agent in AGENTS
         }
         self.state_space = observation_space(self._setup.layout)
-        self._stream = new_streams(None, 1)
+        self._rng = new_streams(None, 1)
         self._episode: Episode | None = None
         self._steps, self._ended = 0, False
 
@@ -85,10 +85,10 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         return self.action_spaces[one_of("agent", agent, AGENTS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        stream = self._stream.copy() if seed is None else new_streams(checked_seed(seed), 1)
-        episode = Episode(self._setup, stream, _start_position(given_options(options)))
+        rng = self._rng.copy() if seed is None else new_streams(checked_seed(seed), 1)
+        episode = Episode(self._setup, rng, _start_position(given_options(options)))
         self.infos = episode.infos(AGENTS)
-        self._episode, self._stream, self._steps, self._ended = episode, stream, 0, False
+        self._episode, self._rng, self._steps, self._ended = episode, rng, 0, False
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[episode.turn]
         self.rewards = dict.fromkeys(AGENTS, 0.0)
@@ -103,13 +103,13 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         if self._ended:
             self._retire(action)
             return
-        stream = self._stream
+        rng = self._rng
         if self._setup.exact_values:  # Solving can be interrupted, which must change nothing.
-            episode, stream = episode.copy(), stream.copy()
+            episode, rng = episode.copy(), rng.copy()
         mover, waiter = AGENTS[episode.turn], AGENTS[1 - episode.turn]
-        reward = episode.move(action, stream)
+        reward = episode.move(action, rng)
         self.infos = episode.infos(AGENTS)
-        self._episode, self._stream = episode, stream
+        self._episode, self._rng = episode, rng
         self._steps += 1
         self.rewards[mover], self.rewards[waiter] = reward, 0.0 - reward
         self._cumulative_rewards[mover] = reward

@@ -4,13 +4,8 @@ from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.error import ResetNeeded
 
 from oware_env._envs.specs import plain, predates_repetition_default
-
-
-class NotStartedError(ResetNeeded, RuntimeError, AttributeError):
-    """As an AttributeError, it lets `hasattr` ask about the position before the first reset."""
 
 
 class GymnasiumForm:

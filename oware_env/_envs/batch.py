@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._agents.agent import Agent
+from oware_env._batch.games import Games, Seeds
+from oware_env._batch.setup import Setup, checked_options
+from oware_env._batch.step import NO_AUTORESET, SAME_STEP, Step
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
-from oware_env._envs.boards import Boards, Seeds
-from oware_env._envs.setup import Setup, checked_options
 from oware_env._support.checks import flag
-from oware_env.kernels.bits import Positions, columns, turn_of
-from oware_env.kernels.episodes import pass_turns
 
 
 class BatchStep(NamedTuple):
@@ -53,31 +52,24 @@ class Batch:
         limit = options.pop("max_episode_steps", None)
         if options.get("exact_values"):
             raise ValueError("a Batch has no infos, so it cannot honour exact_values=True")
-        self._boards = Boards(Setup(game, Batch, True, **options), num_envs, threads, limit)
-        self._autoreset = flag("autoreset", autoreset)
-        self.game = self._boards.setup.game
-        self.num_envs = self._boards.count
+        self._games = Games(
+            Setup(game, Batch, True, **options),
+            num_envs,
+            autoreset=SAME_STEP if flag("autoreset", autoreset) else NO_AUTORESET,
+            max_episode_steps=limit,
+            threads=threads,
+        )
+        self.game = self._games.setup.game
+        self.num_envs = self._games.count
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> BatchStep:
         """Start every game. `options["position"]` is one start for all, or a list or States."""
-        with self._boards.changing():
-            self._boards.reset(seed, checked_options(options, "position").get("position"))
-            rewards, none = np.zeros((self.num_envs, 2), np.float32), self._boards.finished
-            return self._result(rewards, none.copy(), none.copy(), none.copy())
+        position = checked_options(options, "position").get("position")
+        return self._result(self._games.reset(seed, position).step)
 
     def step(self, actions: Any) -> BatchStep:
-        boards = self._boards
-        actions, idle = boards.checked(actions), boards.finished
-        with boards.changing() as before:
-            illegal = boards.move(actions, idle)
-            earned = boards.reward(before, _turns(before), illegal, idle)
-            rewards = np.empty((self.num_envs, 2), np.float32)
-            pass_turns(before, boards.positions, earned, boards.tickets, rewards)
-            terminated = boards.finished & ~idle
-            truncated = boards.truncate(idle)
-            if self._autoreset:
-                boards.restart(boards.finished.nonzero()[0])
-            return self._result(rewards, terminated, illegal, truncated)
+        """Play an action in each game. A step that raises leaves every game as it was."""
+        return self._result(self._games.step(actions).step)
 
     @property
     def positions(self) -> tuple[State, ...]:
@@ -86,7 +78,7 @@ class Batch:
 
     @property
     def states(self) -> States:
-        return self._boards.states()
+        return self._games.states()
 
     def __len__(self) -> int:
         return self.num_envs
@@ -95,15 +87,15 @@ class Batch:
         return iter(self.states)
 
     def _ask(self, agent: Agent) -> NDArray[np.int64]:
-        return self._boards.ask(agent, self._boards.tickets)
+        return self._games.ask(agent)
 
-    def _result(self, rewards: Any, terminated: Any, illegal: Any, truncated: Any) -> BatchStep:
-        boards, turns = self._boards, _turns(self._boards.positions)
-        observations, masks = boards.observe(turns)
-        masks[boards.cut_short.nonzero()[0]] = 0
-        observations = boards.setup.shown(observations, masks)
-        return BatchStep(observations, masks, turns, rewards, terminated, illegal, truncated)
-
-
-def _turns(positions: Positions) -> NDArray[np.int64]:
-    return np.asarray(turn_of(columns(positions)))
+    def _result(self, out: Step) -> BatchStep:
+        return BatchStep(
+            observations=self._games.observations(out),
+            masks=out.masks,
+            turns=out.seats,
+            rewards=out.rewards.reshape(-1, 2),
+            terminated=out.terminated,
+            illegal_move=out.illegal,
+            truncated=out.truncated,
+        )

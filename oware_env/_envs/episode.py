@@ -6,62 +6,74 @@ import numpy as np
 
 from oware_env._agents.agent import Agent
 from oware_env._agents.view import ask_one
+from oware_env._batch.setup import Setup
+from oware_env._batch.step import FORFEIT, RAISE, reward_for
 from oware_env._core.encodings import observe
 from oware_env._core.game import illegal_move
-from oware_env._core.state import State
-from oware_env._envs.setup import Setup
+from oware_env._core.state import IllegalMoveError, State
 from oware_env._support.checks import whole_number
 from oware_env._support.identifiers import new_ids
-from oware_env.kernels import random_move, single
+from oware_env._support.jit import kernel_with
+from oware_env.kernels import random_move
+from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
+    MOST_PITS,
     MOVES_IN_SET,
     NO_MOVES,
     WIDTHS,
+    Position,
+    has_move,
     is_over,
     pack_positions,
     turn_of,
-    unpack_position,
 )
-from oware_env.kernels.chance import Words, draw_one
-from oware_env.kernels.episodes import FORFEIT, RAISE, play_openings, reward_for
-from oware_env.kernels.exchange import exchange_one
-from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks
-from oware_env.kernels.repetition import History
-from oware_env.kernels.tickets import MOVED, make_ticket
+from oware_env.kernels.chance import Words, draw, draw_one
+from oware_env.kernels.compiled_moves import call_move
+from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines, play_on
+from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks, write_observation
+from oware_env.kernels.openings import random_opening
+from oware_env.kernels.options import specialised
+from oware_env.kernels.rules import legal_moves
 
 # Indexing the array would make a view each time.
 _MASKS = {pits: tuple(MASK_OF_SET[:, :pits]) for pits in WIDTHS}
 _FLOAT32 = np.dtype(np.float32)
+_THE_GAME = np.zeros(1, np.int64)  # Its row in `Lines`.
 
 
 class Episode:
     """`moves` is the move set open to `turn`, and is empty once the episode has finished."""
 
     __slots__ = (
-        "_history",
+        "_id",
+        "_lines",
         "_masks",
+        "_opponent_has_moved",
         "_rules",
         "_setup",
         "moves",
         "offender",
         "position",
-        "ticket",
         "turn",
     )
 
-    def __init__(self, setup: Setup, stream: Words, position: State | str | None) -> None:
-        state = _opened(setup, stream) if position is None else setup.live_state(position)
+    def __init__(self, setup: Setup, rng: Words, position: State | str | None) -> None:
         self._setup, self._rules, self._masks = setup, setup.game.rules, _MASKS[setup.game.pits]
-        self._history = History(state.packed) if setup.end_on_repetition else None
+        state = setup.live_state(setup.position if position is None else position)
+        if position is None and setup.opening_moves:
+            state = setup.game._state(_opened(state.packed, setup.opening_moves, self._rules, rng))
         self.position, self.moves, self.turn = state.packed, state._moves, state.turn
         self.offender: int | None = None
-        self.ticket: int = make_ticket(new_ids(), 0)  # For an opponent.
+        self._id, self._opponent_has_moved = new_ids(), False
+        self._lines = new_lines(1) if setup.end_on_repetition else None
+        if self._lines:
+            begin_lines(self._lines, _THE_GAME, pack_positions([self.position]))
 
     @property
     def state(self) -> State:
         return self._setup.game._state(self.position)
 
-    def move(self, action: Any, stream: Words) -> float:
+    def move(self, action: Any, rng: Words) -> float:
         """Play for `turn`, and return that player's reward. The other's is its negative."""
         if type(action) is not int or not 0 <= action < self._setup.game.pits:
             action = whole_number("an action", action, 0, self._setup.game.pits - 1)
@@ -73,40 +85,38 @@ class Episode:
             if self._setup.on_illegal == FORFEIT:
                 self.moves = NO_MOVES
                 return -1.0
-            action = random_move(self.position, draw_one(stream, 0), self._rules)
+            action = random_move(self.position, draw_one(rng, 0), self._rules)
         return self._play(action)
 
-    def exchange(
-        self, action: int, calls: Words, facing: int, stream: Words
-    ) -> tuple[Floats, float]:
-        """A legal `move` and the `reply` in one call. Gives the mover's observation and reward."""
+    def step(self, action: int, words: Numbers, rng: Words) -> tuple[Floats, float]:
+        """A legal `move`, and the `reply` of the compiled move that has these words, in one call.
+
+        Gives the mover's observation and reward.
+        """
         before, setup = self.position, self._setup
-        code, size, shape = setup.layout
+        encoding, size, shape = setup.layout
         seen = np.empty(size, _FLOAT32)
-        self.position, self.moves = exchange_one(
-            *before, action, self._rules, code, calls, facing, stream, seen
-        )
+        self.position, self.moves = _step(*before, action, self._rules, encoding, words, rng, seen)
         self.offender, reward = None, 0.0
         if self.moves == NO_MOVES or setup.capture_reward:
             reward = reward_for(before, self.position, self.turn, setup.capture_reward)
         return seen if len(shape) == 1 else seen.reshape(shape), reward
 
-    def reply(self, opponent: Agent, seat: int, stream: Words) -> float:
+    def reply(self, opponent: Agent, seat: int, rng: Words) -> float:
         """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
         earned = 0.0
         while self.turn != seat and self.moves != NO_MOVES:
-            noise, line = draw_one(stream, 0), self._history.line if self._history else None
-            action = ask_one(opponent, self.position, self.moves, noise, self.ticket, line)
-            self.ticket |= MOVED
+            histories = self._lines and Replayed(self._lines, _THE_GAME, self._rules)
+            noise, first = draw_one(rng, 0), not self._opponent_has_moved
+            action = ask_one(opponent, self.position, self.moves, noise, self._id, first, histories)
+            self._opponent_has_moved = True
             earned += self._play(action)
         return earned
 
     def _play(self, action: int) -> float:
         before, mover = self.position, self.turn
-        position, moves = single.play(before, action, self._rules)
-        if self._history is not None:
-            position = self._history.visit(position)
-            moves = NO_MOVES if is_over(position) else moves
+        self._lines = self._lines and self._lines.with_room()
+        position, moves = _move(before, action, self._rules, self._lines)
         self.position, self.moves, self.turn = position, moves, turn_of(position)
         if moves != NO_MOVES and not self._setup.capture_reward:
             return 0.0
@@ -135,15 +145,43 @@ class Episode:
         twin = object.__new__(Episode)
         twin._setup, twin._rules, twin.offender = self._setup, self._rules, self.offender
         twin.position, twin.moves, twin.turn = self.position, self.moves, self.turn
-        twin._history, twin.ticket = self._history and self._history.copy(), self.ticket
-        twin._masks = self._masks
+        twin._id, twin._opponent_has_moved = self._id, self._opponent_has_moved
+        twin._lines, twin._masks = self._lines and self._lines.for_a_step(), self._masks
         return twin
 
 
-def _opened(setup: Setup, stream: Words) -> State:
-    start = setup.live_state(setup.position)
-    if not setup.opening_moves:
-        return start
-    positions = pack_positions([start.packed])
-    play_openings(np.zeros(1, np.int64), setup.opening_moves, setup.game.rules, positions, stream)
-    return setup.game._state(unpack_position(positions[0]))
+# These keep the GIL, since releasing it would take longer than their work.
+
+
+@kernel_with(nogil=False)
+def _opened(position: Position, moves: int, rules: int, rng: Words) -> Position:
+    return random_opening(position, moves, rules, draw, rng, 0)[0]
+
+
+@kernel_with(nogil=False)
+def _move(position: Position, action: int, rules: int, lines: Lines | None) -> tuple[Position, int]:
+    after = play_on(position, action, rules, lines, 0)
+    return after, legal_moves(after, rules)
+
+
+@kernel_with(nogil=False)
+def _step(
+    own: int,
+    other: int,
+    status: int,
+    action: int,
+    rules: int,
+    encoding: int,
+    words: Numbers,
+    rng: Words,
+    out: Floats,
+) -> tuple[Position, int]:
+    seat = turn_of((own, other, status))
+    position = play_on((own, other, status), action, rules, None, 0)
+    while turn_of(position) != seat and not is_over(position):
+        action = call_move(words, position, draw(rng, 0), rules)
+        if not (0 <= action < MOST_PITS and has_move(legal_moves(position, rules), action)):
+            raise IllegalMoveError("the opponent's compiled move is illegal")
+        position = play_on(position, action, rules, None, 0)
+    specialised(write_observation, rules, encoding, position, seat, out)
+    return position, legal_moves(position, rules)

@@ -1,7 +1,5 @@
 """The Gymnasium environment, with the opponent inside."""
 
-import functools
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -9,23 +7,23 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from oware_env._core.game import Game
-from oware_env._core.state import State
-from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._envs.base import GymnasiumForm, NotStartedError
-from oware_env._envs.episode import Episode
-from oware_env._envs.opponents import (
+from oware_env._batch.games import NotStartedError
+from oware_env._batch.opponents import (
     DEFAULT_OPPONENT,
-    START_ATTEMPTS,
     Opponents,
     checked_seat,
     no_move_left,
 )
-from oware_env._envs.setup import Setup, checked_options
+from oware_env._batch.setup import Setup, checked_options
+from oware_env._batch.step import START_ATTEMPTS, opponent_from, seat_from
+from oware_env._core.game import Game
+from oware_env._core.state import State
+from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
+from oware_env._envs.base import GymnasiumForm
+from oware_env._envs.episode import Episode
 from oware_env._support.checks import checked_seed
 from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES
-from oware_env.kernels.chance import Words, new_streams
-from oware_env.kernels.episodes import Indices, draw_seats
+from oware_env.kernels.chance import Words, draw_one, new_streams
 
 
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
@@ -64,8 +62,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self.action_space = self._setup.action_space()
         self.observation_space: Any = self._setup.space()
         self._episode: Episode | None = None
-        self._stream = new_streams(None, 1)
-        self._seat = self._facing = 0
+        self._rng = new_streams(None, 1)
+        self._seat = self._opponent = 0
         watched = (
             self._setup.end_on_repetition or self._setup.exact_values or render_mode == "human"
         )
@@ -95,35 +93,36 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     ) -> tuple[Any, dict[str, Any]]:
         position, seed = checked_options(options, "position").get("position"), checked_seed(seed)
         games_seed = self._seed_for_games(seed)
-        stream = self._stream.copy() if games_seed is None else new_streams(games_seed, 1)
+        rng = self._rng.copy() if games_seed is None else new_streams(games_seed, 1)
         for _ in range(START_ATTEMPTS):
-            episode = Episode(self._setup, stream, position)
-            seat = _drawn(functools.partial(draw_seats, self._chosen_seat), stream)
-            facing = _drawn(self._next_opponents.draw, stream)
-            episode.reply(self._next_opponents.agents[facing], seat, stream)
+            episode = Episode(self._setup, rng, position)
+            seat = seat_from(draw_one(rng, 0), self._chosen_seat)
+            opponent = opponent_from(draw_one(rng, 0), self._next_opponents.odds)
+            episode.reply(self._next_opponents.agents[opponent], seat, rng)
             if episode.moves != NO_MOVES:
                 break
         else:
             raise no_move_left(position or self._setup.position)
         super().reset(seed=seed)
-        return self._adopt(episode, stream, seat, self._next_opponents, facing)
+        return self._adopt(episode, rng, seat, self._next_opponents, opponent)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        episode, calls = self._episode or self._started("step()"), self._opponents.calls
+        episode = self._episode or self._started("step()")
+        words = self._opponents.table[self._opponent, 1:]
         action = action.item() if type(action) is np.int64 else action
         if (
             self._is_plain
-            and calls is not None
+            and words[0]
             and type(action) is int
             and action in MOVES_IN_SET[episode.moves]
         ):
-            observation, reward = episode.exchange(action, calls, self._facing, self._stream)
+            observation, reward = episode.step(action, words, self._rng)
             mask = episode.mask(self._seat)
             info = {
                 "illegal_move": False,
                 "action_mask": mask,
                 "seat": self._seat,
-                "opponent": self._facing,
+                "opponent": self._opponent,
             }
             return (
                 self._setup.shown(observation, mask),
@@ -133,12 +132,12 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
                 info,
             )
         # Working on copies leaves the game as it was if the opponent fails or is interrupted.
-        episode, stream = episode.copy(), self._stream.copy()
+        episode, rng = episode.copy(), self._rng.copy()
         if episode.moves == NO_MOVES:
             raise ResetNeeded("the game is over: call reset() before step()")
-        reward = episode.move(action, stream)
-        reward -= episode.reply(self._opponents.agents[self._facing], self._seat, stream)
-        observation, info = self._adopt(episode, stream, self._seat, self._opponents, self._facing)
+        reward = episode.move(action, rng)
+        reward -= episode.reply(self._opponents.agents[self._opponent], self._seat, rng)
+        observation, info = self._adopt(episode, rng, self._seat, self._opponents, self._opponent)
         return observation, reward, episode.moves == NO_MOVES, False, info
 
     def render(self) -> Any:
@@ -150,11 +149,11 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             opponents.close()
 
     def _adopt(
-        self, episode: Episode, stream: Words, seat: int, opponents: Opponents, facing: int
+        self, episode: Episode, rng: Words, seat: int, opponents: Opponents, opponent: int
     ) -> tuple[Any, dict[str, Any]]:
         info, mask = episode.info(seat), episode.mask(seat)  # Solving can be interrupted.
-        info["action_mask"], info["seat"], info["opponent"] = mask, seat, facing
-        self._episode, self._stream, self._seat, self._facing = episode, stream, seat, facing
+        info["action_mask"], info["seat"], info["opponent"] = mask, seat, opponent
+        self._episode, self._rng, self._seat, self._opponent = episode, rng, seat, opponent
         replaced, self._opponents = self._opponents, opponents
         if replaced is not opponents:
             replaced.close()
@@ -166,10 +165,3 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         if self._episode is None:
             raise NotStartedError(f"call reset() before {what}")
         return self._episode
-
-
-def _drawn(draw: Callable[[Indices, Words, Indices], None], stream: Words) -> int:
-    """Make one of the batch's draws for a single game, so that the two play alike."""
-    result = np.zeros(1, np.int64)
-    draw(result.copy(), stream, result)
-    return int(result[0])

@@ -7,13 +7,13 @@ import gymnasium
 import pettingzoo
 from gymnasium.envs.registration import WrapperSpec
 
+from oware_env._batch.games import checked_limit
+from oware_env._batch.opponents import checked_seat, weighted
+from oware_env._batch.setup import Setup
 from oware_env._core.game import GAMES, Game, make_game
 from oware_env._drawing.modes import Renderer
 from oware_env._envs.aec import GameAECEnv
-from oware_env._envs.boards import checked_limit
 from oware_env._envs.gym import GameEnv
-from oware_env._envs.opponents import checked_seat, weighted
-from oware_env._envs.setup import Setup
 from oware_env._envs.specs import plain
 from oware_env._support.checks import InputTypeError, shown, whole_number
 

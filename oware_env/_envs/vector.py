@@ -11,20 +11,24 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from oware_env._agents.agent import Agent
+from oware_env._batch import snapshots
+from oware_env._batch.games import Games, Result, Seeds
+from oware_env._batch.opponents import DEFAULT_OPPONENT, Opponents, checked_seat
+from oware_env._batch.setup import Setup, checked_options
+from oware_env._batch.step import NEXT_STEP, NO_AUTORESET, SAME_STEP, Step
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._envs import snapshots
 from oware_env._envs.base import GymnasiumForm
-from oware_env._envs.boards import Seeds
-from oware_env._envs.opponents import DEFAULT_OPPONENT
-from oware_env._envs.setup import Setup, checked_options
-from oware_env._envs.versus import Step, Versus
 from oware_env._support.checks import checked_seed, shown, unknown
-from oware_env.kernels.arrays import Flags
-from oware_env.kernels.episodes import Indices
-from oware_env.kernels.observe import Floats, Masks
+from oware_env.kernels.arrays import Flags, Numbers
+
+_AUTORESET = {
+    AutoresetMode.NEXT_STEP: NEXT_STEP,
+    AutoresetMode.SAME_STEP: SAME_STEP,
+    AutoresetMode.DISABLED: NO_AUTORESET,
+}
 
 
 class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
@@ -57,14 +61,23 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
     ) -> None:
         limit = options.pop("max_episode_steps", None)
         setup = Setup(game, GameVectorEnv, True, **options).prepared()
-        self._mode = _autoreset_mode(autoreset_mode)
+        mode = _autoreset_mode(autoreset_mode)
+        self._autoreset = _AUTORESET[mode]
         self._renderer = Renderer(render_mode)
-        self._games = Versus(setup, num_envs, threads, limit, opponent, seat)
+        self._games = Games(
+            setup,
+            num_envs,
+            seat=checked_seat(seat),
+            opponents=Opponents.given(opponent, setup),
+            autoreset=self._autoreset,
+            max_episode_steps=limit,
+            threads=threads,
+        )
         self.game = setup.game
         self.num_envs = self._games.count
         self.render_mode = render_mode
         self._everywhere = np.ones(self.num_envs, np.bool_)
-        self.metadata = self.metadata | {"autoreset_mode": self._mode}
+        self.metadata = self.metadata | {"autoreset_mode": mode}
         self.single_action_space = setup.action_space()
         self.single_observation_space = setup.space()
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -85,44 +98,34 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
 
     def action_masks(self) -> NDArray[np.bool_]:
         self._games.require_started("action_masks()")
-        return self._games.observe(self._games.seats)[1].view(np.bool_)
+        return self._games.look(self._games.records).masks.view(np.bool_)
 
     def set_opponent(self, opponent: Any) -> None:
         """Change the opponent or the mix, from each game's next episode on."""
-        self._games.set_opponent(opponent)
+        self._games.set_opponents(Opponents.given(opponent, self._games.setup))
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options` takes `position` (one for all, or a list or States) and `reset_mask`."""
         chosen = checked_options(options, "position", "reset_mask")
-        games = self._masked(chosen["reset_mask"]) if "reset_mask" in chosen else None
+        rows = self._masked(chosen["reset_mask"]) if "reset_mask" in chosen else None
         seed = seed.item() if isinstance(seed, np.ndarray) and not seed.ndim else seed
-        with self._games.changing():
-            self._games.reset(self._seed_for_games(seed), chosen.get("position"), games)
-            looked = self._look()
+        result = self._games.reset(self._seed_for_games(seed), chosen.get("position"), rows)
         first: Any = next(iter(seed)) if isinstance(seed, list | tuple | np.ndarray) else seed
         super().reset(seed=checked_seed(first))
-        return looked
+        return self._observed(result)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        games, idle, final = self._games, self._games.finished, {}
-        if self._mode is AutoresetMode.DISABLED and idle.any():
-            raise ResetNeeded(
-                f"environment {idle.argmax()} has finished and autoreset is disabled: "
-                "call reset(options={'reset_mask': ...}) before step()"
-            )
-        actions = games.checked(actions)
-        with games.changing() as before:
-            illegal, rewards, observations, masks = step = games.exchange(before, actions, idle)
-            terminated = games.finished.copy()
-            truncated = games.truncate(idle)
-            if self._mode is AutoresetMode.SAME_STEP and len(ended := games.finished.nonzero()[0]):
-                final = self._final_infos(ended, step)
-                games.start_again(ended, step)
-                illegal[ended] = False
-            observations, infos = self._shown(observations, masks, illegal)
-        return observations, rewards, terminated, truncated, infos | final
+        if self._autoreset == NO_AUTORESET:
+            self._require_none_finished()
+        result = self._games.step(actions)
+        out = result.step
+        observations, infos = self._observed(result)
+        if self._autoreset == SAME_STEP and (ended := out.terminated | out.truncated).any():
+            infos.update(self._final_infos(out, ended))
+            out.illegal[ended] = False
+        return observations, out.rewards, out.terminated, out.truncated, infos
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The games and their random streams, as arrays of numbers for a checkpoint."""
@@ -137,9 +140,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         `earlier_opponents` are those of yours that `set_opponent` had replaced, and that some
         games were still playing. They are found by their names.
         """
-        with self._games.changing():
-            snapshots.restore(self._games, snapshot, earlier_opponents)
-            return self._look()
+        return self._observed(snapshots.restore(self._games, snapshot, earlier_opponents))
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame for each game. In `human` mode, the first game is shown."""
@@ -152,36 +153,46 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
             self._renderer.close()
             self._games.opponents.close()
 
-    def _ask(self, agent: Agent) -> Indices:
-        return self._games.ask(agent, self._games.learners_tickets())
+    def _ask(self, agent: Agent) -> Numbers:
+        return self._games.ask(agent)
 
-    def _look(self) -> tuple[Any, dict[str, Any]]:
-        return self._shown(
-            *self._games.observe(self._games.seats), np.zeros(self.num_envs, np.bool_)
-        )
+    def _require_none_finished(self) -> None:
+        if (finished := self._games.records["finished"]).any():
+            raise ResetNeeded(
+                f"environment {finished.argmax()} has finished and autoreset is disabled: "
+                "call reset(options={'reset_mask': ...}) before step()"
+            )
 
-    def _shown(
-        self, observations: Floats, masks: Masks, illegal: Flags
-    ) -> tuple[Any, dict[str, Any]]:
-        infos = self._games.infos(illegal, masks)
+    def _observed(self, result: Result) -> tuple[Any, dict[str, Any]]:
+        infos, everywhere = result.infos(), self._everywhere
+        # Beside each entry, Gymnasium wants a mask of the environments that have it.
+        infos["_action_mask"] = everywhere.copy()
+        infos["_illegal_move"] = everywhere.copy()
+        infos["_seat"] = everywhere.copy()
+        infos["_opponent"] = everywhere.copy()
+        if result.exact_values is not None:
+            infos["_exact_values"] = everywhere.copy()
         if self.render_mode == "human":
             self.render()
-        marks = {f"_{key}": self._everywhere.copy() for key in infos}
-        return self._games.setup.shown(observations, masks), infos | marks
+        return self._games.observations(result.step), infos
 
-    def _final_infos(self, ended: Indices, step: Step) -> dict[str, Any]:
-        infos = self._games.infos(step.illegal, step.masks, ended)
-        marks, final_info = self._games.finished, {}
-        last = map(self._games.setup.shown, step.observations[ended], infos["action_mask"])
-        final_obs = np.full(self.num_envs, None, object)
-        final_obs[ended] = np.fromiter(last, object, len(ended))
-        for key, values in infos.items():
+    def _final_infos(self, out: Step, ended: Flags) -> dict[str, Any]:
+        """Gymnasium's `final_obs` and `final_info`, for the games that this step restarted."""
+        rows = ended.nonzero()[0]
+        last = self._games.endings(out, rows)
+        final_obs, final_info = np.full(self.num_envs, None, object), {}
+        final_obs[rows] = np.fromiter(self._games.each_observation(last.step), object, len(rows))
+        for key, values in last.infos().items():
             final_info[key] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
-            final_info[key][ended], final_info[f"_{key}"] = values, marks.copy()
-        finals = {"final_obs": final_obs, "final_info": final_info}
-        return finals | {f"_{key}": marks.copy() for key in finals}
+            final_info[key][rows], final_info[f"_{key}"] = values, ended.copy()
+        return {
+            "final_obs": final_obs,
+            "final_info": final_info,
+            "_final_obs": ended.copy(),
+            "_final_info": ended.copy(),
+        }
 
-    def _masked(self, reset_mask: Any) -> Indices:
+    def _masked(self, reset_mask: Any) -> Numbers:
         mask = np.asarray(reset_mask)
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise ValueError(

@@ -84,9 +84,14 @@ def enforce_time_limit() -> None:
     _limit.get().enforce()
 
 
+def is_brief(seconds: float) -> bool:
+    """Whether work is so short that `spread` would do it all in one call."""
+    return seconds < _WORTH_A_THREAD
+
+
 def stoppable(work: Callable[[Halt], T], seconds: float) -> T:
     """`work(halt)`, as the one item of a `spread`."""
-    if seconds < _WORTH_A_THREAD:
+    if is_brief(seconds):
         return work(NEVER_HALT)
     results = []
     spread(lambda _part, halt: results.append(work(halt)), 1, seconds)
@@ -101,8 +106,7 @@ def spread(
     `seconds_each` is a rough cost of one item. Work that can run long must return soon after
     `halt[0]["requested"]` is set; its results are then thrown away.
     """
-    total = count * seconds_each
-    if total < _WORTH_A_THREAD:
+    if is_brief(count * seconds_each):
         work(slice(0, count), NEVER_HALT)
         return
     threads = how_many_fit(min(_threads.get() or core_count(), count), bytes_a_thread)
@@ -117,7 +121,7 @@ def spread(
             if start is None:
                 return
             limit.enforce()
-            work(slice(start, start + size), halt)
+            work(slice(start, min(start + size, count)), halt)
 
     joins_in = seconds_each <= _SHORT
     jobs: list[futures.Future[None]] = []

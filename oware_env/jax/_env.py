@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from oware_env._batch.setup import Setup
 from oware_env._core.states import States
-from oware_env._envs.setup import Setup
 from oware_env._support.checks import shown, whole_number
 from oware_env.jax._convert import positions_of, states_of
 from oware_env.jax._observe import observe

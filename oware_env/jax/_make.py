@@ -2,11 +2,10 @@
 
 from typing import Any
 
+from oware_env._batch.games import Games, checked_limit
+from oware_env._batch.opponents import Opponents, checked_seat
+from oware_env._batch.setup import Setup
 from oware_env._core.game import Game
-from oware_env._envs.boards import checked_limit
-from oware_env._envs.opponents import checked_seat
-from oware_env._envs.setup import Setup
-from oware_env._envs.versus import Versus as NativeBatch
 from oware_env._support.checks import flag, shown
 from oware_env.jax._env import Env
 from oware_env.jax._versus import Versus
@@ -49,9 +48,8 @@ def make(
         if (seat, in_graph) != ("random", None):
             raise ValueError("seat and in_graph are for playing against an opponent: name one")
         return Env(*terms)
-    native = NativeBatch(setup, 1, 1, None, opponent, seat)
-    _rehearse(native)
-    seat, opponents = checked_seat(seat), native.opponents
+    seat, opponents = checked_seat(seat), Opponents.given(opponent, setup)
+    _rehearse(Games(setup, 1, opponents=opponents, seat=seat))
     agent, *others = opponents.agents
     depth = getattr(agent, "store_depth", None) if agent.compiled and not others else None
     if in_graph is None:
@@ -64,8 +62,6 @@ def make(
     return Versus(*terms, opponents, seat, depth if in_graph else None)
 
 
-def _rehearse(native: NativeBatch) -> None:
+def _rehearse(games: Games) -> None:
     """Play a start and one step, while a fault in either can still raise a plain error."""
-    native.reset(0)
-    _, masks = native.observe(native.seats)
-    native.exchange(native.positions.copy(), masks.argmax(axis=1), native.finished.copy())
+    games.step(games.reset(0).step.masks.argmax(axis=1))

@@ -8,13 +8,14 @@ import numpy as np
 from jax import Array
 
 from oware_env._agents.view import View
-from oware_env._envs.opponents import START_ATTEMPTS, Opponents
-from oware_env._envs.setup import Setup
+from oware_env._batch.opponents import Opponents
+from oware_env._batch.setup import Setup
+from oware_env._batch.step import RANDOM_SEAT, START_ATTEMPTS
 from oware_env.jax._convert import states_of
 from oware_env.jax._env import Env, State, any_of, drawn, varying
 from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
-from oware_env.kernels.episodes import RANDOM_SEAT
-from oware_env.kernels.tickets import make_ticket
+from oware_env.kernels.chance import draw_each
+from oware_env.kernels.hashing import fraction
 
 _ILLEGAL = -1000
 
@@ -97,11 +98,11 @@ class Versus(Env):
         noise, episodes = (
             np.ravel(words).view(np.int64)[games] for words in (noise, memory.episode)
         )
-        tickets = make_ticket((episodes >> 3) & (2**60 - 1), np.ravel(memory.has_moved)[games])
-        view = View(self.game, states_of(position, self.game, games).packed, noise, tickets)
-        rows, facing = np.arange(len(games)), np.empty(len(games), np.int64)
-        self._opponents.draw(rows, episodes, facing)
-        actions.flat[games] = self._opponents.ask(facing, rows, view)
+        ids, first = (episodes >> 3) & (2**60 - 1), ~np.ravel(memory.has_moved)[games]
+        view = View(self.game, states_of(position, self.game, games).packed, noise, ids, first)
+        points: Any = fraction(draw_each(episodes))  # type: ignore[arg-type]
+        drawn = self._opponents.odds.searchsorted(points, "right")
+        actions.flat[games] = self._opponents.ask(drawn, view)
         return actions
 
 

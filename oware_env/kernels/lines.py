@@ -44,8 +44,9 @@ class Lines(NamedTuple):
     def lengths(self) -> Numbers:
         return self.heads[:, _END] - self.heads[:, _FIRST]
 
-    def part(self, games: slice) -> "Lines":
-        return Lines(self.heads[games], self.marks[games])
+    def for_a_step(self) -> "Lines":
+        """Lines that a step can change, while these stay as they are."""
+        return Lines(self.heads.copy(), self.marks).with_room()
 
     def with_room(self) -> "Lines":
         """These, with rings that are long enough for another step."""
@@ -80,7 +81,7 @@ def _place(lines: Lines, move: int) -> Any:
 
 
 @inline
-def _begin(lines: Lines, game: Any, position: Position) -> None:
+def begin_line(lines: Lines, game: Any, position: Position) -> None:
     set_position(lines.heads, game, position)
     lines.heads[game, _FIRST] = lines.heads[game, _END]
 
@@ -88,7 +89,7 @@ def _begin(lines: Lines, game: Any, position: Position) -> None:
 @kernel
 def begin_lines(lines: Lines, games: Numbers, positions: Positions) -> None:
     for game in games:
-        _begin(lines, game, position_at(positions, game))
+        begin_line(lines, game, position_at(positions, game))
 
 
 @seldom
@@ -105,7 +106,7 @@ def _is_on_line(position: Position, lines: Lines, game: Any, rules: int) -> bool
 def _visit(position: Position, action: int, rules: int, lines: Lines, game: Any) -> Position:
     if not can_repeat(position):
         if not is_over(position):
-            _begin(lines, game, position)
+            begin_line(lines, game, position)
         return position
     mark = below(hash_sides(own_side(position), other_side(position)), _HASHES)
     end, likely = lines.heads[game, _END], False

@@ -1,5 +1,7 @@
 """Ending a game on a repeated position: the one rule that needs more than the position."""
 
+from collections.abc import Iterable
+
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import (
     REPETITION,
@@ -57,29 +59,11 @@ def is_among(position: Position, earlier: Positions, start: int, stop: int) -> b
     return False
 
 
-class History:
-    """The positions of one game since its last capture. It runs in Python."""
-
-    def __init__(self, start: Position) -> None:
-        self._seen: dict[tuple[int, int, int], Position] = {}
-        self.visit(start)
-
-    @property
-    def line(self) -> Line:
-        return tuple(self._seen.values())
-
-    def visit(self, position: Position) -> Position:
-        """Note a position and return it: finished, each side keeping its row, if it is a repeat."""
-        if is_over(position):
-            return position
-        if not can_repeat(position):
-            self._seen.clear()
-        if (key := identity(position)) in self._seen:
-            return ended_by_repetition(position)
-        self._seen[key] = position
-        return position
-
-    def copy(self) -> "History":
-        twin = object.__new__(History)
-        twin._seen = dict(self._seen)
-        return twin
+def first_repeat(positions: Iterable[Position]) -> int | None:
+    """The index of the first of a game's positions that repeats another. It runs in Python."""
+    seen = set()
+    for index, position in enumerate(positions):
+        if can_repeat(position) and identity(position) in seen:
+            return index
+        seen.add(identity(position))
+    return None

@@ -12,7 +12,7 @@ from oware_env._support.checks import InputTypeError, flag, shown, whole_number
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
-from oware_env.kernels.repetition import History, ends_on_repetition
+from oware_env.kernels.repetition import ended_by_repetition, ends_on_repetition, first_repeat
 from oware_env.records._problems import MOST_MOVES
 from oware_env.records._tags import UNFINISHED, checked_tags, one_line
 
@@ -91,12 +91,9 @@ def first_repetition(game: Game, positions: Positions) -> tuple[int, State] | No
     sides = zip(bits.own_side(words).tolist(), bits.other_side(words).tolist(), strict=True)  # type: ignore[attr-defined]
     if len(set(sides)) == len(positions):  # Most games, and far quicker than making states.
         return None
-    start, *rest = map(tuple, positions.tolist())
-    history = History(start)
-    for played, position in enumerate(rest, 1):
-        if (visited := history.visit(position)) is not position:
-            return played, game._state(visited)
-    return None
+    if (played := first_repeat(map(bits.unpack_position, positions))) is None:
+        return None
+    return played, game._state(ended_by_repetition(bits.unpack_position(positions[played])))
 
 
 def checked_comments(comments: Mapping[int, str], moves: int) -> dict[int, str]:

@@ -75,7 +75,8 @@ def surface_of(module):
 
 def surface():
     from oware_agents.training._loop import ALGORITHMS, settings_for
-    from oware_env._envs import aec, gym, setup, vector
+    from oware_env._batch import setup
+    from oware_env._envs import aec, gym, vector
 
     found = {}
     for module in map(importlib.import_module, MODULES):

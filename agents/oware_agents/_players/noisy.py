@@ -8,36 +8,45 @@ from typing import Any
 import numpy as np
 
 from oware_agents._players.minimax.agent import Minimax
-from oware_env import Agent, Game, View, make_agent
+from oware_env import Agent, CompiledMove, Game, View, make_agent
 from oware_env._support.checks import typed_number, typed_real
 from oware_env._support.formats import check_version
 from oware_env._support.jit import kernel, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
 from oware_env.kernels.chance import Words, any_move, next_noise
+from oware_env.kernels.compiled_moves import call_move
 from oware_env.kernels.hashing import fraction
 from oware_env.kernels.rules import legal_moves
 
 CALIBRATION = Path(__file__).with_name("elo.json")
 VERSION = 1
-_NO_WHIM = -1
+_NOT_RANDOM = -1
 
 
 @kernel_with(nogil=False, forceinline=True)
-def _whim(position: Position, noise: int, layer: int, share: float, rules: int) -> int:
+def _random_move(position: Position, noise: int, layer: int, share: float, rules: int) -> int:
     """A random move, that share of the time. The layer keeps nested noises apart."""
     word = next_noise(noise + layer)
     if fraction(word) >= share:
-        return _NO_WHIM
+        return _NOT_RANDOM
     return any_move(legal_moves(position, rules), next_noise(word))
 
 
 @kernel
-def _whims(
+def _random_moves(
     positions: Positions, noise: Words, layer: int, share: float, rules: int, actions: Numbers
 ) -> None:
     for row in range(len(positions)):
-        actions[row] = _whim(position_at(positions, row), noise[row], layer, share, rules)
+        actions[row] = _random_move(position_at(positions, row), noise[row], layer, share, rules)
+
+
+@kernel_with(no_cfunc_wrapper=False)
+def _compiled_move(position: Position, noise: int, rules: int, parameters: Numbers) -> int:
+    """The parameters are the layer, the share's bits, and the words of the agent's own move."""
+    share = np.int64(parameters[1]).view(np.float64)
+    action = _random_move(position, noise, parameters[0], share, rules)
+    return call_move(parameters[2:], position, noise, rules) if action == _NOT_RANDOM else action
 
 
 class Noisy(Agent):
@@ -54,19 +63,26 @@ class Noisy(Agent):
 
     def choose(self, view: View) -> Any:
         actions, agent = np.empty(len(view), np.int64), self.__wrapped__
-        _whims(view.states.packed, view.noise, *self._terms, actions)
+        _random_moves(view.states.packed, view.noise, *self._terms, actions)
         if not agent.compiled:  # It may keep memory, so it misses no turn.
             answers = agent.choose(view)
             listed = isinstance(answers, list | tuple)
             if ((len(answers),) if listed else getattr(answers, "shape", ())) != (len(view),):
                 return answers  # A wrong answer is for the caller to judge.
             return [
-                own if whim == _NO_WHIM else whim
-                for own, whim in zip(answers, actions.tolist(), strict=True)
+                own if random == _NOT_RANDOM else random
+                for own, random in zip(answers, actions.tolist(), strict=True)
             ]
-        if len(rows := np.flatnonzero(actions == _NO_WHIM)):
+        if len(rows := np.flatnonzero(actions == _NOT_RANDOM)):
             actions[rows] = agent.choose(view[rows])
         return actions
+
+    def compiled_move(self) -> CompiledMove | None:
+        if (own := self.__wrapped__.compiled_move()) is None:
+            return None
+        layer, share, _ = self._terms
+        parameters = layer, int(np.float64(share).view(np.int64)), *own.words()
+        return CompiledMove(_compiled_move, parameters, own.seconds)
 
     def fingerprint(self) -> str | None:
         return self.__wrapped__.fingerprint()
@@ -75,8 +91,8 @@ class Noisy(Agent):
         self.__wrapped__.close()
 
     def _choose_one(self, position: Position, noise: int) -> int:
-        whim = _whim(position, noise, *self._terms)
-        return self.__wrapped__.choose_one(position, noise) if whim == _NO_WHIM else whim  # type: ignore[misc]
+        random = _random_move(position, noise, *self._terms)
+        return self.__wrapped__.choose_one(position, noise) if random == _NOT_RANDOM else random  # type: ignore[misc]
 
 
 def noisy(

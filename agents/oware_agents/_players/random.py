@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from oware_env import Agent, Game, View
+from oware_env import Agent, CompiledMove, Game, View
 from oware_env._support.checks import no_argument
 from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels import random_move
@@ -25,19 +25,21 @@ def _random_moves(positions: Positions, noise: Words, rules: int, actions: Numbe
 
 
 @kernel_with(no_cfunc_wrapper=False)
-def called_move(own: int, other: int, status: int, noise: int, rules: int, _argument: int) -> int:
-    return specialised(_any_legal, rules, (own, other, status), noise)
+def _compiled_move(position: Position, noise: int, rules: int, _parameters: Numbers) -> int:
+    return specialised(_any_legal, rules, position, noise)
 
 
 class Random(Agent):
     compiled = True
-    kernel_move = __name__, 0
     store_depth = 0
 
     def choose(self, view: View) -> Numbers:
         actions = np.empty(len(view), np.int64)
         _random_moves(view.states.packed, view.noise, self.game.rules, actions)
         return actions
+
+    def compiled_move(self) -> CompiledMove:
+        return CompiledMove(_compiled_move, seconds=1e-8)
 
     def choose_one(self, position: Position, noise: int) -> int:
         return random_move(position, noise, self.game.rules)

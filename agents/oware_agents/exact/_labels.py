@@ -11,9 +11,10 @@ import numpy as np
 
 from oware_agents._solver.solver import Solver, checked_table_seeds, solver_for
 from oware_agents.arena._play.generators import preserved, seed_all
-from oware_agents.arena._play.loop import Boards
 from oware_agents.arena._play.players import made_agent
-from oware_env import Agent, Game, States, View, make_agent, make_game
+from oware_env import Agent, Game, States, make_agent, make_game
+from oware_env._batch.games import Games
+from oware_env._batch.setup import Setup
 from oware_env._support.checks import flag, one_of, real_number, whole_number
 from oware_env._support.files import replacing
 from oware_env._support.formats import check_version
@@ -21,7 +22,6 @@ from oware_env._support.memory import require_memory
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import checked_threads, using_threads
-from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, pack_positions
 from oware_env.kernels.observe import ENCODINGS, layout_of
 
@@ -115,19 +115,20 @@ def _sample(
 
 def _positions_met(player: Agent, exploration: float, random: np.random.Generator) -> Positions:
     """Each position in which a move was made, in a batch of the player's games with itself."""
-    boards, explorer = Boards(player.game, _GAMES_AT_ONCE, 0), make_agent("random", player.game)
-    boards.streams[:] = random.integers(2**63, size=_GAMES_AT_ONCE)
+    games, explorer = (
+        Games(Setup(player.game, Games), _GAMES_AT_ONCE),
+        make_agent("random", player.game),
+    )
+    starts = States.initial(player.game, games.count).packed
+    games.place(starts, random.integers(2**63, size=games.count))
     met = []
-
-    def ask(_side: int, _games: Numbers, view: View) -> Numbers:
-        met.append(view.states.packed)
-        explores = random.random(len(view)) < exploration
+    while len(rows := np.flatnonzero(~games.records["finished"])):
+        view, explores = games.view(rows), random.random(len(rows)) < exploration
         actions = view.ask(explorer)
         asked = ~explores | player.remembers  # Memory must miss no turn.
         actions[asked] = np.where(explores[asked], actions[asked], view[asked].ask(player))
-        return actions
-
-    boards.play(ask)
+        games.play(rows, actions)
+        met.append(view.states.packed)
     return np.concatenate(met)
 
 

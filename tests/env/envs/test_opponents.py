@@ -87,7 +87,7 @@ def test_a_named_opponent_is_closed_once_its_last_game_has_ended(count, monkeypa
         made[name] = Noting(name)
         return made[name]
 
-    monkeypatch.setattr("oware_env._envs.opponents.make_agent", make_agent)
+    monkeypatch.setattr("oware_env._batch.opponents.make_agent", make_agent)
     options = {"opponent": "first", "seat": 0}
     env = GameVectorEnv("kalah", count, **options) if count else GameEnv("kalah", **options)
     env.reset(seed=0)

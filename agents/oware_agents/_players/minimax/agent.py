@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from oware_agents._players.minimax import DEEPEST, last_plies
-from oware_agents._players.minimax.memory import Search, Table, new_search
+from oware_agents._players.minimax.memory import SHALLOW, Search, Table, new_search
 from oware_agents._search.analysis import Analysis, live
 from oware_agents._search.budget import Budget
 from oware_agents._search.thinking import Thought
-from oware_env import Agent, Game, State, View
+from oware_env import Agent, CompiledMove, Game, State, View
 from oware_env._support.checks import flag, no_argument, typed_number, whole_number
 from oware_env._support.threads import Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
@@ -45,8 +45,6 @@ class Minimax(Agent):
         super().__init__(game, f"{self._family}:{self.depth}", seed)
         # That it plays at random among the best moves by the stores, as the JAX form also can.
         self.store_depth = self.depth if self._family == "minimax" else None
-        if self._is_shallow:
-            self.kernel_move = last_plies.__name__, self.depth
 
     def choose(self, view: View) -> Numbers:
         positions, noise, rules = view.states.packed, view.noise, self.game.rules
@@ -64,6 +62,14 @@ class Minimax(Agent):
         spread(work, len(view), self._seconds_a_move())
         self.nodes = sum(nodes)
         return actions
+
+    def compiled_move(self) -> CompiledMove | None:
+        if self._is_shallow:
+            return CompiledMove(last_plies.compiled_move, [self.depth], self._seconds_a_move())
+        if self.depth > SHALLOW or not self.pruning:
+            return None
+        parameters = self.depth, self._family == "positional"
+        return CompiledMove(_kernels().compiled_move, parameters, self._seconds_a_move())
 
     def choose_one(self, position: Position, noise: int) -> int:
         if self._is_shallow:

@@ -122,5 +122,6 @@ def choose_each(
 
 
 @kernel_with(no_cfunc_wrapper=False)
-def called_move(own: int, other: int, status: int, noise: int, rules: int, depth: int) -> int:
-    return specialised(_choice, rules, (own, other, status), noise, depth)[0]
+def compiled_move(position: Position, noise: int, rules: int, parameters: Numbers) -> int:
+    """Its one parameter is the depth."""
+    return specialised(_choice, rules, position, noise, parameters[0])[0]

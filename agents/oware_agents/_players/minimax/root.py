@@ -3,8 +3,8 @@
 from oware_agents._players.minimax.last_plies import shuffle_from
 from oware_agents._players.minimax.leaves import leaf_score
 from oware_agents._players.minimax.memory import INFINITY, NO_HINT, Search, Table
-from oware_agents._players.minimax.search import alpha_beta
-from oware_env._support.jit import inline, kernel
+from oware_agents._players.minimax.search import alpha_beta, shallow_search
+from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env._support.threads import Halt
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
@@ -124,3 +124,25 @@ def search_one(
 ) -> int:
     """A best move, searched for even when it is forced, so that the counters mean something."""
     return _best_move(position, noise, depth, search[0], table, halt[0])
+
+
+@kernel_with(no_cfunc_wrapper=False)
+def compiled_move(position: Position, noise: int, rules: int, parameters: Numbers) -> int:
+    """`_best_move` for a depth that needs no table. The parameters are it, and `positional`."""
+    depth, positional = parameters[0], parameters[1] != 0
+    shuffle, best, choice = shuffle_from(noise), -INFINITY, NO_HINT
+    moves = legal_moves(position, rules)
+    if move_count(moves) == 1:
+        return first_move(moves)
+    ranking = _ranked_for_search(position, shuffle, NO_HINT, rules)
+    while ranking != EMPTY_RANKING:
+        action, ranking = take_best(ranking)
+        wins_tie = best == -INFINITY or seeds_in(shuffle, action) > seeds_in(shuffle, choice)
+        needed = best if wins_tie else best + 1
+        child = play(position, action, rules)
+        sign = sign_between(position, child)
+        low, high = (needed - 1, INFINITY) if sign == 1 else (-INFINITY, 1 - needed)
+        value = sign * shallow_search(child, depth - 1, low, high, rules, positional, True)[0]
+        if value >= needed:
+            best, choice = value, action
+    return choice

@@ -1,6 +1,7 @@
 """Fail-soft alpha-beta. Importing this module compiles it."""
 
-from numba import from_dtype, int64
+from numba import boolean, from_dtype, int64
+from numba.types import UniTuple
 
 from oware_agents._players.minimax.last_plies import one_ahead, two_ahead
 from oware_agents._players.minimax.leaves import leaf_score, positional_one_ahead, positional_score
@@ -76,35 +77,41 @@ def _ranked_by_reply(position: Position, hint: int, rules: int) -> int:
     return ranking
 
 
-@kernel_with(int64(*_NODE), no_cpython_wrapper=True)
-def _shallow(position: Position, depth: int, alpha: int, beta: int, search: Search) -> int:
-    """Alpha-beta with no table, for the last few moves, where nearly all the nodes are."""
-    search.nodes += 1
+@kernel_with(
+    UniTuple(int64, 2)(POSITION_TYPE, *[int64] * 4, boolean, boolean), no_cpython_wrapper=True
+)
+def shallow_search(
+    position: Position,
+    depth: int,
+    alpha: int,
+    beta: int,
+    rules: int,
+    positional: bool,
+    pruning: bool,
+) -> tuple[int, int]:
+    """Alpha-beta with no table, for the last few moves. Gives the value and the nodes visited."""
     if depth == 0 or is_over(position):
-        return leaf_score(position, search.positional)
-    if not search.pruning:
+        return leaf_score(position, positional), 1
+    if not pruning:
         alpha, beta = -INFINITY, INFINITY
-    rules = search.rules
     if depth == 1:
-        if search.positional:
-            best, leaves = positional_one_ahead(position, beta, rules)
+        if positional:
+            best, nodes = positional_one_ahead(position, beta, rules)
         else:
-            best, leaves = one_ahead(position, beta, rules, search.pruning)
-        search.nodes += leaves
-        return best
-    if depth == 2 and search.pruning and not search.positional:
+            best, nodes = one_ahead(position, beta, rules, pruning)
+        return best, 1 + nodes
+    if depth == 2 and pruning and not positional:
         best, nodes = two_ahead(position, alpha, beta, rules)
-        search.nodes += nodes
-        return best
-    best, ranking = -INFINITY, _ranked_by_gain(position, rules, search.positional)
+        return best, 1 + nodes
+    best, nodes, ranking = -INFINITY, 1, _ranked_by_gain(position, rules, positional)
     while ranking != EMPTY_RANKING and best < beta:
         action, ranking = take_best(ranking)
         child, floor = play(position, action, rules), max(alpha, best)
-        if turn_of(child) == turn_of(position):
-            best = max(best, _shallow(child, depth - 1, floor, beta, search))
-        else:
-            best = max(best, -_shallow(child, depth - 1, -beta, -floor, search))
-    return best
+        sign = sign_between(position, child)
+        low, high = (floor, beta) if sign == 1 else (-beta, -floor)
+        value, visited = shallow_search(child, depth - 1, low, high, rules, positional, pruning)
+        best, nodes = max(best, sign * value), nodes + visited
+    return best, nodes
 
 
 @kernel_with(int64(*_NODE, from_dtype(ENTRY)[::1], from_dtype(HALT)), no_cpython_wrapper=True)
@@ -113,7 +120,12 @@ def alpha_beta(
 ) -> int:
     """The mover's value: exact inside (alpha, beta), and otherwise a bound on that side."""
     if depth <= SHALLOW or is_over(position) or halt.requested:
-        return _shallow(position, 0 if halt.requested else depth, alpha, beta, search)
+        depth = 0 if halt.requested else depth
+        value, nodes = shallow_search(
+            position, depth, alpha, beta, search.rules, search.positional, search.pruning
+        )
+        search.nodes += nodes
+        return value
     search.nodes += 1
     rules, entry = search.rules, entry_for(table, position)
     if not search.pruning:

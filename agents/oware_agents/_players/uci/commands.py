@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from oware_agents._search.budget import MOST_MILLISECONDS, MOST_NODES, Budget
 from oware_env import Game, IllegalMoveError, Oware, State, make_game
 from oware_env._support.checks import shown, typed_number
-from oware_env.kernels.repetition import identity
+from oware_env.kernels.repetition import first_repeat, identity
 from oware_env.notation import move_letter, portable_text, read_move
 
 NOT_READY = "info string the agent is not ready: a stand-in plays until it is"
@@ -40,7 +40,7 @@ def read_position(game: Game, words: list[str]) -> tuple[State, list[State] | No
     state = game.position(str(last) if counted else portable_text(last))
     # Only a sender that plays by our quiet limit gives a count, or holds back the moves.
     by_quiet_limit = limit is not None and (counted or not letters)
-    played_past_a_repeat = len({identity(each.packed) for each in states[:-1]}) < len(letters)
+    played_past_a_repeat = first_repeat(each.packed for each in states[:-1]) is not None
     if not isinstance(game, Oware) or by_quiet_limit or played_past_a_repeat:
         return state, None
     earlier = [portable_text(each) for each in states[:-1] if each.stores == state.stores]

@@ -78,7 +78,7 @@ class Audit:
         starts = lengths.cumsum() - lengths
 
         def ask(side: int, games: Numbers, view: View) -> Numbers:
-            played = boards.games["length"][games]
+            played = boards.summaries["length"][games]
             stored = moves[starts[games] + played].astype(np.int64)
             # A game that stops short was forfeited there, and an illegal move would be damage.
             legal = (view.masks & (np.arange(view.masks.shape[1]) == stored[:, None])).any(1)

@@ -5,26 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_env._batch.step import Records, position_of
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.arrays import ILLEGAL
+from oware_env.kernels.arrays import ILLEGAL, Numbers
 from oware_env.kernels.bits import (
-    EMPTY_ROW,
-    Position,
     Positions,
     ending_of,
-    make_position,
     position_at,
     set_position,
     sides_for,
     store,
+    turn_of,
 )
 from oware_env.kernels.chance import Words, next_noise
 from oware_env.kernels.hashing import hash_sides
-from oware_env.kernels.lines import Lines, play_on
 from oware_env.kernels.openings import random_opening
 
 # Stored as it is, so the byte order is fixed. "Side" 0 is the agent, and side 1 its opponent.
-GAME = np.dtype(
+SUMMARY = np.dtype(
     [
         ("fingerprint", "<i8"),  # A hash of the moves.
         ("length", "<i4"),
@@ -34,11 +32,10 @@ GAME = np.dtype(
         ("opponent_seeds", "u1"),
     ]
 )
-Games = NDArray[Any]
+Summaries = NDArray[Any]
 Moves = NDArray[np.uint8]
 
 AGENT_FORFEITED, OPPONENT_FORFEITED = 100, 101  # Other endings are those of a position.
-ABANDONED = make_position(0, 0, 0, 0, EMPTY_ROW)  # A finished position, so that nobody is asked.
 _OPENING_ATTEMPTS = 10_000
 
 
@@ -56,7 +53,7 @@ def _draw_chained(streams: Words, index: int) -> int:
 
 @kernel
 def begin(
-    games: Games,
+    games: Summaries,
     moves: Moves,
     positions: Positions,
     streams: Words,
@@ -89,35 +86,35 @@ def begin(
 
 
 @kernel
-def advance(
-    side: int,
-    games: Games,
-    moves: Moves,
-    positions: Positions,
-    indices: Words,
-    actions: Words,
-    rules: int,
-    lines: Lines | None,
+def find_waiting(
+    side: int, records: Records, summaries: Summaries, chosen: Numbers, rows: Numbers
 ) -> int:
-    """Play a checked action in each listed game, or forfeit it. Returns the longest's length."""
+    """Write into `rows` those of the chosen games that wait for `side`, and return how many."""
+    count = 0
+    for row in chosen:
+        record = records[np.uint64(row)]
+        mover = turn_of(position_of(record)) ^ summaries[np.uint64(row)].seat
+        if mover == side and not record.finished:
+            rows[np.uint64(count)] = row
+            count += 1
+    return count
+
+
+@kernel
+def note_moves(
+    side: int, records: Records, summaries: Summaries, moves: Moves, rows: Numbers, actions: Numbers
+) -> int:
+    """Note the actions that `side` has just played, or its forfeits. Returns the longest length."""
     longest = 0
-    for n, index in enumerate(indices):
-        game, action = games[index], actions[n]
-        if action == ILLEGAL:
-            game["ending"] = AGENT_FORFEITED + side
-            set_position(positions, index, ABANDONED)
+    for index, row in enumerate(rows):
+        summary, position = summaries[np.uint64(row)], position_of(records[np.uint64(row)])
+        if actions[index] == ILLEGAL:
+            summary.ending = AGENT_FORFEITED + side
             continue
-        moves[index, game["length"]] = action
-        _note_move(game, action)
-        position = play_on(position_at(positions, index), action, rules, lines, index)
-        set_position(positions, index, position)
-        _note_position(game, position)
-        longest = max(longest, game["length"])
+        moves[row, summary.length] = actions[index]
+        _note_move(summary, actions[index])
+        agent, opponent = sides_for(position, summary.seat)
+        summary.agent_seeds, summary.opponent_seeds = store(agent), store(opponent)
+        summary.ending = ending_of(position)
+        longest = max(longest, summary.length)
     return longest
-
-
-@inline
-def _note_position(game: Any, position: Position) -> None:
-    agent, opponent = sides_for(position, game["seat"])
-    game["agent_seeds"], game["opponent_seeds"] = store(agent), store(opponent)
-    game["ending"] = ending_of(position)

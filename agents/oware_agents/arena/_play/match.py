@@ -9,13 +9,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from oware_agents._search.history import ends_on_repetition
 from oware_agents.arena._play import generators
-from oware_agents.arena._play.kernels import Games, begin
-from oware_agents.arena._play.loop import Boards
+from oware_agents.arena._play.kernels import SUMMARY, Summaries, begin
+from oware_agents.arena._play.loop import MatchGames
 from oware_agents.arena._play.players import Player
 from oware_env import Game, States, View
 from oware_env.kernels.arrays import Numbers
+
+_FIRST_MOVES = 256  # Room for them doubles whenever a game needs more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,7 @@ class Match:
     def starts_of(self, pairs: range) -> States | None:
         return self.starts and self.starts[2 * pairs.start : 2 * pairs.stop]
 
-    def prepare(self, boards: Boards) -> None:
+    def prepare(self, boards: MatchGames) -> None:
         """Let a player study the games before they are played."""
 
 
@@ -69,7 +70,7 @@ class PlayedBatch:
     """Finished games, from pair `first` on. Each list has the agent first, then its opponent."""
 
     first: int
-    games: Games
+    games: Summaries
     moves: bytes = b""
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])
     moves_timed: list[int] = field(default_factory=lambda: [0, 0])
@@ -86,7 +87,7 @@ class PlayedBatch:
 
 def play_batch(match: Match, pairs: range) -> PlayedBatch:
     boards = opened(match, pairs)
-    batch, count = PlayedBatch(pairs.start, boards.games), 2 * len(pairs)
+    batch, count = PlayedBatch(pairs.start, boards.summaries), 2 * len(pairs)
     complaints: tuple[dict[int, str], ...] = {}, {}
 
     def ask(side: int, games: Numbers, view: View) -> Numbers:
@@ -109,21 +110,21 @@ def play_batch(match: Match, pairs: range) -> PlayedBatch:
         for start in range(0, count, together):
             boards.play(ask, slice(start, start + together))
     batch.complaints = [found[min(found)] if found else None for found in complaints]
-    played = np.arange(boards.moves.shape[1]) < boards.games["length"][:, None]
+    played = np.arange(boards.moves.shape[1]) < boards.summaries["length"][:, None]
     batch.moves = boards.moves[played].tobytes()
     return batch
 
 
-def opened(match: Match, pairs: range) -> Boards:
+def opened(match: Match, pairs: range) -> MatchGames:
     game, length = match.game, match.opening_moves if match.starts is None else 0
-    boards = Boards(game, 2 * len(pairs), length)
-    arrays = boards.games, boards.moves, boards.positions, boards.streams
+    count = 2 * len(pairs)
+    summaries, moves = np.zeros(count, SUMMARY), np.zeros((count, length + _FIRST_MOVES), np.uint8)
+    positions, rngs = States.initial(game, count).packed.copy(), np.zeros(count, np.int64)
+    arrays = summaries, moves, positions, rngs
     if not begin(*arrays, 2 * pairs.start, match.keys(), length, game.rules):
         raise ValueError(
             f"games of {game} are over before {length} random moves: ask for fewer opening moves"
         )
     if starts := match.starts_of(pairs):
-        boards.positions[:], boards.games["fingerprint"] = starts.packed, starts.keys()
-    if ends_on_repetition(game):
-        boards.end_on_repetition()
-    return boards
+        positions[:], summaries["fingerprint"] = starts.packed, starts.keys()
+    return MatchGames(game, positions, rngs, summaries, moves)

@@ -15,12 +15,12 @@ from oware_agents.arena._play.tally import Fingerprints, Tally
 from oware_agents.arena._play.workers import Job, LocalWorkers, RayWorkers
 from oware_agents.arena._results.match import MatchResult
 from oware_env import Game, States, make_game
+from oware_env._batch.step import ON_ILLEGAL
 from oware_env._support.checks import InputTypeError, flag, one_of, shown, unknown, whole_number
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import checked_threads, using_threads
-from oware_env.kernels.episodes import ON_ILLEGAL
 from oware_env.kernels.observe import ENCODINGS
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 

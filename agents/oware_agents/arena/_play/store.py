@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from oware_agents.arena._play.kernels import GAME
+from oware_agents.arena._play.kernels import SUMMARY
 from oware_agents.arena._play.match import Match, PlayedBatch
 from oware_env._support.files import PathLike
 from oware_env._support.formats import check_version
@@ -82,7 +82,7 @@ class Store:
         with self._explained():
             for first, games, moves, text in self._db.execute(query, values):
                 details = json.loads(text)
-                records = np.frombuffer(zlib.decompress(games), GAME)
+                records = np.frombuffer(zlib.decompress(games), SUMMARY)
                 kept = {name: details[name] for name in _DETAILS if name in details}
                 yield (
                     details["players"],

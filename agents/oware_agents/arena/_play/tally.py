@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents.arena._play.kernels import AGENT_FORFEITED, OPPONENT_FORFEITED, Games
+from oware_agents.arena._play.kernels import AGENT_FORFEITED, OPPONENT_FORFEITED, Summaries
 from oware_agents.arena._play.match import Match, PlayedBatch
 from oware_agents.arena._results.match import FORFEIT, MatchResult, SeatResult
 from oware_agents.arena._statistics.scores import mean_score, score_interval
@@ -18,7 +18,7 @@ _ENDINGS = {getattr(bits, reason.name): reason.value for reason in Termination}
 _ENDINGS |= dict.fromkeys(_FORFEITS, FORFEIT)
 
 
-def half_points(games: Games) -> NDArray[np.int64]:
+def half_points(games: Summaries) -> NDArray[np.int64]:
     """The agent's 2, 1 or 0 from each game."""
     points = 1 + np.sign(games["agent_seeds"].astype(np.int64) - games["opponent_seeds"])
     points[games["ending"] == AGENT_FORFEITED] = 0
@@ -33,7 +33,7 @@ class Fingerprints:
         self._db = sqlite3.connect("")
         self._db.execute("CREATE TABLE seen (tally, game, PRIMARY KEY (tally, game)) WITHOUT ROWID")
 
-    def count_new(self, tally: int, games: Games) -> int:
+    def count_new(self, tally: int, games: Summaries) -> int:
         rows = ((tally, game) for game in np.sort(games["fingerprint"]).tolist())
         return self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?)", rows).rowcount
 

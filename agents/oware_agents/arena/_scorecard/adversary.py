@@ -7,7 +7,7 @@ import numpy as np
 
 from oware_agents._players.minimax.leaves import positional_one_ahead
 from oware_agents._players.minimax.memory import INFINITY
-from oware_agents.arena._play.loop import Boards
+from oware_agents.arena._play.loop import MatchGames
 from oware_agents.arena._play.match import Match
 from oware_agents.arena._play.players import Player
 from oware_env import Agent, States, View
@@ -16,7 +16,6 @@ from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at
 from oware_env.kernels.chance import Words, draw_each
-from oware_env.kernels.tickets import make_ticket
 
 _WIDENING = 8
 _QUESTIONS_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.
@@ -59,9 +58,12 @@ class Hunt(Match):
         """The least result for the adversary that counts: a draw, if the start is lost for it."""
         return 1 if self.starts is None else 0
 
-    def prepare(self, boards: Boards) -> None:
+    def prepare(self, boards: MatchGames) -> None:
         plan = cast(Adversary, self.opponent.agent).plan = {}
-        games, together = np.arange(len(boards.games)), max(_QUESTIONS_AT_ONCE // self.budget, 1)
+        games, together = (
+            np.arange(len(boards.summaries)),
+            max(_QUESTIONS_AT_ONCE // self.budget, 1),
+        )
         for first in games[::together]:
             plan |= _Search(self, boards, games[first : first + together]).run()
 
@@ -69,10 +71,13 @@ class Hunt(Match):
 class _Search:
     """Beam searches of growing width, all games at once. A game's depends on no other's."""
 
-    def __init__(self, hunt: Hunt, boards: Boards, games: Numbers) -> None:
+    def __init__(self, hunt: Hunt, boards: MatchGames, games: Numbers) -> None:
         self._player, self._needed = hunt.agent, hunt.needed
-        self._roots = States.from_packed(hunt.game, boards.positions[games])
-        self._seats, self._streams = boards.games["seat"][games], boards.streams[games]
+        self._roots = boards.games.states()[games]
+        self._seats, self._streams = (
+            boards.summaries["seat"][games],
+            boards.games.records["rng"][games],
+        )
         self._left = np.full(len(games), hunt.budget)
         self._plan: dict[int, int] = {}
 
@@ -138,8 +143,8 @@ def ask(player: Player, states: States, noise: Words) -> Numbers:
     """What a player with no memory would play, given that noise. ILLEGAL is a forfeit."""
     if not len(states):
         return np.empty(0, np.int64)
-    tickets = make_ticket(new_ids() + np.arange(len(states)), 0)
-    return player.choose(View(states.game, states.packed, noise, tickets))[0]
+    episodes, first = new_ids() + np.arange(len(states)), np.ones(len(states), np.bool_)
+    return player.choose(View(states.game, states.packed, noise, episodes, first))[0]
 
 
 def _legal(rows: Numbers, answers: Numbers) -> tuple[Numbers, Numbers]:

@@ -11,17 +11,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from oware_env._batch.games import Games, Result
+from oware_env._batch.opponents import Opponent, Opponents, make_opponent
+from oware_env._batch.setup import Setup
+from oware_env._batch.step import GAME, NO_REPLY, RANDOM_SEAT, Records
 from oware_env._core.states import States
-from oware_env._envs.opponents import Opponent, make_opponent
-from oware_env._envs.setup import Setup
-from oware_env._envs.versus import Versus
 from oware_env._support.formats import check_version
-from oware_env.kernels.episodes import RANDOM_SEAT
+from oware_env._support.identifiers import new_ids
 from oware_env.kernels.lines import Lines, Replayed, begin_lines, first_positions, new_lines
 
 VERSION = 2
 
-_ARRAYS = ("positions", "streams", "seats", "facing", "steps", "finished", "cut_short")
+# Each array that has a row for every game: its field in the games' records, and its stored type.
+_ARRAYS = {
+    "positions": ("position", np.int64),
+    "streams": ("rng", np.int64),
+    "seats": ("seat", np.int64),
+    "facing": ("opponent", np.int64),
+    "steps": ("steps", np.int64),
+    "finished": ("finished", np.bool_),
+    "cut_short": ("cut_short", np.bool_),
+}
 _NOT_IN_EVERY_VERSION_1 = ("steps", "finished", "cut_short")
 # The names that a snapshot may have made into agents: none reads a file or runs a program.
 _BUILT_IN = re.compile(
@@ -31,21 +41,21 @@ _BUILT_IN = re.compile(
 )
 
 
-def take(games: Versus) -> dict[str, NDArray[Any]]:
+def take(games: Games) -> dict[str, NDArray[Any]]:
     games.require_started("snapshot()")
     games.drop_idle_opponents()
     earlier = [[agent.name, entry, owned] for agent, entry, owned in games.opponents.earlier]
     settings = json.dumps(_settings(games) | {"earlier_opponents": earlier})
-    arrays = {name: getattr(games, name) for name in _ARRAYS}
+    arrays = _arrays_of(games.records)
     arrays |= games.lines._asdict() if games.lines else {}
     arrays["version"] = np.array(VERSION)
     arrays["settings"] = np.frombuffer(settings.encode(), np.uint8)
     return {name: array.copy() for name, array in arrays.items()}
 
 
-def restore(games: Versus, snapshot: Mapping[str, Any], offered: Sequence[Any]) -> None:
-    """Check and take up saved games. Call it within `games.changing()`."""
-    saved, earlier = dict(snapshot), []
+def restore(games: Games, snapshot: Mapping[str, Any], offered: Sequence[Any]) -> Result:
+    """Check and take up saved games. Every agent will see them as new episodes."""
+    saved, earlier, blank = dict(snapshot), [], _arrays_of(np.zeros(games.count, GAME))
     if "version" in saved:
         check_version("the snapshot", np.asarray(saved["version"]), VERSION)
         settings = _saved_settings(saved)
@@ -58,24 +68,33 @@ def restore(games: Versus, snapshot: Mapping[str, Any], offered: Sequence[Any]) 
         earlier = settings["earlier_opponents"]
     else:
         for name in _NOT_IN_EVERY_VERSION_1:
-            saved.setdefault(name, np.zeros_like(getattr(games, name)))
+            saved.setdefault(name, blank[name])
 
-    for name in _ARRAYS:
-        _fill(getattr(games, name), saved, name)
-    _check_games(games, len(games.opponents.mix) + len(earlier))
-    _restore_lines(games, saved)
-    _restore_opponents(games, earlier, offered)
-    games.meet_afresh()
-    games.started = True
+    arrays = {name: _like(array, saved, name) for name, array in blank.items()}
+    states = _checked_states(games, arrays, len(games.opponents.mix) + len(earlier))
+    lines = _saved_lines(games, saved, states, arrays["finished"])
+    opponents = _saved_opponents(games, earlier, offered)
+    records = np.zeros(games.count, GAME)
+    for name, (field, _) in _ARRAYS.items():
+        records[field] = arrays[name]
+    records["episode"], records["reply"] = new_ids() + 2 * np.arange(games.count), NO_REPLY
+    result = games.result(records, games.look(records, opponents))
+    games.records, games.lines, games.started = records, lines, True
+    games.adopt(opponents)
+    return result
 
 
-def _settings(games: Versus) -> dict[str, Any]:
+def _arrays_of(records: Records) -> dict[str, NDArray[Any]]:
+    return {name: records[field].astype(kind) for name, (field, kind) in _ARRAYS.items()}
+
+
+def _settings(games: Games) -> dict[str, Any]:
     """What an environment must share with a snapshot, as JSON gives it back."""
     mix = zip(games.opponents.mix, games.opponents.weights, strict=True)
     return {
         "game": str(games.setup.game),
         "end_on_repetition": games.setup.end_on_repetition,
-        "seat": "random" if games.chosen_seat == RANDOM_SEAT else games.chosen_seat,
+        "seat": "random" if games.seat == RANDOM_SEAT else games.seat,
         "opponents": [[opponent.agent.name, round(weight, 9)] for opponent, weight in mix],
     }
 
@@ -95,33 +114,37 @@ def _saved_settings(saved: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _fill(array: NDArray[Any], saved: Mapping[str, Any], name: str) -> None:
+def _like(array: NDArray[Any], saved: Mapping[str, Any], name: str) -> NDArray[Any]:
     found = np.asarray(saved.get(name))
     if (found.dtype, found.shape) != (array.dtype, array.shape):
         raise ValueError(f"the saved {name} must be {array.dtype} of shape {array.shape}")
-    array[:] = found
+    return np.array(found, order="C")
 
 
-def _check_games(games: Versus, opponents: int) -> None:
-    """Each must have finished, or wait for the learner."""
-    states = States.from_packed(games.setup.game, games.positions)
-    damaged = ~games.finished & (states.over | (states.turns != games.seats))
-    damaged |= (games.seats < 0) | (games.seats > 1) | (games.facing < 0)
+def _checked_states(games: Games, arrays: dict[str, NDArray[Any]], opponents: int) -> States:
+    """Each game must have finished, or wait for the learner."""
+    states = States.from_packed(games.setup.game, arrays["positions"])
+    seats, indices = arrays["seats"], arrays["facing"]
+    damaged = ~arrays["finished"] & (states.over | (states.turns != seats))
+    damaged |= (seats < 0) | (seats > 1) | (indices < 0)
     if damaged.any():
         raise ValueError(f"the saved game {states[damaged.argmax()]} is damaged")
-    if games.chosen_seat != RANDOM_SEAT and (games.seats != games.chosen_seat).any():
+    if games.seat != RANDOM_SEAT and (seats != games.seat).any():
         raise ValueError(
-            f"the snapshot has learners in seat {1 - games.chosen_seat}, but this environment "
-            f"has seat={games.chosen_seat}"
+            f"the snapshot has learners in seat {1 - games.seat}, but this environment has "
+            f"seat={games.seat}"
         )
-    if games.facing.max() >= opponents:
+    if indices.max() >= opponents:
         raise ValueError(
-            f"the snapshot has games against a mix of {games.facing.max() + 1} opponents or "
-            f"more, but this environment has {opponents}"
+            f"the snapshot has games against a mix of {indices.max() + 1} opponents or more, but "
+            f"this environment has {opponents}"
         )
+    return states
 
 
-def _restore_lines(games: Versus, saved: Mapping[str, Any]) -> None:
+def _saved_lines(
+    games: Games, saved: Mapping[str, Any], states: States, finished: NDArray[np.bool_]
+) -> Lines | None:
     """The histories that the repetition rule needs."""
     if games.lines is None:
         if "marks" in saved:
@@ -129,25 +152,24 @@ def _restore_lines(games: Versus, saved: Mapping[str, Any]) -> None:
                 "the snapshot was taken with end_on_repetition=True, but this environment has "
                 "end_on_repetition=False"
             )
-        return
-    game, lines = games.setup.game, new_lines(games.count)
+        return None
+    lines, rows = new_lines(games.count), np.arange(games.count)
     if "marks" not in saved and "version" not in saved:  # Its games count repeats from here on.
-        begin_lines(lines, games.everyone, games.positions)
-        games.lines = lines
-        return
-    _fill(lines.heads, saved, "heads")
-    lines = Lines(lines.heads, np.array(np.asarray(saved.get("marks")), order="C"))
-    States.from_packed(game, first_positions(lines))
+        begin_lines(lines, rows, states.packed.copy())
+        return lines
+    marks = np.array(np.asarray(saved.get("marks")), order="C")
+    lines = Lines(_like(lines.heads, saved, "heads"), marks)
+    States.from_packed(states.game, first_positions(lines))
     if not lines.fit_their_rings():
         raise ValueError("the saved histories are damaged")
-    for row, line in enumerate(Replayed(lines, games.everyone, game.rules)):
-        arrives = games.finished[row] or (line[-1] == games.positions[row]).all()
+    for row, line in enumerate(Replayed(lines, rows, states.game.rules)):
+        arrives = finished[row] or (line[-1] == states.packed[row]).all()
         if len(line) != lines.lengths[row] + 1 or not arrives:
-            raise ValueError(f"the saved game {games.state(row)} is damaged")
-    games.lines = lines
+            raise ValueError(f"the saved game {states[row]} is damaged")
+    return lines
 
 
-def _restore_opponents(games: Versus, earlier: list[Any], offered: Sequence[Any]) -> None:
+def _saved_opponents(games: Games, earlier: list[Any], offered: Sequence[Any]) -> Opponents:
     at_hand = [make_opponent(player, -1, games.setup) for player in offered]
     at_hand += games.opponents.earlier
     found = [
@@ -155,7 +177,7 @@ def _restore_opponents(games: Versus, earlier: list[Any], offered: Sequence[Any]
         for name, entry, named in earlier
     ]
     # Those at hand stay listed until the next step, which closes any that no game needs.
-    games.opponents = games.opponents.with_earlier(found + at_hand)
+    return games.opponents.with_earlier(found + at_hand)
 
 
 def _find(name: str, entry: int, named: bool, at_hand: list[Opponent], setup: Setup) -> Opponent:

@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +11,13 @@ from numpy.typing import NDArray
 from oware_env._agents.agent import Agent
 from oware_env._agents.names import make_agent
 from oware_env._agents.view import View
-from oware_env._envs.setup import Setup
-from oware_env._support.callbacks import address_of
+from oware_env._batch.setup import Setup
+from oware_env._batch.step import RANDOM_SEAT
 from oware_env._support.checks import InputTypeError, real_number, shown
-from oware_env.kernels.chance import Words
-from oware_env.kernels.episodes import RANDOM_SEAT, Indices, draw_opponents
+from oware_env.kernels.arrays import Numbers
+from oware_env.kernels.compiled_moves import CompiledMove
 
 DEFAULT_OPPONENT = "minimax:2"
-# How often a start is drawn again when the opponent ends the game before the learner has moved.
-START_ATTEMPTS = 100
 
 
 class Opponent(NamedTuple):
@@ -39,15 +36,14 @@ def make_opponent(player: Any, entry: int, setup: Setup) -> Opponent:
 class Opponents:
     """The `mix` that new games draw from, and `earlier` opponents that are finishing their games.
 
-    A game is `facing` an index into the two together.
+    A game's opponent is an index into `agents`, which has the two together.
     """
 
     def __init__(self, mix: list[Opponent], weights: list[float], earlier: list[Opponent]) -> None:
         self.mix, self.weights, self.earlier = mix, weights, earlier
         self.agents = [opponent.agent for opponent in mix + earlier]
-        self.entries = np.array([opponent.entry for opponent in mix + earlier], np.int64)
-        totals = np.cumsum(weights)
-        self._cumulative = totals / totals[-1]
+        self.odds = np.cumsum(weights or [1.0])
+        self.odds /= self.odds[-1]
 
     @staticmethod
     def given(opponent: Any, setup: Setup) -> "Opponents":
@@ -59,40 +55,47 @@ class Opponents:
     def with_earlier(self, earlier: list[Opponent]) -> "Opponents":
         return Opponents(self.mix, self.weights, earlier)
 
-    def without_idle(self, facing: Indices) -> tuple["Opponents", Indices]:
-        """Close the earlier opponents that no game faces, and number the others afresh."""
-        needed = np.bincount(facing, minlength=len(self.agents)) > 0
+    def without_idle(self, indices: Numbers) -> tuple["Opponents", Numbers]:
+        """Close the earlier opponents that no game has, and number the others afresh."""
+        needed = np.bincount(indices, minlength=len(self.agents)) > 0
         needed[: len(self.mix)] = True
         if needed.all():
-            return self, facing
+            return self, indices
         kept = self.with_earlier(list(itertools.compress(self.earlier, needed[len(self.mix) :])))
         self.close(but=kept.agents)
-        return kept, (needed.cumsum() - 1)[facing]
+        return kept, (needed.cumsum() - 1)[indices]
 
     @functools.cached_property
-    def calls(self) -> Indices | None:
-        """How a kernel asks each opponent for its move, if it can ask them all."""
-        moves = [agent.compiled and getattr(agent, "kernel_move", None) for agent in self.agents]
-        if not all(moves):
-            return None
-        return np.array([(address_of(import_module(module).called_move), n) for module, n in moves])  # type: ignore[misc]
+    def table(self) -> Numbers:
+        """A row for each agent: its entry, and the words of its compiled move or else zeros."""
+        rows = [
+            [opponent.entry, *(move.words() if move else [0])]
+            for opponent, move in zip(self.mix + self.earlier, self._compiled_moves, strict=True)
+        ] or [[0, 0]]
+        width = max(map(len, rows))
+        return np.array([row + [0] * (width - len(row)) for row in rows], np.int64)
 
-    def __getstate__(self) -> dict[str, Any]:
+    @functools.cached_property
+    def seconds_a_move(self) -> float:
+        """That of the slowest compiled move."""
+        return max((move.seconds for move in self._compiled_moves if move), default=0.0)
+
+    @functools.cached_property
+    def _compiled_moves(self) -> list[CompiledMove | None]:
+        return [agent.compiled_move() for agent in self.agents]
+
+    def __reduce__(self) -> tuple[Any, ...]:
         """Without the addresses, which hold in this process only."""
-        return {name: value for name, value in vars(self).items() if name != "calls"}
+        return Opponents, (self.mix, self.weights, self.earlier)
 
-    def draw(self, games: Indices, streams: Words, facing: Indices) -> None:
-        """Write into `facing` an opponent of the mix for each of `games`."""
-        draw_opponents(games, self._cumulative, streams, facing)
-
-    def ask(self, drawn: Indices, games: Indices, view: View) -> Indices:
-        """The moves in `games`, each by the opponent that was `drawn` for its game."""
+    def ask(self, indices: Numbers, view: View) -> Numbers:
+        """The moves in a view, each by the opponent that has its index."""
         if len(self.agents) == 1:
             return view.ask(self.agents[0])
-        actions, facing = np.empty(len(games), np.int64), drawn[games]
+        actions = np.empty(len(view), np.int64)
         for index, agent in enumerate(self.agents):
-            if len(own := np.flatnonzero(facing == index)):
-                actions[own] = view[own].ask(agent)
+            if len(rows := np.flatnonzero(indices == index)):
+                actions[rows] = view[rows].ask(agent)
         return actions
 
     def close(self, but: Sequence[Agent] = ()) -> None:

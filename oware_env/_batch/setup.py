@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from oware_env._agents.names import make_agent
+from oware_env._batch.step import ON_ILLEGAL
 from oware_env._core.encodings import encoding_named, observation_space, space_with_mask, with_mask
 from oware_env._core.game import Game, make_game, rule_options
 from oware_env._core.state import State
@@ -22,7 +23,6 @@ from oware_env._support.checks import (
     whole_number,
 )
 from oware_env.kernels.bits import Positions
-from oware_env.kernels.episodes import ON_ILLEGAL
 from oware_env.kernels.observe import Floats, Masks
 from oware_env.kernels.openings import MOST_OPENING_MOVES
 from oware_env.kernels.repetition import ends_on_repetition

@@ -1,0 +1,1 @@
+"""One batch of games, under the vector environments, `Batch`, the arena, analysis and data sets."""
