@@ -1,10 +1,8 @@
 """The native batch as a Stable-Baselines3 VecEnv, with masks for MaskablePPO."""
 
 import importlib
-import inspect
 import re
 import time
-import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +22,6 @@ from oware_env.kernels.chance import first_seed
 require("stable_baselines3", "train")
 
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
-from stable_baselines3.common.vec_env.vec_monitor import VecMonitor  # noqa: E402
 
 __all__ = ["make_vec_env"]
 
@@ -38,10 +35,17 @@ def make_vec_env(
     env_kwargs: dict[str, Any] | None = None,
     **options: Any,
 ) -> VecEnv:
-    """A VecEnv of `n_envs` games, for an environment's ID or spec, or a game such as "oware".
+    """Make a native batch as a Stable-Baselines3 VecEnv.
 
-    The environment's options go in `env_kwargs`, as in SB3's function of this name, or directly.
-    `seed` is an integer for the whole batch, or a list with one for each game.
+    Args:
+        env_id: An environment's ID or spec, or a game such as "oware".
+        n_envs: How many games.
+        seed: An integer for the whole batch, or a list with one for each game.
+        env_kwargs: The environment's options, as in SB3's function of this name.
+        **options: The same, given directly.
+
+    Raises:
+        ValueError: If the ID has wrappers or an entry point of its own.
     """
     options = _options_of(env_id) | (env_kwargs or {}) | options
     options.setdefault("num_envs", n_envs)  # Gymnasium's name for it works too.
@@ -184,12 +188,7 @@ class _BatchVecEnv(VecEnv):
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # `info["episode"]` is Monitor's work, and evaluate_policy asks whether it is being done.
-        # VecMonitor asks too, only to warn that it will replace a Monitor's figures with the same.
-        asking = (frame.f_code for frame, _ in traceback.walk_stack(inspect.currentframe()))
-        monitored = (
-            wrapper_class.__name__ == "Monitor" and VecMonitor.__init__.__code__ not in asking
-        )
-        return [monitored for _ in self._get_indices(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def _split(self, batched: dict[str, Any]) -> list[dict[str, Any]]:
         """A dict for each game. The masks are kept apart, so that no caller can change them."""

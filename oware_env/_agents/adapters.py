@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.agent import Agent, acts_on
-from oware_env._agents.evidence import feed_of
 from oware_env._agents.functions import note_encoding
 from oware_env._agents.policy import Policy
-from oware_env._agents.sb3 import is_model
+from oware_env._agents.sb3.evidence import feed_of
+from oware_env._agents.sb3.model import is_model
 from oware_env._agents.view import View
 from oware_env._core.encodings import with_mask
 from oware_env._core.game import Game

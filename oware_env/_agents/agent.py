@@ -104,7 +104,8 @@ class Agent:
         `histories` has, for each state, the `history` that `act` takes.
         """
         states = States(states, self.game)
-        for row in np.flatnonzero(states.over):
+        if states.over.any():
+            row = states.over.argmax()
             raise ValueError(f"row {row} has no move to choose: the game is over in {states[row]}")
         lines = None
         if histories is not None:

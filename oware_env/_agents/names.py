@@ -26,11 +26,20 @@ def make_agent(
     encoding: str = "onehot",
     mask_in_observation: bool = False,
 ) -> Agent:
-    """An agent for `game`, from a name such as "minimax:6" or "my_module:my_function".
+    """Make an agent from anything that can play.
 
-    An object with `act(state)`, a Stable-Baselines3 model, or a function
-    `(observation, mask) -> action` is accepted too. `encoding` and `mask_in_observation` say
-    what a function is shown.
+    Args:
+        agent: A name such as "minimax:6" or "my_module:my_function", a model's path, an `Agent`,
+            an object with `act`, `act_batch` or `choose`, a Stable-Baselines3 model, or a
+            function `(observation, mask) -> action`.
+        game: The game that it is to play, or its text.
+        seed: For `act` and `act_batch`. Environments and matches bring their own.
+        encoding: What a function is shown: "onehot", "counts" or "planes".
+        mask_in_observation: Whether a function's observation is a dict that holds the mask too.
+
+    Raises:
+        ValueError: If the name is unknown, or the agent is for another game.
+        FileNotFoundError: If it names a model that is not there.
     """
     game, seed = make_game(game), checked_seed(seed)
     encoding_named(encoding)

@@ -6,7 +6,7 @@ import numpy as np
 
 from oware_env._agents.agent import Agent
 from oware_env._agents.functions import Function, as_array, scores_among, weights_digest
-from oware_env._agents.sb3 import Model, is_model
+from oware_env._agents.sb3.model import Model, is_model
 from oware_env._agents.torch_modules import evaluation_mode
 from oware_env._agents.view import View
 from oware_env._core.encodings import encoding_named
@@ -64,6 +64,7 @@ class Policy(Agent):
         return self.__wrapped__(view)
 
     def choose(self, view: View) -> Numbers:
+        """An action for each game, by its scores. Raises ValueError if those allow no choice."""
         if len(view) > _SCORED_AT_ONCE and not (self.remembers or self.compiled):
             parts = (view[n : n + _SCORED_AT_ONCE] for n in range(0, len(view), _SCORED_AT_ONCE))
             return np.concatenate([Policy.choose(self, part) for part in parts])
@@ -81,6 +82,7 @@ class Policy(Agent):
         return actions
 
     def fingerprint(self) -> str | None:
+        """A hash of the weights and the manner of play, or None if they do not tell all."""
         if (type(self).scores, type(self).choose) != (Policy.scores, Policy.choose):
             return None  # The weights do not say what a subclass does with them.
         manner = self.temperature, self.masked
@@ -122,4 +124,6 @@ class Policy(Agent):
 
 
 def _where(view: View) -> str:
-    return f"a batch of {len(view):,} that begins with " * (len(view) > 1) + str(view.states[0])
+    if len(view) == 1:
+        return str(view.states[0])
+    return f"a batch of {len(view):,} that begins with {view.states[0]}"

@@ -46,6 +46,7 @@ class View:
 
     @property
     def states(self) -> States:
+        """The positions, in each of which the agent is to move."""
         return self._states
 
     @property

@@ -85,11 +85,13 @@ class Game:
 
     @functools.cached_property
     def total_seeds(self) -> int:
+        """The seeds in play, on the board and in the stores together."""
         if not hasattr(self, "seeds"):
             raise TypeError("Game has no rules of its own: use Oware, Awari or Kalah")
         return 2 * self.pits * self.seeds
 
     def initial_state(self) -> State:
+        """The first position: the same seeds in every pit, and player 0 to move."""
         side = bits.pack_side([self.total_seeds // (2 * self.pits)] * self.pits, 0)
         return trusted_state(self, *single.settle(side, side, 0, 0, self.rules))
 
@@ -102,7 +104,17 @@ class Game:
     ) -> State:
         """Any position, from its parts or from position text.
 
-        One in which the rules end the game comes back finished, and swept if they sweep.
+        Args:
+            board: The seeds in player 0's pits and then player 1's, or the text of a position.
+            stores: The seeds that each player has won.
+            turn: The player to move, 0 or 1.
+            quiet: The moves in a row that captured nothing. Only Oware counts them.
+
+        Returns:
+            The state. One in which the rules end the game is finished, and swept if they sweep.
+
+        Raises:
+            ValueError: If the parts have the wrong shape, or do not hold the game's seeds.
         """
         if isinstance(board, str):
             if (tuple(stores), turn, quiet) != ((0, 0), 0, 0):
@@ -128,7 +140,18 @@ class Game:
         return bits.MOVES_IN_SET[self._own(state)._moves]
 
     def play(self, state: State, action: int) -> State:
-        """The state after `action`. Raises IllegalMoveError if the rules do not allow it."""
+        """Play a move.
+
+        Args:
+            state: A state of this game.
+            action: A pit of the mover's row, counted from 0 in sowing order.
+
+        Returns:
+            The state after it. Its `turn` is the same player's after an extra move.
+
+        Raises:
+            IllegalMoveError: If the rules do not allow it.
+        """
         state = self._own(state)
         try:
             action = whole_number("an action", action, 0, self.pits - 1)
@@ -147,7 +170,16 @@ class Game:
         return Outcome(winner, state.stores, TERMINATIONS[bits.ending_of(state.packed)])
 
     def observe(self, state: State, encoding: str = "onehot", player: int | None = None) -> Floats:
-        """The observation that an environment gives `player`: by default, whoever is to move."""
+        """The observation that an environment gives.
+
+        Args:
+            state: A state of this game.
+            encoding: "onehot", "counts" or "planes".
+            player: Whose view it is, 0 or 1. The default is the player to move.
+
+        Returns:
+            A new float32 array, with values in [0, 1].
+        """
         state = self._own(state)
         player = state.turn if player is None else whole_number("player", player, 0, 1)
         return observe(state.packed, player, self.rules, encoding_named(encoding, self.pits))
@@ -272,7 +304,15 @@ GAMES: dict[str, type[Game]] = {game.name: game for game in (Oware, Awari, Kalah
 
 
 def make_game(game: Game | str, **options: Any) -> Game:
-    """A game from text such as "oware" or "kalah:seeds=3,capture_empty=true", plus `options`."""
+    """Make a game.
+
+    Args:
+        game: A game, or text such as "oware" or "kalah:seeds=3,capture_empty=true".
+        **options: Rule options, which override those of `game`.
+
+    Raises:
+        ValueError: If the name or an option is unknown, or a value is out of range.
+    """
     if isinstance(game, Game) and not options:
         return game
     if isinstance(game, Game):
@@ -328,7 +368,7 @@ def _read_position(text: str, game: Game) -> tuple[list[int], list[int], int, in
     holes = next((n for n, field in enumerate(fields) if field in tuple(TURN_LETTERS)), 0)
     seeds, turn, quiet = fields[:holes], fields[holes], fields[holes + 1 :]
     if holes != 2 * game.pits + 2 or len(quiet) > 1:
-        found = f", which has {holes - 2} pits," * (2 < holes != 2 * game.pits + 2)
+        found = f", which has {holes - 2} pits," if 2 < holes != 2 * game.pits + 2 else ""
         example = game.play(game.initial_state(), game.pits - 1)
         raise ValueError(
             f"cannot read the position {shown(text)}{found} for {game}: expected "

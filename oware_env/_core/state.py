@@ -65,6 +65,7 @@ class State:
 
     @property
     def stores(self) -> tuple[int, int]:
+        """The seeds that player 0 and player 1 have won."""
         south, north = bits.sides_for(self.packed, 0)
         return bits.store(south), bits.store(north)
 
@@ -80,6 +81,7 @@ class State:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self._moves == bits.NO_MOVES
 
     def __str__(self) -> str:

@@ -59,6 +59,7 @@ class States:
 
     @staticmethod
     def concatenate(parts: Iterable[States]) -> States:
+        """The parts end to end. Raises ValueError if there are none, or their games differ."""
         parts = list(parts)
         game = _one_game(parts, States, "part")
         return trusted_states(game, np.concatenate([part.packed for part in parts]))
@@ -105,6 +106,7 @@ class States:
 
     @property
     def game(self) -> Game:
+        """The game that they are all states of."""
         return self._game
 
     @property
@@ -120,18 +122,22 @@ class States:
 
     @functools.cached_property
     def stores(self) -> Numbers:
+        """Shape (n, 2): the seeds that each player has won."""
         return read_only(bits.unpack_sides(self._packed)[:, :, bits.STORE].astype(np.int64))
 
     @functools.cached_property
     def turns(self) -> Numbers:
+        """Shape (n,): the player to move, 0 or 1."""
         return read_only(bits.turn_of(bits.columns(self._packed)))
 
     @functools.cached_property
     def quiet(self) -> Numbers:
+        """Shape (n,): the moves in a row that captured nothing. Only Oware counts them."""
         return read_only(bits.quiet_of(bits.columns(self._packed)))
 
     @functools.cached_property
     def over(self) -> Flags:
+        """Shape (n,): whether each game has ended."""
         return read_only(bits.is_over(bits.columns(self._packed)))
 
     @functools.cached_property
@@ -147,7 +153,14 @@ class States:
         return read_only(np.sign(self.stores[:, 0] - self.stores[:, 1]) * self.over)
 
     def play(self, actions: ArrayLike) -> States:
-        """The states after an action in each. A finished one ignores its action and stays."""
+        """Play an action in each state.
+
+        Args:
+            actions: An integer for each state. A finished one ignores its action, and stays.
+
+        Raises:
+            IllegalMoveError: If any other is illegal. It names the row.
+        """
         checked, refused = checked_actions(self, actions, "actions")
         for row, action in itertools.islice(refused, 1):
             with _naming(row):
@@ -157,7 +170,12 @@ class States:
         return trusted_states(self._game, after)
 
     def expand(self) -> tuple[States, Numbers, Numbers]:
-        """Every legal move, by state and then by action: where it leads, its row, its action."""
+        """Play every legal move.
+
+        Returns:
+            The states that the moves lead to, the row that each came from, and its action. They
+            are ordered by row and then by action.
+        """
         count = int(np.count_nonzero(self.masks))
         require_memory("the children of these states", count * (self._packed.strides[0] + 16))
         children, parents, actions = new_positions(count), *np.empty((2, count), np.int64)

@@ -79,12 +79,15 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         return self._started("position").state
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A Dict of the observation and the action mask, the same for both agents."""
         return self.observation_spaces[one_of("agent", agent, AGENTS)]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Discrete(pits), the same for both agents."""
         return self.action_spaces[one_of("agent", agent, AGENTS)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game. `options["position"]` starts it from a state or its text."""
         rng = self._rng.copy() if seed is None else new_streams(checked_seed(seed), 1)
         episode = Episode(self._setup, rng, _start_position(given_options(options)))
         self.infos = episode.infos(AGENTS)
@@ -99,6 +102,12 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
             self.render()
 
     def step(self, action: Any) -> None:
+        """Play for `agent_selection`. Once the game is over, each agent in turn must give None.
+
+        Raises:
+            ValueError: If the action is outside the action space.
+            IllegalMoveError: If it is illegal, under `on_illegal="raise"`.
+        """
         episode = self._episode or self._started("step()")
         if self._ended:
             self._retire(action)
@@ -123,11 +132,13 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Any]:
+        """The board as that agent sees it, and its mask, which is all zero off turn."""
         episode = self._episode or self._started("observe()")
         seat = _SEATS[agent if agent in AGENTS else one_of("agent", agent, AGENTS)]
         return {"observation": episode.observation(seat), "action_mask": episode.mask(seat)}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since its last move, two flags and info."""
         if not self.agents:
             raise RuntimeError("call reset() before last(): no game is in progress")
         agent = self.agent_selection
@@ -140,6 +151,7 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Each agent as its turn comes, until both have left or `max_iter` turns have passed."""
         self._started("agent_iter()")
         return self._turns(max_iter)
 
@@ -148,9 +160,11 @@ class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
         return self._started("state()").observation(0)
 
     def render(self) -> Any:
+        """The board as text or pixels, or None once it is shown, by `render_mode`."""
         return self._renderer.render(self._started("render()").state)
 
     def close(self) -> None:
+        """Close any window."""
         self._renderer.close()
 
     def _turns(self, remaining: int) -> Iterator[str]:

@@ -78,6 +78,7 @@ class Batch:
 
     @property
     def states(self) -> States:
+        """The current states, as arrays."""
         return self._games.states()
 
     def __len__(self) -> int:

@@ -19,8 +19,8 @@ from oware_env._batch.step import START_ATTEMPTS, opponent_from, seat_from
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._envs.base import GymnasiumForm
 from oware_env._envs.episode import Episode
+from oware_env._envs.specs import GymnasiumForm
 from oware_env._support.checks import checked_seed
 from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES
 from oware_env.kernels.chance import Words, draw_one, new_streams
@@ -91,6 +91,15 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode, with a seat and an opponent drawn afresh.
+
+        Args:
+            seed: Seeds this and later episodes, the opponent's choices included.
+            options: `{"position": start}` starts this episode from a state or its text.
+
+        Returns:
+            The learner's observation, and its info.
+        """
         position, seed = checked_options(options, "position").get("position"), checked_seed(seed)
         games_seed = self._seed_for_games(seed)
         rng = self._rng.copy() if games_seed is None else new_streams(games_seed, 1)
@@ -107,6 +116,16 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         return self._adopt(episode, rng, seat, self._next_opponents, opponent)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play the learner's action, and the opponent's moves up to the learner's next turn.
+
+        Returns:
+            The observation, the reward, whether the game has ended, False, and the info.
+
+        Raises:
+            ValueError: If the action is outside the action space.
+            IllegalMoveError: If the opponent plays illegally, or the learner does under
+                `on_illegal="raise"`. The game is left as it was.
+        """
         episode = self._episode or self._started("step()")
         words = self._opponents.table[self._opponent, 1:]
         action = action.item() if type(action) is np.int64 else action
@@ -141,9 +160,11 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         return observation, reward, episode.moves == NO_MOVES, False, info
 
     def render(self) -> Any:
+        """The board as text or pixels, or None once it is shown, by `render_mode`."""
         return self._renderer.render(self._started("render()").state)
 
     def close(self) -> None:
+        """Close any window, and the opponents that were given by name."""
         self._renderer.close()
         for opponents in {self._opponents, self._next_opponents}:
             opponents.close()

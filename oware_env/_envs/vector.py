@@ -20,7 +20,7 @@ from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
 from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
-from oware_env._envs.base import GymnasiumForm
+from oware_env._envs.specs import GymnasiumForm
 from oware_env._support.checks import checked_seed, shown, unknown
 from oware_env.kernels.arrays import Flags, Numbers
 
@@ -94,9 +94,11 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
 
     @property
     def states(self) -> States:
+        """The current states, as arrays."""
         return self._games.states()
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Shape (n, pits): True for each of the learners' legal actions."""
         self._games.require_started("action_masks()")
         return self._games.look(self._games.records).masks.view(np.bool_)
 
@@ -107,7 +109,16 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """`options` takes `position` (one for all, or a list or States) and `reset_mask`."""
+        """Start an episode in each environment.
+
+        Args:
+            seed: An integer for the whole batch, or a list with a seed or None for each game.
+            options: `position` is one start for all, or a list or `States` with one each.
+                `reset_mask` has True for each environment to reset, if not all.
+
+        Returns:
+            The learners' observations, and their infos as a dict of arrays.
+        """
         chosen = checked_options(options, "position", "reset_mask")
         rows = self._masked(chosen["reset_mask"]) if "reset_mask" in chosen else None
         seed = seed.item() if isinstance(seed, np.ndarray) and not seed.ndim else seed
@@ -117,6 +128,16 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         return self._observed(result)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Play an action in each game, and the opponents' moves up to the learners' next turns.
+
+        Returns:
+            New arrays of observations, rewards, terminations and truncations, and the infos.
+
+        Raises:
+            ValueError: If an action is outside the action space.
+            IllegalMoveError: If an opponent plays illegally, or a learner does under
+                `on_illegal="raise"`. Every game is left as it was.
+        """
         if self._autoreset == NO_AUTORESET:
             self._require_none_finished()
         result = self._games.step(actions)
@@ -149,6 +170,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
         return tuple(self._renderer.render(state) for state in self.positions)
 
     def close_extras(self, **_kwargs: Any) -> None:
+        """Close any window, and the opponents that were given by name."""
         if hasattr(self, "_games"):  # Gymnasium also closes an environment that failed to build.
             self._renderer.close()
             self._games.opponents.close()

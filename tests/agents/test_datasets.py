@@ -67,10 +67,12 @@ def assert_replays(dataset):
 @pytest.mark.parametrize("flags", [[], ["--mask-in-observation", "--encoding", "planes"]], ids=str)
 def test_each_episode_replays_in_the_recovered_environment_with_true_values(oware, flags):
     players = ["--agent", "engine:30nodes", "--opponent", "noisy:0.5:easy", "--opening-moves", 1]
-    done = oware("dataset", "lab/tiny-v0", "-g", "awari:seeds=1", "--games", 12, *players, *flags)
+    done = oware(
+        "dataset", "lab/tiny-v0", "-g", "awari:pits=4,seeds=1", "--games", 12, *players, *flags
+    )
     assert (done.status, "12 episodes" in done.out) == (0, True)
     dataset = minari.load_dataset("lab/tiny-v0")
-    env, agent = dataset.recover_environment(), make_agent("engine:30nodes", "awari:seeds=1")
+    env, agent = dataset.recover_environment(), make_agent("engine:30nodes", "awari:pits=4,seeds=1")
     seeds = [each["seed"] for each in dataset.storage.get_episode_metadata(range(12))]
     for episode, seed in zip(dataset, seeds, strict=True):
         seen, info = env.reset(seed=int(seed))

@@ -136,7 +136,7 @@ def test_sb3_is_told_of_a_truncation_and_given_the_last_observation():
 
 
 @pytest.mark.filterwarnings("error")
-def test_neither_vec_monitor_nor_evaluate_policy_warns():
+def test_the_batch_is_its_own_monitor():
     class First:
         def predict(self, observations, **_):
             return observations["action_mask"].argmax(1), None
@@ -144,7 +144,9 @@ def test_neither_vec_monitor_nor_evaluate_policy_warns():
     env = make_vec_env(ID, 2, seed=0, mask_in_observation=True)
     plain = evaluate_policy(First(), env, 4, return_episode_rewards=True)
     env.seed(0)
-    assert evaluate_policy(First(), VecMonitor(env), 4, return_episode_rewards=True) == plain
+    with pytest.warns(UserWarning, match="already wrapped with a `Monitor`"):
+        monitored = VecMonitor(env)
+    assert evaluate_policy(First(), monitored, 4, return_episode_rewards=True) == plain
 
 
 def test_the_arena_shows_a_function_planes_and_the_mask():

@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from oware_env._agents import decoding
 from oware_env._agents.agent import can_follow
+from oware_env._agents.sb3 import decoding
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States

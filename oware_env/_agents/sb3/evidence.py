@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._agents import decoding, wrappers
-from oware_env._agents.feed import Feed, Parts, Statistics, is_mask, parts_of
-from oware_env._agents.wrappers import FEED_IT_YOURSELF, LIBRARIES
+from oware_env._agents.sb3 import decoding, wrappers
+from oware_env._agents.sb3.feed import Feed, Parts, Statistics, is_mask, parts_of
+from oware_env._agents.sb3.wrappers import FEED_IT_YOURSELF, LIBRARIES
 from oware_env._core.game import Game, make_game
 from oware_env.kernels.observe import ENCODINGS, layout_of
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from oware_env._agents.evidence import feed_of
 from oware_env._agents.functions import inference
 from oware_env._agents.memory import Memory
+from oware_env._agents.sb3.evidence import feed_of
+from oware_env._agents.sb3.wrappers import LIBRARIES
 from oware_env._agents.view import View
-from oware_env._agents.wrappers import LIBRARIES
 from oware_env._core.game import Game
 
 

@@ -1,0 +1,1 @@
+"""Playing a Stable-Baselines3 model as it was trained."""
