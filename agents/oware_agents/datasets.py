@@ -11,9 +11,8 @@ import gymnasium
 import numpy as np
 
 from oware_agents._solver.solver import has_exact_values
-from oware_agents.arena._play.generators import preserved, seed_all
-from oware_agents.arena._play.players import made_agent
-from oware_agents.arena._results.findings import repeats_warning
+from oware_agents.arena._players import made_agent, preserved_generators, seed_generators
+from oware_agents.arena._results import repeats_warning
 from oware_env import Agent, Game, GameVectorEnv, make_agent, make_game
 from oware_env._support.checks import flag, require, whole_number
 from oware_env._support.plugins import AgentLike
@@ -62,7 +61,7 @@ def make_dataset(
     # The solver knows the quiet limit, and not the repetition rule.
     solvable = has_exact_values(game) and not options["end_on_repetition"]
     with ExitStack() as stack:
-        stack.enter_context(preserved())
+        stack.enter_context(preserved_generators())
         stack.enter_context(using_threads(checked_threads(threads)))
         single = stack.enter_context(gymnasium.make(f"oware_env/{game.name.title()}-v0", **options))
         opponent_name = _stored_opponent(single)
@@ -75,7 +74,7 @@ def make_dataset(
         stack.enter_context(_counting_on_a_stop(writer, dataset_id, games))
         bar = stack.enter_context(Progress(f"playing {games:,} games", games, "games", progress))
 
-        seed_all(seed)
+        seed_generators(seed)
         # Episodes count up from this seed, so nearby values of `seed` would otherwise share them.
         first = int(np.random.default_rng(seed).integers(2**62))
         finished: dict[int, Any] = {}

@@ -14,9 +14,15 @@ import numpy as np
 from oware_agents.arena import load_ladder
 from oware_agents.arena._compare import judge, looks
 from oware_agents.arena._rate import choose_rungs
-from oware_agents.arena._statistics.elo import Performance, fit, relative_to
-from oware_agents.arena._statistics.scores import Z, expected_score, score_interval
-from oware_agents.arena._statistics.seeds import method_margin
+from oware_agents.arena._statistics import (
+    Performance,
+    Z,
+    expected_score,
+    fit,
+    method_half_width,
+    relative_to,
+    score_interval,
+)
 
 # The shares of pairs that the opening decides, one game each, and of other games that are drawn.
 PAIRINGS = {"independent": (0.0, 0.0), "drawish": (0.0, 0.3), "opening decides": (0.6, 0.1)}
@@ -86,7 +92,7 @@ class Simulation:
         """
         own = np.sqrt(training**2 + 1 - shared) * self._random.normal(size=(trials, runs))
         methods = own + np.sqrt(shared) * self._random.normal(size=(trials, 1))
-        return float(np.mean([abs(m.mean()) <= method_margin(m, [Z]) for m in methods]))
+        return float(np.mean([abs(m.mean()) <= method_half_width(m, [Z]) for m in methods]))
 
     def fit_coverage(
         self, elos: Sequence[float], reach: int, anchored: bool, games: int, trials: int

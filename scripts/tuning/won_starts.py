@@ -5,8 +5,8 @@ python scripts/tuning/won_starts.py oware awari kalah
 
 import sys
 
-from oware_agents.arena._scorecard.starts import draw_starts
-from oware_agents.arena._shipped import shipped
+from oware_agents.arena._ladder import shipped
+from oware_agents.arena._starts import draw_starts
 from oware_env import make_game
 
 if __name__ == "__main__":

@@ -1,66 +1,60 @@
-"""Scorecards: several measures of an agent, which no one blind spot can flatter."""
+"""Measuring agents for their scorecards, and taking means over the runs of a method."""
 
-from collections.abc import Collection
-from pathlib import Path
+import copy
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from statistics import fmean
 from typing import Any, Unpack
 
-from oware_agents.arena._ladder import Ladder, resolve_ladder
-from oware_agents.arena._play.lineup import told_apart
-from oware_agents.arena._play.players import Player
-from oware_agents.arena._play.session import Options, Session, pairs_in, usual_opening_moves
-from oware_agents.arena._reports import Reported, markup
-from oware_agents.arena._reports.scorecards import grouping, remarks_on, summary_tables
-from oware_agents.arena._reports.spreadsheet import scorecard_row, write_rows
-from oware_agents.arena._results import scorecard
-from oware_agents.arena._results.scorecard import Scorecard, agents_in
-from oware_agents.arena._scorecard.measures import MEASURES, Examiner, nothing_measured
-from oware_agents.arena._scorecard.methods import Method, methods_in
-from oware_agents.arena._scorecard.summaries import differences, summary
-from oware_env import Game, make_game
+import numpy as np
+
+from oware_agents._players.perfect.agent import Perfect
+from oware_agents._search.history import ends_on_repetition
+from oware_agents._solver.solver import OutOfReachError, reach_of, solves_quickly
+from oware_agents.arena._adversary import Adversary, BestResponseMatch, ask
+from oware_agents.arena._ladder import (
+    Ladder,
+    NoLadderError,
+    load_ladder,
+    no_engine_family,
+    resolve_ladder,
+)
+from oware_agents.arena._match import PlayedBatch, half_points
+from oware_agents.arena._methods import Method, methods_in
+from oware_agents.arena._players import Player, preserved_generators, told_apart
+from oware_agents.arena._rate import Rater
+from oware_agents.arena._results import MatchResult
+from oware_agents.arena._scorecard import SHARES, Benchmark, Difference, Scorecard, grouping
+from oware_agents.arena._session import Options, Session, pairs_in, usual_opening_moves
+from oware_agents.arena._starts import starts_for, table_seeds_for
+from oware_agents.arena._statistics import (
+    Elo,
+    Share,
+    bound_of,
+    clustered_interval,
+    method_half_width,
+)
+from oware_agents.arena._store import records_of
+from oware_env import Batch, Game, Oware, States, make_agent, make_game, records
 from oware_env._support.checks import one_of, whole_number
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import say
-from oware_env._support.seals import write_markup, write_ogn
 from oware_env._support.text import printable
+from oware_env.kernels.arrays import ILLEGAL
+from oware_env.kernels.chance import new_streams
 
 STARTS, BUDGET = 100, 20_000
 _MOST_BUDGET, _MOST_STARTS = 10**7, 10**5
 
+MEASURES = ("ratings", "conversion", "exploited")
+_TRIAL_POSITIONS = 200
 
-class Benchmark(Reported, scorecard.Benchmark):
-    """What `benchmark` and `exploit` return."""
-
-    def to_markdown(self) -> str:
-        return markup.markdown(summary_tables(self), self._notes())
-
-    def to_latex(self) -> str:
-        """The same tables for LaTeX. They need the package booktabs. The notes are comments."""
-        return markup.latex(summary_tables(self), self._notes())
-
-    def write_exploits(self, path: PathLike) -> None:
-        """The games that the adversary found, as OGN."""
-        games = (game for each in self._agents() for game in each.exploits)
-        write_ogn(Path(path), "exploits", games)
-
-    def write_csv(self, path: PathLike) -> None:
-        """A row for each agent: every run and checkpoint."""
-        rows = [scorecard_row(card.name, a) for card in self.scorecards for a in agents_in(card)]
-        write_rows(Path(path), rows)
-
-    def _write_tables(self, folder: Path) -> None:
-        super()._write_tables(folder)
-        write_markup(folder / "scorecards.md", "markdown", self.to_markdown())
-        write_markup(folder / "scorecards.tex", "latex", self.to_latex())
-        self.write_csv(folder / "scorecards.csv")
-        if "budget" in self.settings:
-            self.write_exploits(folder / "exploits.ogn")
-
-    def _notes(self) -> list[str]:
-        return [*(f"Warning: {warning}" for warning in self.warnings), *remarks_on(self)]
-
-    def _agents(self) -> list[Scorecard]:
-        return [each for card in self.scorecards for each in agents_in(card)]
+Figures = dict[str, Any]  # Fields of a Scorecard.
 
 
 def benchmark(
@@ -163,4 +157,265 @@ def _players(session: Session, method: str | None, runs: list[Any]) -> list[dict
     return [
         {steps: session.player(agent, name(agent, number, steps)) for steps, agent in run.items()}
         for number, run in enumerate(runs, 1)
+    ]
+
+
+class Examiner:
+    """Made before the session starts, since it adds players and `settings`."""
+
+    def __init__(
+        self,
+        session: Session,
+        measures: Collection[str],
+        ladder: Ladder | None,
+        pairs: int,
+        searched_pairs: int,
+        budget: int,
+    ) -> None:
+        self.settings: dict[str, Any] = {"measures": [m for m in MEASURES if m in measures]}
+        self.results: list[MatchResult] = []
+        self._session, self._game = session, session.game
+        self._ready: dict[str, Callable[[Player], Figures]] = {}
+        self._left_out: dict[str, str] = {}
+        setups = {
+            "ratings": lambda: self._set_up_ratings(ladder, pairs),
+            "conversion": self._set_up_conversion,
+            "exploited": lambda: self._set_up_hunt(searched_pairs, budget),
+        }
+        for measure in self.settings["measures"]:
+            try:
+                self._ready[measure] = setups[measure]()
+            except (OutOfReachError, NoLadderError) as error:
+                self._left_out[measure] = str(error)
+        if not self._ready:
+            raise nothing_measured(self._left_out)
+
+    def examine(self, player: Player, steps: int | None) -> Scorecard:
+        figures: Figures = {}
+        left_out = dict(self._left_out)
+        for measure, take in self._ready.items():
+            try:
+                figures |= take(player)
+            except OutOfReachError as error:
+                left_out[measure] = str(error)
+        if "conversion" in figures and figures["mistakes"] is None:
+            left_out["mistakes"] = f"no choice of {player.name} mattered"
+        return Scorecard(player.name, **figures, left_out=left_out, steps=steps)
+
+    def _set_up_ratings(self, ladder: Ladder | None, pairs: int) -> Callable[[Player], Figures]:
+        ladder = ladder or load_ladder(self._game, wide=True)
+        rater = Rater(self._session, ladder, pairs)
+        self.settings |= {"ladder": ladder.edition, "games": 2 * pairs}
+        if reason := no_engine_family(self._game):
+            self._left_out["engine"] = reason
+
+        def take(player: Player) -> Figures:
+            rating = rater.rate(player, self.settings, player.name)
+            self.results += rating.results
+            endings = sum((Counter(result.endings) for result in rating.results), Counter[str]())
+            return {
+                "ratings": {"overall": Elo(rating.elo, rating.interval)} | rating.families,
+                "misfit": rating.misfit,
+                "endings": {way: count / (2 * pairs) for way, count in endings.most_common()},
+            }
+
+        return take
+
+    def _set_up_conversion(self) -> Callable[[Player], Figures]:
+        session, starts = self._session, self._won_starts()
+        perfect = self._perfect
+        defender = session.player(perfect, "perfect")
+
+        def take(player: Player) -> Figures:
+            match = session.match(player, defender, "convert", starts=starts, owner=player.name)
+            result, batches = session.play_whole(match, len(starts) // 2)
+            self.results.append(result)
+            games = self._records(result, batches)
+            return {
+                "conversion": _share(_points(batches) == 2),
+                "mistakes": _mistakes(games, perfect),
+            }
+
+        return take
+
+    def _set_up_hunt(self, pairs: int, budget: int) -> Callable[[Player], Figures]:
+        session = self._session
+        if ends_on_repetition(self._game):
+            raise OutOfReachError("the adversary does not follow the repetition rule")
+        starts = None if _hunts_from_openings(self._game) else self._won_starts()
+        pairs = pairs if starts is None else min(pairs, len(starts) // 2)
+        usual = make_agent("positional:2", self._game) if starts is None else self._perfect
+        adversary = session.player(Adversary(usual))
+        self.settings |= {"starts": 2 * pairs, "budget": budget}
+        self.settings["searched_from"] = "openings" if starts is None else "won starts"
+
+        def take(player: Player) -> Figures:
+            if player.agent.remembers:
+                raise OutOfReachError(f"{player.name} keeps memory, which a search cannot branch")
+            if player.agent.clocked:
+                raise OutOfReachError(
+                    f"{player.name} thinks under a clock, and so need not answer alike twice"
+                )
+            player = copy.copy(player)
+            player.seeds_each_move = True  # The search and the game ask in different batches.
+            if not _answers_alike(player):
+                raise OutOfReachError(
+                    f"{player.name} does not answer alike twice: let it draw from view.random"
+                )
+            terms = {"starts": starts, "budget": budget, "owner": player.name}
+            match = session.match(player, adversary, "exploit", BestResponseMatch, **terms)
+            result, batches = session.play_whole(match, pairs)
+            self.results.append(result)
+            beaten = _points(batches) < (1 if starts is None else 2)
+            games = self._records(result, batches)
+            found = [(games[n], n % 2) for n in np.flatnonzero(beaten).tolist()]
+            return {
+                "exploited": _share(beaten, paired=starts is None),
+                "exploits": tuple(records.dumps([game]) for game, _ in found),
+                "repeatable": sum(_repeats(player, game, seat) for game, seat in found),
+            }
+
+        return take
+
+    @functools.cached_property
+    def _perfect(self) -> Perfect:
+        return Perfect(self._game, table_seeds=table_seeds_for(self._game))
+
+    def _won_starts(self) -> States:
+        reach_of(self._game, None)  # Raises if the game has no exact values.
+        starts = starts_for(self._game)
+        self.settings["won_starts"] = starts.edition
+        return starts.states
+
+    def _records(self, result: MatchResult, batches: list[PlayedBatch]) -> list[records.Record]:
+        names = [result.agent, result.opponent]
+        return [game for batch in batches for game in records_of(self.settings, names, batch)]
+
+
+def nothing_measured(left_out: dict[str, str]) -> ValueError:
+    if list(left_out) == ["exploited"]:
+        return ValueError(f"cannot search for exploits: {left_out['exploited']}")
+    reasons = "; ".join(f"for {measure}, {why}" for measure, why in left_out.items())
+    return ValueError(f"nothing can be measured: {reasons}")
+
+
+def _hunts_from_openings(game: Game) -> bool:
+    """Oware's solved positions are only endgames, so its adversary must win a whole game."""
+    return isinstance(game, Oware) and not solves_quickly(game)
+
+
+def _points(batches: list[PlayedBatch]) -> Any:
+    return np.concatenate([half_points(batch.games) for batch in batches])
+
+
+def _share(hits: Any, paired: bool = False) -> Share:
+    clusters = hits.reshape(-1, 2 if paired else 1)
+    trials = np.full(len(clusters), clusters.shape[1])
+    return Share(float(hits.mean()), clustered_interval(clusters.sum(1), trials), len(hits))
+
+
+def _own_moves(game: records.Record, seat: int) -> tuple[States, Any]:
+    """The positions in which that seat chose a move, and the moves. A forfeit is ILLEGAL."""
+    opening, moves = int(game.tags["OpeningMoves"]), [*game.moves, ILLEGAL]
+    states = States(game.states()[opening:], game.game)
+    own = (states.turns == seat) & ~states.over
+    return states[own], np.array(moves[opening:])[own]
+
+
+def _mistakes(games: list[records.Record], perfect: Perfect) -> Share | None:
+    states, moves = zip(*(_own_moves(game, n % 2) for n, game in enumerate(games)), strict=True)
+    values, actions = perfect.exact_values(States.concatenate(states)), np.concatenate(moves)
+    played = np.where(actions == ILLEGAL, -1, values[np.arange(len(values)), actions])
+    best, worst = np.nanmax(values, 1), np.minimum(np.nanmin(values, 1), played)
+    which = np.repeat(np.arange(len(games)), list(map(len, states)))
+    choices, errors = (np.bincount(which, value < best, len(games)) for value in (worst, played))
+    if not (total := int(choices.sum())):
+        return None
+    return Share(float(errors.sum() / total), clustered_interval(errors, choices), total)
+
+
+def _answers_alike(player: Player) -> bool:
+    """Whether the same chance gives the same moves, in some positions of random play."""
+    batch = Batch(player.agent.game, _TRIAL_POSITIONS, opening_moves=6)
+    batch.reset(seed=0)
+    with preserved_generators():
+        one, other = (ask(player, batch.states, new_streams(0, len(batch))) for _ in range(2))
+    return bool((one == other).all())
+
+
+def _repeats(player: Player, game: records.Record, seat: int) -> bool:
+    states, actions = _own_moves(game, seat)
+    with preserved_generators():
+        return bool(
+            (ask(player, states, new_streams(len(game.moves), len(states))) == actions).all()
+        )
+
+
+def summary(name: str, runs: Sequence[Sequence[Scorecard]]) -> Scorecard:
+    """A method's card, from each run's checkpoints in order."""
+    by_steps = [{card.steps: card for card in run} for run in runs]
+    shared = [n for n in by_steps[0] if n is not None and all(n in run for run in by_steps)]
+    points = (_mean(name, [run[n] for run in by_steps]) for n in shared if len(shared) > 1)
+    finals = [replace(run[-1], curve=tuple(run) if len(run) > 1 else ()) for run in runs]
+    return replace(_mean(name, finals), name=name, curve=tuple(replace(p, runs=()) for p in points))
+
+
+def differences(cards: Sequence[Scorecard]) -> Iterator[Difference]:
+    for first, second in itertools.combinations(cards, 2):
+        for measure in ("overall", *SHARES) if first.runs or second.runs else ():
+            one, other = _centred(first, measure), _centred(second, measure)
+            if one and other:
+                gap, margin = one[0] - other[0], math.hypot(one[1], other[1])
+                most = 1.0 if measure in SHARES else math.inf
+                interval = max(gap - margin, -most), min(gap + margin, most)
+                yield Difference(first.name, second.name, measure, gap, interval)
+
+
+def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
+    """A figure and its longer margin, if both ends are known."""
+    figure: Any = card.figure(measure)
+    if figure is None or None in figure.interval:
+        return None
+    unit = "score" if measure in SHARES else "elo"
+    value, ends = getattr(figure, unit), figure.interval
+    if runs := [run.figure(measure) for run in card.runs]:
+        _, ends = _spanned([getattr(r, unit) for r in runs], [r.interval for r in runs if r])
+    return value, max(abs(end - value) for end in ends)
+
+
+def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
+    """A figure that one run lacks, the method lacks too."""
+    if len(cards) == 1:
+        return cards[0]
+    figures: dict[str, Any] = {}
+    if len(rated := [card.ratings for card in cards if card.ratings]) == len(cards):
+        figures["ratings"] = {key: _mean_elo([each[key] for each in rated]) for key in rated[0]}
+        endings = [card.endings or {} for card in cards]
+        ways = dict.fromkeys(itertools.chain(*endings))
+        figures["endings"] = {way: fmean(each.get(way, 0) for each in endings) for way in ways}
+    for measure in SHARES:
+        if all(shares := [getattr(card, measure) for card in cards]):
+            figures[measure] = _mean_share(shares)
+    left_out = {measure: why for card in cards for measure, why in card.left_out.items()}
+    steps = cards[0].steps if len({card.steps for card in cards}) == 1 else None
+    return Scorecard(name, **figures, left_out=left_out, steps=steps, runs=tuple(cards))
+
+
+def _mean_elo(ratings: list[Elo]) -> Elo:
+    """Where one run has only a bound, the mean has only that end."""
+    mean, (low, high) = _spanned([r.elo for r in ratings], [r.interval for r in ratings])
+    return Elo(bound_of((low, high)) if None in (low, high) else mean, (low, high))
+
+
+def _mean_share(shares: list[Share]) -> Share:
+    mean, (low, high) = _spanned([s.score for s in shares], [s.interval for s in shares])
+    return Share(mean, (max(low, 0.0), min(high, 1.0)), sum(share.trials for share in shares))
+
+
+def _spanned(values: list[float], intervals: list[Any]) -> tuple[float, list[Any]]:
+    """The mean of some runs, and the ends of its interval before any clipping."""
+    mean = fmean(values)
+    return mean, [
+        None if None in ends else mean + sign * method_half_width(values, np.subtract(ends, values))
+        for sign, ends in zip((-1, 1), zip(*intervals, strict=True), strict=True)
     ]

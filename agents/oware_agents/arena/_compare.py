@@ -2,29 +2,70 @@
 
 import math
 from collections.abc import Iterator
-from typing import Unpack
+from dataclasses import dataclass
+from typing import Any, Literal, Unpack
 
-from oware_agents.arena._play.lineup import told_apart
-from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
-from oware_agents.arena._reports import Reported
-from oware_agents.arena._results import findings
-from oware_agents.arena._results.findings import Verdict
-from oware_agents.arena._statistics.scores import (
-    PairCounts,
-    elo_lead,
-    expected_score,
-    running_interval,
-)
+from oware_agents.arena._players import told_apart
+from oware_agents.arena._plots import GREY, Figure, interval_plot, plot_label
+from oware_agents.arena._results import Findings, detail_tables, openings_remark, score_cells
+from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._statistics import PairCounts, elo_lead, expected_score, running_interval
+from oware_agents.arena._text import Page, Table, span
 from oware_env import Game
 from oware_env._support.checks import real_number
 from oware_env._support.plugins import AgentLike
+
+Verdict = Literal["first", "second", "even", "undecided"]
+
 
 _FIRST_LOOK = 10
 _GROWTH = 1.15
 
 
-class Comparison(Reported, findings.Comparison):
-    """What `compare` returns."""
+@dataclass(frozen=True)
+class Comparison(Findings):
+    """`results` has one entry, seen by the first agent.
+
+    That entry's own interval is the one for a fixed number of games. Quote the intervals here,
+    which allow for having stopped early.
+    """
+
+    verdict: Verdict
+    """Who is stronger; "even" if they are within the margin; "undecided" if the games ran out."""
+    interval: tuple[float, float]
+    """For the first agent's score, at a confidence of 1 - `error_rate`."""
+    elo_interval: tuple[float | None, float | None]
+    """The same, as the first agent's lead. None is an end that the games do not bound."""
+
+    @property
+    def stronger(self) -> str | None:
+        """The name of the stronger agent, if the test found one."""
+        return self.settings[self.verdict] if self.verdict in ("first", "second") else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"stronger": self.stronger}
+
+    def _page(self) -> Page:
+        (result,), settings = self.results, self.settings
+        finding = {
+            "first": "{first} is stronger than {second}",
+            "second": "{second} is stronger than {first}",
+            "even": "{first} and {second} are within {margin:g} Elo of each other",
+            "undecided": "{first} and {second} could not be told apart",
+        }[self.verdict].format_map(settings)
+        remarks = ["The games ran out: allow more to decide."] * (self.verdict == "undecided")
+        remarks += [
+            f"The test errs at most {100 * settings['error_rate']:g}% of the time.",
+            openings_remark(self),
+        ]
+        level = f"{100 - 100 * settings['error_rate']:g}% interval"
+        header = "Agent", "Wins", "Draws", "Losses", "Score", level, "Lead in Elo"
+        row = [result.agent, *score_cells(result, self.interval), span(self.elo_interval, "+z,.0f")]
+        tables = [Table("Scores", header, [row]), *detail_tables(self.results)]
+        return Page(f"{finding} at {settings['game']} ({result.games:,} games)", remarks, tables)
+
+    def _plots(self) -> dict[str, Figure]:
+        return {"comparison": comparison_plot(self)}
 
 
 def compare(
@@ -77,3 +118,13 @@ def judge(
         return "second", interval
     even = expected_score(-margin) < low and high < expected_score(margin)
     return "even" if even else "undecided", interval
+
+
+def comparison_plot(comparison: Comparison) -> Figure:
+    (result,), margin = comparison.results, comparison.settings["margin"]
+    rows = [(result.agent, result.score, comparison.interval)]
+    figure, axes = interval_plot(rows, f"Score against {plot_label(result.opponent)}")
+    axes.axvspan(expected_score(-margin), expected_score(margin), color=GREY, alpha=0.2)
+    axes.axvline(0.5, color=GREY, linewidth=0.8)
+    axes.set_xlabel(f"Score (shaded: within {margin:g} Elo of even)")
+    return figure

@@ -1,17 +1,36 @@
 """One agent against a list of opponents."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Unpack
 
-from oware_agents.arena._play.lineup import Lineup, line_up
-from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
-from oware_agents.arena._reports import Reported
-from oware_agents.arena._results import findings
+from oware_agents.arena._results import (
+    Findings,
+    MatchResult,
+    SeatResult,
+    detail_tables,
+    openings_remark,
+    score_cells,
+)
+from oware_agents.arena._session import OPENING_MOVES, Lineup, Options, Session, line_up, pairs_in
+from oware_agents.arena._text import Page, Table
 from oware_env import Game
 from oware_env._support.plugins import AgentLike
 
 
-class Evaluation(Reported, findings.Evaluation):
-    """What `evaluate` returns."""
+@dataclass(frozen=True)
+class Evaluation(Findings):
+    """`results` has an entry for each opponent, in order."""
+
+    def _page(self) -> Page:
+        headline = "{agent} at {game}, {games:,} games against each opponent".format_map(
+            self.settings
+        )
+        return Page(
+            headline,
+            [openings_remark(self)],
+            [_score_table(self.results), *detail_tables(self.results)],
+        )
 
 
 def evaluate(
@@ -38,3 +57,20 @@ def evaluate(
         settings = session.start("evaluate", agent=player.name, opponents=names, games=2 * pairs)
         matches = [session.match(player, other, other.name) for other in others]
         return Evaluation(settings, tuple(session.play(dict.fromkeys(matches, pairs))))
+
+
+def _score_table(results: Sequence[MatchResult]) -> Table:
+    header = "Opponent", "Wins", "Draws", "Losses", "Score", "95% interval", "As first", "As second"
+    rows = [
+        [
+            result.opponent,
+            *score_cells(result, result.interval),
+            *(_seat(seat, brief=result.games >= 20_000) for seat in result.seats),
+        ]
+        for result in results
+    ]
+    return Table("Scores", header, rows)
+
+
+def _seat(seat: SeatResult, brief: bool) -> str:
+    return f"{seat.score:.3f}" if brief else f"{seat.wins}-{seat.draws}-{seat.losses}"

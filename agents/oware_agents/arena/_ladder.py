@@ -1,47 +1,230 @@
-"""Ladders: playing the matches behind one, and the files that hold them."""
+"""A ladder, the rated rungs that define a game's Elo scale: building, reading and showing one."""
 
 import dataclasses
+import hashlib
 import itertools
 import json
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
+from oware_agents._players.engine.memory import has_weights
 from oware_agents._players.minimax import MAX_DEPTH
-from oware_agents.arena._play.calibration import calibrate, chains_of
-from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
-from oware_agents.arena._reports import Printed
-from oware_agents.arena._results import ladder
-from oware_agents.arena._results.estimates import bound_of, without_bounds
-from oware_agents.arena._results.ladder import (
-    FORMAT,
-    VERSION,
-    LadderMatch,
-    Rung,
-    by_depth,
-    pairings,
+from oware_agents._solver.solver import solves_quickly
+from oware_agents.arena._players import Player, depth_in
+from oware_agents.arena._plots import (
+    ORANGE,
+    POINT_STYLE,
+    bound_suffix,
+    error_bars,
+    new_figure,
+    plot_label,
+    png,
 )
-from oware_agents.arena._results.rungs import depth_in, is_rung
-from oware_agents.arena._shipped import shipped
-from oware_agents.arena._statistics.elo import fit, relative_to
+from oware_agents.arena._results import MatchResult
+from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._statistics import (
+    Floats,
+    Pairing,
+    Z,
+    bound_of,
+    fit,
+    mean_score,
+    relative_to,
+    without_bounds,
+)
+from oware_agents.arena._text import Page, Printed, Table, opening_text, span
 from oware_env import Game, make_game
 from oware_env._support.checks import flag, shown, whole_number
 from oware_env._support.files import PathLike, write_whole
 from oware_env._support.formats import check_version
+from oware_env._support.seals import blank_seal
+
+if TYPE_CHECKING:
+    from oware_agents.arena._rate import Rating
+
+FORMAT = "oware-ladder"
+VERSION = 2  # Of a wide ladder. A minimax ladder is written as version 1.
+
+FAMILIES = ("minimax", "positional", "engine")
+
+_RUNG = re.compile(
+    r"random|perfect|(?:noisy:0\.\d\d?:)?(?:(minimax|positional):\d\d?|(engine):\d{1,7}nodes)",
+    re.ASCII,
+)
+
+Chain = dict[str, float]  # Rungs from weak to strong, each with the minimax depth that costs alike.
+
+_REACH = 2  # Each rung plays this many of the rungs below it.
+_LAST_CHEAP_DEPTH = 8
+_THINNING = 0.65  # A depth costs twice the one before, so deep matches get fewer games.
+_WIDE_THINNING = 2  # A wide ladder has some nine times the matches, so it thins out sooner.
+_CROSSINGS = 2
+_WIDEST_CROSSING = 400  # Elo. A more lopsided match says little.
+_NOISE = 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05
+_NODES = 1, 30, 100, 200, 300, 500, 1000, 2000, 3000, 5000, 10_000, 30_000, 100_000
 
 
 class NoLadderError(ValueError):
     """None is shipped for these rules."""
 
 
-class Ladder(Printed, ladder.Ladder):
+@dataclass(frozen=True)
+class Rung:
+    """A rated agent. `depth` is the minimax depth that it plays like, None if off the ladder."""
+
+    name: str
+    depth: float | None
+    elo: float
+    interval: tuple[float | None, float | None]
+    """95%, for the distance from `random`. After a clean sweep one end is None."""
+
+
+@dataclass(frozen=True)
+class LadderMatch:
+    agent: str
+    opponent: str
+    wins: int
+    draws: int
+    losses: int
+    pairs: tuple[int, ...]
+
+    @classmethod
+    def of(cls, result: MatchResult) -> Self:
+        return cls(*(getattr(result, field.name) for field in dataclasses.fields(cls)))
+
+
+@dataclass(frozen=True)
+class Ladder(Printed):
     """`rungs` begin with `random`; `agents` were rated against them afterwards."""
+
+    settings: dict[str, Any]
+    rungs: tuple[Rung, ...]
+    matches: tuple[LadderMatch, ...]
+    agents: tuple[Rung, ...] = ()
+    ratings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    """For each of `agents`, the settings, the matches and any warnings of its rating."""
+
+    @property
+    def game(self) -> Game:
+        return make_game(self.settings["game"])
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it holds the positional and engine families beside the minimax depths."""
+        return bool(self.settings.get("wide"))
+
+    @property
+    def edition(self) -> str:
+        """The name to cite. It changes with the rungs, and not when agents are added."""
+        scale = [self.settings["opening_moves"], [(rung.name, rung.elo) for rung in self.rungs]]
+        digest = hashlib.sha256(json.dumps(scale).encode()).hexdigest()[:6]
+        return f"{self.game}{'-wide' * self.is_wide}-{digest}"
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those that the ratings of `agents` came with."""
+        kept = ((name, rating.get("warnings", ())) for name, rating in self.ratings.items())
+        return [
+            f"when {name} was rated, {warning}" for name, warnings in kept for warning in warnings
+        ]
+
+    def depth_of(self, elo: float) -> float | None:
+        """The depth that plays at `elo`, with `random` as 0. None beyond either end."""
+        # Where a rung is no stronger than a shallower one, the shallower one answers.
+        elos = np.maximum.accumulate([rung.elo for rung in by_depth(self)])
+        if not elos[0] <= elo <= elos[-1]:
+            return None
+        above = max(int(np.searchsorted(elos, elo)), 1)
+        return float(np.interp(elo, elos[above - 1 : above + 1], [above - 1, above]))
+
+    def with_rating(self, rating: "Rating") -> Self:
+        """This ladder with the rated agent added, or replaced. The rungs do not move."""
+        name = rating.settings["agent"]
+        if rating.settings["ladder"] != self.edition:
+            raise ValueError(f"{name} was rated on {rating.settings['ladder']}, not {self.edition}")
+        if name in [rung.name for rung in self.rungs]:
+            raise ValueError(f"{name} is already a rung of the ladder")
+        low, high = (None if end is None else round(end, 1) for end in rating.anchored_interval)
+        depth = None if rating.depth is None else round(rating.depth, 2)
+        agents = [agent for agent in self.agents if agent.name != name]
+        elo = bound_of((low, high)) if None in (low, high) else round(rating.elo, 1)
+        agents.append(Rung(name, depth, elo, (low, high)))
+        matches = [dataclasses.asdict(LadderMatch.of(result)) for result in rating.results]
+        doubts = {"warnings": rating.warnings} if rating.warnings else {}
+        evidence = json.loads(
+            json.dumps({"settings": rating.settings, "matches": matches} | doubts)
+        )
+        ranked = tuple(sorted(agents, key=lambda agent: agent.elo))
+        return dataclasses.replace(self, agents=ranked, ratings=self.ratings | {name: evidence})
+
+    def with_agents_of(self, other: "Ladder") -> Self:
+        """This ladder with the agents that were added to another of the same edition."""
+        by_name = {agent.name: agent for agent in (*self.agents, *other.agents)}
+        ranked = tuple(sorted(by_name.values(), key=lambda agent: agent.elo))
+        return dataclasses.replace(self, agents=ranked, ratings=self.ratings | other.ratings)
+
+    def to_dict(self) -> dict[str, Any]:
+        head = {
+            "format": FORMAT,
+            "version": VERSION if self.is_wide else 1,
+            "edition": self.edition,
+        }
+        whole = head | dataclasses.asdict(self)
+        return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
     def save(self, path: PathLike) -> None:
         """Write the ladder as JSON, for `load_ladder`."""
         entries = (f" {json.dumps(key)}: {_by_line(part)}" for key, part in self.to_dict().items())
         write_whole(Path(path), ("{\n" + ",\n".join(entries) + "\n}\n").encode())
+
+    def _page(self) -> Page:
+        tables = [_rated_table("Rung", self.rungs[1:], self) if self.is_wide else _steps(self)]
+        tables += [_rated_table("Agent", self.agents, self)] * bool(self.agents)
+        games = sum(2 * sum(match.pairs) for match in self.matches)
+        start = opening_text(self.settings["opening_moves"])
+        headline = f"Ladder {self.edition}: {games:,} games from {start}"
+        return Page(headline, engine_remarks(self.game) if self.is_wide else [], tables)
+
+
+def by_depth(ladder: Ladder) -> list[Rung]:
+    """`random` and the minimax depths, in order."""
+    plain = (rung for rung in ladder.rungs if depth_in(rung.name) is not None)
+    return sorted(plain, key=lambda rung: depth_in(rung.name) or 0)
+
+
+def half_width_of(ladder: Ladder, weights: Floats) -> float:
+    """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""
+    names = [rung.name for rung in ladder.rungs]
+    _, covariance = fit(len(names), pairings(names, ladder.matches))
+    return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
+
+
+def pairings(names: list[str], matches: Sequence[LadderMatch | MatchResult]) -> list[Pairing]:
+    return [(names.index(m.agent), names.index(m.opponent), m.pairs) for m in matches]
+
+
+def is_rung(name: str) -> bool:
+    return bool(_RUNG.fullmatch(name))
+
+
+def family_of(rung: str) -> str | None:
+    """A noisy rung has its agent's family, `random` is minimax at depth 0, `perfect` has none."""
+    found = _RUNG.fullmatch("minimax:0" if rung == "random" else rung)
+    return found and (found[1] or found[2])
+
+
+def no_engine_family(game: Game | str) -> str | None:
+    """Why the engine's rungs are not a family of their own in this game, if they are not."""
+    game = make_game(game)
+    if has_weights(game.rules):
+        return None
+    return f"it has no weights for {game.pits} pits, and plays by the positional score"
 
 
 def build_ladder(
@@ -81,6 +264,81 @@ def build_ladder(
 def _with_depth(rung: Rung, scale: Ladder) -> Rung:
     depth = scale.depth_of(rung.elo) if (own := depth_in(rung.name)) is None else float(own)
     return dataclasses.replace(rung, depth=depth and round(depth, 2))
+
+
+def chains_of(game: Game, depth: int, wide: bool) -> list[Chain]:
+    """A chain for each family. On a wide ladder, the engine's goes as far as `depth` allows."""
+    minimax: Chain = {f"minimax:{d}": d for d in range(1, depth + 1)}
+    if not wide:
+        return [{"random": 0} | minimax]
+    positional = {f"positional:{d}": d + 1 for d in range(1, min(max(depth - 2, 1), 20) + 1)}
+    engine = {f"engine:{n}nodes": max(math.log2(n) - 1, 5) for n in _NODES if n < 2 ** (depth + 3)}
+    chains = [
+        _noisy("minimax:1", (0.6, 0.3))
+        | {"minimax:1": 1}
+        | _noisy("minimax:2", (0.2, 0.1, 0.05))
+        | minimax,
+        _noisy("positional:2", (0.8, 0.6, 0.4))
+        | {"positional:1": 2}
+        | _noisy("positional:2", (0.2, 0.1, 0.05))
+        | positional,
+        _noisy("engine:1nodes", _NOISE, 5)
+        | engine
+        | ({"perfect": 12} if solves_quickly(game) else {}),
+    ]
+    return [{"random": 0} | {n: cost + _WIDE_THINNING for n, cost in c.items()} for c in chains]
+
+
+def calibrate(
+    session: Session, players: Mapping[str, Player], chains: list[Chain], pairs: int
+) -> list[LadderMatch]:
+    """Play up each chain, and then across: each rung meets the nearest of every other family.
+
+    Chains that have met only at `random` drift apart, so the nearest are looked for twice.
+    """
+    costs = {name: cost for chain in chains for name, cost in chain.items()}
+    played: dict[frozenset[str], LadderMatch] = {}
+
+    def play(meetings: Iterable[tuple[str, str]]) -> None:
+        wanted = {}
+        for names, (one, other) in {frozenset(each): each for each in meetings}.items():
+            if names not in played:
+                match = session.match(players[one], players[other], f"ladder: {one} v {other}")
+                share = _THINNING ** max(
+                    costs[one] - _LAST_CHEAP_DEPTH, costs[other] - _LAST_CHEAP_DEPTH, 0
+                )
+                wanted[match] = max(round(pairs * share), 1)
+        for result in session.play(wanted):
+            played[frozenset((result.agent, result.opponent))] = LadderMatch.of(result)
+
+    play(
+        (name, lower)
+        for chain in map(list, chains)
+        for rung, name in enumerate(chain)
+        for lower in chain[max(rung - _REACH, 0) : rung]
+    )
+    for _ in range(_CROSSINGS * (len(chains) > 1)):
+        fitted, _ = fit(len(costs), pairings(list(costs), list(played.values())))
+        # Whole points, so that the last bits of a fit cannot choose the matches.
+        play(_crossings(chains, dict(zip(costs, np.round(fitted), strict=True))))
+    return list(played.values())
+
+
+def _crossings(chains: list[Chain], elos: dict[str, float]) -> Iterable[tuple[str, str]]:
+    for chain in chains:
+        for name in (name for name in elos if name not in chain):
+            nearest = min(chain, key=lambda other: abs(elos[other] - elos[name]))
+            if abs(elos[nearest] - elos[name]) < _WIDEST_CROSSING:
+                yield name, nearest
+
+
+def _noisy(agent: str, shares: Iterable[float], cost: float = 0) -> Chain:
+    return {f"noisy:{share}:{agent}": cost for share in shares}
+
+
+def shipped(folder: str, game: Game, suffix: str = "") -> Path:
+    """The file for exactly these rules, which need not exist. Windows allows no colon in a name."""
+    return Path(__file__).with_name(folder) / f"{re.sub('[:,=]', '-', str(game))}{suffix}.json"
 
 
 def load_ladder(
@@ -184,3 +442,61 @@ def _by_line(part: Any) -> str:
         lines = (f"  {json.dumps(key)}: {json.dumps(entry)}" for key, entry in part.items())
         return "{\n" + ",\n".join(lines) + "\n }"
     return json.dumps(part)
+
+
+def _steps(ladder: Ladder) -> Table:
+    scores = {(match.agent, match.opponent): mean_score(match.pairs) for match in ladder.matches}
+    rows = [[ladder.rungs[0].name, "0", "", "", ""]]
+    for index, rung in enumerate(ladder.rungs[1:], 1):
+        below, weights = ladder.rungs[index - 1], np.zeros(len(ladder.rungs))
+        weights[index - 1 : index + 1] = -1, 1
+        step = f"{rung.elo - below.elo:+.0f} ± {half_width_of(ladder, weights):.0f}"
+        rows.append([*_rated(rung), step, f"{scores[rung.name, below.name]:.3f}"])
+    return Table("Rungs", ("Rung", "Elo", "95% interval", "Step", "Score on rung below"), rows)
+
+
+def engine_remarks(game: Game | str) -> list[str]:
+    reason = no_engine_family(game)
+    return [f"There is no rating against the engine: {reason}."] if reason else []
+
+
+def _rated_table(kind: str, rated: Sequence[Rung], ladder: Ladder) -> Table:
+    rows = [[*_rated(each), _like_depth(each, ladder)] for each in rated]
+    return Table(f"{kind}s", (kind, "Elo", "95% interval", "Like depth"), rows)
+
+
+def _rated(rung: Rung) -> list[str]:
+    return [
+        rung.name,
+        "-" if None in rung.interval else f"{rung.elo:z,.0f}",
+        span(rung.interval, "z,.0f"),
+    ]
+
+
+def _like_depth(agent: Rung, ladder: Ladder) -> str:
+    if None in agent.interval:  # After a clean sweep, its `elo` is only a bound.
+        return "-"
+    beyond = f"over {len(by_depth(ladder)) - 1}" if agent.elo > 0 else "under 0"
+    return beyond if agent.depth is None else f"{agent.depth:.1f}"
+
+
+def ladder_png(ladders: Sequence[Ladder]) -> bytes:
+    """The ladders side by side, each on its own scale, with its added agents in the margin."""
+    figure, panels = new_figure(max(6.5, 4 * len(ladders)), 4, len(ladders))
+    for axes, ladder in zip(panels, ladders, strict=True):
+        depths, elos = range(len(by_depth(ladder))), [rung.elo for rung in by_depth(ladder)]
+        errors = error_bars(elos, [rung.interval for rung in by_depth(ladder)])
+        axes.errorbar(depths, elos, errors, **POINT_STYLE | {"fmt": "o-", "markersize": 3})
+        others = [r for r in ladder.rungs if depth_in(r.name) is None and "noisy" not in r.name]
+        top = 1.06 * max(rung.elo for rung in ladder.rungs + ladder.agents)
+        end, height = len(depths) - 0.5, np.inf
+        for agent in sorted([*others, *ladder.agents], key=lambda agent: -agent.elo):
+            height = min(agent.elo, height - 0.045 * top)  # Labels give way to those above.
+            line = [-0.5, end, end + 0.7], [agent.elo, agent.elo, height]
+            axes.plot(*line, color=ORANGE, linewidth=0.7, clip_on=False, zorder=1)
+            text = plot_label(agent.name) + bound_suffix(agent.interval)
+            axes.text(end + 0.9, height, text, va="center", size=8, color=ORANGE)
+        axes.set(title=str(ladder.game).capitalize(), xlim=(-0.5, end))
+        axes.set(xticks=depths[::2], xlabel="Minimax depth (0 is random)")
+    panels[0].set_ylabel("Elo")
+    return png(figure, blank_seal("plot"))

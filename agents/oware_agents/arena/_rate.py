@@ -2,32 +2,153 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 import numpy as np
 
-from oware_agents.arena._ladder import Ladder, resolve_ladder
-from oware_agents.arena._play.players import Player
-from oware_agents.arena._play.session import Options, Session, pairs_in
-from oware_agents.arena._reports import Reported
-from oware_agents.arena._results import rating
-from oware_agents.arena._results.estimates import Elo
-from oware_agents.arena._results.ladder import by_depth, margin_of
-from oware_agents.arena._results.match import MatchResult
-from oware_agents.arena._results.rungs import FAMILIES, family_of, no_engine_family
-from oware_agents.arena._statistics.elo import Performance
-from oware_agents.arena._statistics.scores import PairCounts
+from oware_agents.arena._ladder import (
+    FAMILIES,
+    Ladder,
+    by_depth,
+    engine_remarks,
+    family_of,
+    half_width_of,
+    no_engine_family,
+    resolve_ladder,
+)
+from oware_agents.arena._players import Player
+from oware_agents.arena._plots import (
+    BLUE,
+    ORANGE,
+    Figure,
+    bound_suffix,
+    depth_axis,
+    new_figure,
+    plot_label,
+)
+from oware_agents.arena._results import (
+    Findings,
+    MatchResult,
+    detail_tables,
+    openings_remark,
+    score_cells,
+    score_plot,
+)
+from oware_agents.arena._session import Options, Session, pairs_in
+from oware_agents.arena._statistics import USUAL_MISFIT, Elo, PairCounts, Performance
+from oware_agents.arena._text import Page, Table, span
 from oware_env import Game
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
+
+MISFIT_CHANCE = 0.001  # Below this, a rating comes with a warning.
 
 _FIRST_RUNG = 3
 _LONGEST_CLIMB = 4  # Deep rungs are slow, so scouting reaches them only by beating others.
 _REACH = 2
 
 
-class Rating(Reported, rating.Rating):
-    """What `rate` returns."""
+@dataclass(frozen=True)
+class Rating(Findings):
+    """`results` has an entry for each rung that the rating rests on."""
+
+    elo: float
+    """After a clean sweep, the one end that `interval` has."""
+    interval: tuple[float | None, float | None]
+    """95%, on the ladder's published scale. None is an end that the games do not bound."""
+    anchored_interval: tuple[float | None, float | None]
+    """95%, for the distance from `random`: this adds the ladder's own uncertainty."""
+    depth: float | None
+    """The minimax depth that plays at `elo`, with `random` as 0. None beyond the ladder."""
+    depth_interval: tuple[float | None, float | None]
+    """The depths at the ends of `interval`. None is an end beyond the ladder."""
+    rung_elos: tuple[float, ...]
+    """The ladder's ratings, by depth."""
+    expected_scores: tuple[float, ...]
+    """What `elo` predicts for each of `results`."""
+    opponent_elos: tuple[float, ...] = ()
+    """The rating of the rung in each of `results`."""
+    misfit: float = 1.0
+    """The chance that one rating would give scores as scattered as these."""
+    families: dict[str, Elo] = field(default_factory=dict)
+    """On a wide ladder, the rating against each family of rungs alone."""
+
+    @property
+    def summary(self) -> str:
+        """Such as "1,430 ± 40 Elo, plays like depth 5.3"."""
+        forfeits = sum(result.illegal_moves for result in self.results)
+        return self._strength + f" ({forfeits:,} forfeited by illegal moves)" * bool(forfeits)
+
+    @property
+    def _strength(self) -> str:
+        low, high = self.interval
+        if high is None:
+            return f"at least {self.elo:z,.0f} Elo, having won every game"
+        if low is None:
+            return f"at most {self.elo:z,.0f} Elo, having lost every game"
+        below, above = self.elo - low, high - self.elo
+        elo = f"{self.elo:z,.0f} ± {max(below, above):,.0f} Elo"
+        if max(below, above) > 1.25 * min(below, above):
+            elo = f"{self.elo:z,.0f} Elo ({low:z,.0f} to {high:z,.0f})"
+        if self.depth is not None:
+            like = f"plays like depth {self.depth:.1f}"
+            return f"{elo}, {like}" + " (random is 0)" * (self.depth < 1)
+        top = len(self.rung_elos) - 1
+        return f"{elo}, " + (f"above depth {top}, the top rung" if self.elo > 0 else "below random")
+
+    @property
+    def warnings(self) -> list[str]:
+        misfit = (
+            "no one rating explains these scores: the agent does better against some rungs than "
+            "others would suggest. The interval is widened to match."
+        )
+        return super().warnings + [misfit] * (self.misfit < MISFIT_CHANCE)
+
+    def to_dict(self) -> dict[str, Any]:
+        whole = super().to_dict() | {"summary": self.summary}
+        if None in self.interval:
+            whole["expected_scores"] = [None] * len(self.results)
+        return whole
+
+    def _page(self) -> Page:
+        settings, kind = self.settings, "bound" if None in self.interval else "interval"
+        depths = "" if self.depth is None else f": depth {span(self.depth_interval, '.1f')}"
+        remarks = [
+            f"95% {kind} on the ladder {settings['ladder']} "
+            f"after {settings['games']:,} games{depths}.",
+            "Distance from random, with the ladder's own error: "
+            f"{span(self.anchored_interval, 'z,.0f')}.",
+            openings_remark(self),
+        ]
+        if MISFIT_CHANCE <= self.misfit < USUAL_MISFIT:  # Below that range, there is a warning.
+            apart = "opponents" if self.families else "rungs"
+            remarks.insert(1, f"The {apart} disagree a little, which has widened the interval.")
+        if self.families:
+            remarks.insert(
+                2, f"By family: {'; '.join(f'{f} {e}' for f, e in self.families.items())}."
+            )
+            remarks += engine_remarks(settings["game"])
+        spans = ["95% interval"] * (not self.families)  # A wide ladder's names need the room.
+        header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", *spans, "Expected"
+        rows = [
+            [
+                r.opponent,
+                f"{elo:z,.0f}",
+                *score_cells(r, r.interval if spans else None),
+                "-" if None in self.interval else f"{expected:.3f}",
+            ]
+            for r, elo, expected in zip(
+                self.results, self.opponent_elos, self.expected_scores, strict=True
+            )
+        ]
+        headline = f"{self.settings['agent']} at {self.settings['game']}: {self.summary}"
+        return Page(
+            headline, remarks, [Table("Scores", header, rows), *detail_tables(self.results)]
+        )
+
+    def _plots(self) -> dict[str, Figure]:
+        return {"rating": rating_plot(self), "scores": score_plot(self.results)}
 
 
 def rate(
@@ -145,9 +266,26 @@ def _anchored(
     weights = np.zeros(len(ladder.rungs))
     weights[played] = performance.influence()
     weights[0] -= 1
-    elo, margin = performance.elo, margin_of(ladder, weights)
+    elo, margin = performance.elo, half_width_of(ladder, weights)
     low, high = performance.interval
     return (
         None if low is None else elo - math.hypot(elo - low, margin),
         None if high is None else elo + math.hypot(high - elo, margin),
     )
+
+
+def rating_plot(rating: Rating) -> Figure:
+    figure, (axes,) = new_figure(7, 3.8)
+    depths = range(len(rating.rung_elos))
+    axes.plot(depths, rating.rung_elos, "o-", color=BLUE, markersize=5, label="Ladder")
+    label = plot_label(rating.settings["agent"]) + bound_suffix(rating.interval)
+    style = ":" if None in rating.interval else "-"
+    axes.axhline(rating.elo, color=ORANGE, linestyle=style, label=label)
+    (low, high), (bottom, top) = rating.interval, axes.get_ylim()
+    bottom, top = min(bottom, (low or rating.elo) - 100), max(top, (high or rating.elo) + 100)
+    band = bottom if low is None else low, top if high is None else high
+    axes.axhspan(*band, color=ORANGE, alpha=0.2, linewidth=0)
+    axes.set(ylim=(bottom, top), ylabel="Elo", title=rating.summary)
+    axes.legend(axes.lines, [line.get_label() for line in axes.lines], loc="lower right")
+    depth_axis(axes, depths)
+    return figure

@@ -1,24 +1,114 @@
 """A round robin."""
 
+import dataclasses
 import itertools
 import json
-from typing import Unpack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
 
 import numpy as np
 
-from oware_agents.arena._play.lineup import Lineup, line_up
-from oware_agents.arena._play.session import OPENING_MOVES, Options, Session, pairs_in
-from oware_agents.arena._reports import Reported
-from oware_agents.arena._results import standings
-from oware_agents.arena._results.ladder import pairings
-from oware_agents.arena._results.match import MatchResult
-from oware_agents.arena._results.standings import Standing
-from oware_agents.arena._statistics.elo import fit, relative_to
+from oware_agents.arena._csv import write_rows
+from oware_agents.arena._ladder import pairings
+from oware_agents.arena._plots import Figure, interval_plot, new_figure, plot_label
+from oware_agents.arena._results import (
+    Findings,
+    MatchResult,
+    detail_tables,
+    openings_remark,
+    score_cells,
+)
+from oware_agents.arena._session import OPENING_MOVES, Lineup, Options, Session, line_up, pairs_in
+from oware_agents.arena._statistics import fit, relative_to
+from oware_agents.arena._text import Page, Table, span
 from oware_env import Game
 
+_COLUMNS_A_TABLE = 9
+_FEWEST_POINTS = 5
 
-class Tournament(Reported, standings.Tournament):
-    """What `tournament` returns."""
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent over all its games. Ratings are relative to the mean of the field, which is 0."""
+
+    agent: str
+    elo: float
+    interval: tuple[float, float]
+    wins: int
+    draws: int
+    losses: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Tournament(Findings):
+    """`results` has an entry for each two agents."""
+
+    standings: tuple[Standing, ...]
+    """Strongest first."""
+
+    @property
+    def cross_table(self) -> dict[str, dict[str, float]]:
+        """`cross_table[a][b]` is a's score against b."""
+        scores = {(r.agent, r.opponent): r.score for r in self.results}
+        scores |= {(r.opponent, r.agent): 1 - r.score for r in self.results}
+        names = [standing.agent for standing in self.standings]
+        return {a: {b: scores[a, b] for b in names if b != a} for a in names}
+
+    @property
+    def warnings(self) -> list[str]:
+        names, scores = [standing.agent for standing in self.standings], self.cross_table
+        warnings = super().warnings
+        for cut in range(1, len(names)):
+            across = (scores[low][high] for high in names[:cut] for low in names[cut:])
+            points = round(sum(across) * self.settings["games"], 1)
+            if points < _FEWEST_POINTS:
+                warnings.append(
+                    f"the agents below {names[cut - 1]} took {points:g} points from those above "
+                    "them, too few to measure that gap: it may be wider than the intervals say."
+                )
+        return warnings
+
+    def to_dict(self) -> dict[str, Any]:
+        whole: dict[str, Any] = super().to_dict() | {"cross_table": self.cross_table}
+        for row, standing in zip(whole["standings"], self.standings, strict=True):
+            elo, interval = measured(standing)
+            row |= {"elo": elo, "interval": list(interval)}
+        return whole
+
+    def _page(self) -> Page:
+        scores, placed = self.cross_table, list(enumerate(self.cross_table, 1))
+        rows = []
+        for place, standing in enumerate(self.standings, 1):
+            elo, interval = measured(standing)
+            rating = "-" if elo is None else f"{elo:+z,.0f}", span(interval, "+z,.0f")
+            rows.append([f"{place}. {standing.agent}", *rating, *score_cells(standing)])
+        header = "Agent", "Elo", "95% interval", "Wins", "Draws", "Losses", "Score"
+        tables = [Table("Standings", header, rows)]
+        for start in range(0, len(placed), _COLUMNS_A_TABLE):
+            columns = placed[start : start + _COLUMNS_A_TABLE]
+            rows = [
+                [f"{place}. {a}", *("-" if a == b else f"{scores[a][b]:.2f}" for _, b in columns)]
+                for place, a in placed
+            ]
+            tables.append(
+                Table("Cross-table", ["Score against", *(str(n) for n, _ in columns)], rows)
+            )
+        places = {name: place for place, name in placed}
+        matches = [f"{places[r.agent]} v {places[r.opponent]}" for r in self.results]
+        headline = "Round robin of {} at {game}, {games:,} games a match".format(
+            len(placed), **self.settings
+        )
+        remarks = [openings_remark(self), "Elo is relative to the mean of the field."]
+        return Page(headline, remarks, [*tables, *detail_tables(self.results, matches)])
+
+    def _write_tables(self, folder: Path) -> None:
+        super()._write_tables(folder)
+        write_rows(folder / "standings.csv", [standing_row(each) for each in self.standings])
+
+    def _plots(self) -> dict[str, Figure]:
+        return {"ratings": standings_plot(self), "cross-table": cross_plot(self)}
 
 
 def tournament(
@@ -60,3 +150,51 @@ def _standings(names: list[str], results: tuple[MatchResult, ...]) -> tuple[Stan
         interval = elo - margin, elo + margin
         rows.append(Standing(name, elo, interval, wins, draws, losses, score))
     return tuple(sorted(rows, key=lambda standing: -standing.elo))
+
+
+def measured(standing: Standing) -> tuple[float | None, tuple[float | None, float | None]]:
+    """The rating and interval to show. An agent that won or lost every game has only a bound."""
+    low, high = standing.interval
+    if standing.score == 0:
+        return None, (None, high)
+    if standing.score == 1:
+        return None, (low, None)
+    return standing.elo, (low, high)
+
+
+def standing_row(standing: Standing) -> dict[str, Any]:
+    row = dataclasses.asdict(standing)
+    del row["interval"]
+    row["elo"], (row["elo_low"], row["elo_high"]) = measured(standing)
+    return row
+
+
+def standings_plot(tournament: Tournament) -> Figure:
+    rows = []
+    for standing in tournament.standings:
+        if measured(standing)[0] is None:
+            sweep = "won all" if standing.score else "lost all"
+            rows.append((f"{standing.agent} ({sweep})", np.nan, standing.interval))
+        else:
+            rows.append((standing.agent, standing.elo, standing.interval))
+    figure, axes = interval_plot(rows, "Ratings with 95% intervals")
+    axes.set_xlabel("Elo, relative to the mean of the field")
+    return figure
+
+
+def cross_plot(tournament: Tournament) -> Figure:
+    table = tournament.cross_table
+    scores = np.array([[table[a].get(b, np.nan) for b in table] for a in table])
+    figure, (axes,) = new_figure(max(7, 3 + 0.5 * len(table)), 1.3 + 0.42 * len(table))
+    axes.imshow(scores, cmap="RdBu", vmin=-0.1, vmax=1.1, aspect="auto")
+    for (row, column), score in np.ndenumerate(scores):
+        if row != column:
+            ink = "white" if abs(score - 0.5) > 0.35 else "black"
+            axes.text(column, row, f"{score:.2f}", ha="center", va="center", color=ink)
+    places = range(len(table))
+    axes.set_xticks(places, [str(place + 1) for place in places])
+    axes.set_yticks(places, [f"{place}. {plot_label(name)}" for place, name in enumerate(table, 1)])
+    axes.set_title("Score of each row against each column")
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    return figure

@@ -4,8 +4,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from oware_agents.arena._ladder import Ladder, resolve_ladder
-from oware_agents.arena._play.session import pairs_in
 from oware_agents.arena._rate import Rating, rate
+from oware_agents.arena._session import pairs_in
 from oware_env import Game
 from oware_env._support.checks import require, whole_number
 from oware_env._support.files import PathLike

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from oware_agents._solver.solver import Solver, checked_table_seeds, solver_for
-from oware_agents.arena._play.generators import preserved, seed_all
-from oware_agents.arena._play.players import made_agent
+from oware_agents.arena._players import made_agent, preserved_generators, seed_generators
 from oware_env import Agent, Game, States, make_agent, make_game
 from oware_env._batch.games import Games
 from oware_env._batch.setup import Setup
@@ -60,13 +59,13 @@ def export_labels(
         raise ValueError(f"the labels need a file name that ends in .npz, not {path}")
     each = 4 * layout_of(encoding, game.pits).size + _BYTES_A_POSITION
     require_memory(f"{count:,} labelled positions", count * each)
-    with replacing(path) as scratch, preserved(), ExitStack() as stack:
+    with replacing(path) as scratch, preserved_generators(), ExitStack() as stack:
         stack.enter_context(using_threads(checked_threads(threads)))
         player = made_agent(
             stack, agent, game, seed, encoding=encoding, mask_in_observation=mask_in_observation
         )
         solver = solver_for(game, checked_table_seeds(game, table_seeds))
-        seed_all(seed)
+        seed_generators(seed)
         sample = _sample(solver, player, count, exploration, np.random.default_rng(seed))
         values = _solved(solver, sample.packed, flag("progress", progress))
         np.savez_compressed(

@@ -1,30 +1,40 @@
-"""Solving one position, and building tables ahead of need."""
+"""The values of one position: solved in full, or as a hint for a person who is waiting."""
 
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from oware_agents._players.engine.agent import Engine
+from oware_agents._search.budget import Budget
+from oware_agents._search.history import GameSoFar
 from oware_agents._solver.proofs import book
 from oware_agents._solver.solver import (
+    OutOfReachError,
     Solver,
     checked_table_seeds,
+    has_exact_values,
     reach_of,
     require_reach,
     solver_for,
     usual_table_seeds,
 )
 from oware_agents._solver.tables.cache import table_at_hand, table_for
-from oware_env import Game, Kalah, State, make_game
-from oware_env._support.checks import InputTypeError, one_of, shown
+from oware_env import Game, Kalah, Oware, State, make_game
+from oware_env._support.checks import InputTypeError, one_of, real_number, shown
 from oware_env._support.progress import Progress
-from oware_env._support.threads import checked_threads, using_threads
+from oware_env._support.threads import checked_threads, time_limit, using_threads
 from oware_env.kernels.bits import MOST_SEEDS, pack_positions
 from oware_env.kernels.rules import margin
 
 _NODES_WORTH_A_BAR = 5_000_000
 _SECONDS_BETWEEN_LOOKS = 0.25
+
+_SHARE_FOR_SOLVING = 0.7
+_SHARE_FOR_ESTIMATING = 0.6  # Of the time that is left.
+_LONGEST_ESTIMATE = 0.3  # Seconds. More would hardly change the advice.
 
 
 @dataclass(frozen=True)
@@ -145,3 +155,44 @@ def _showing(bar: Progress, solver: Solver) -> Iterator[None]:
 
 def _sign(value: int) -> int:
     return (value > 0) - (value < 0)
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Each legal action's value for the mover.
+
+    Exact values are +1, 0 and -1 for a win, a draw and a loss. Estimates lie in between.
+    """
+
+    values: dict[int, float]
+    exact: bool
+
+
+def hint(state: State, seconds: float, history: GameSoFar = None) -> Hint:
+    """A hint for a live state within `seconds`. A process's first also loads kernels and table.
+
+    `history`, the game's states up to and with `state`, puts the repetition rule in force. The
+    solver does not know that rule, so Oware's values are then estimates.
+    """
+    deadline = time.monotonic() + real_number("seconds", seconds, 0)
+    if state.over:
+        raise ValueError(f"there is no move to hint at: the game is over in {state}")
+    # Made first, though it may not be needed, so that one hint readies all that later ones use.
+    _estimate(state, 0, [state])
+    solvable = history is None or not isinstance(state.game, Oware)
+    with suppress(TimeoutError, OutOfReachError), time_limit(_SHARE_FOR_SOLVING * seconds):
+        if solvable and has_exact_values(game := state.game):
+            table = table_at_hand(game)
+            return Hint(Solver(game, table, reach_of(game, table.seeds)).values(state), exact=True)
+    seconds = min(_SHARE_FOR_ESTIMATING * (deadline - time.monotonic()), _LONGEST_ESTIMATE)
+    return Hint(_estimate(state, seconds, history), exact=False)
+
+
+def table_would_help(state: State) -> bool:
+    """Whether the game's usual endgame table would bring this state within the solver's reach."""
+    return has_exact_values(state.game) and sum(state.board) <= reach_of(state.game, None)
+
+
+def _estimate(state: State, seconds: float, history: GameSoFar) -> dict[int, float]:
+    with Engine(state.game, Budget(milliseconds=max(int(1000 * seconds), 1))) as engine:
+        return engine.analyse(state, history).values

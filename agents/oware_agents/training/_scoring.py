@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oware_agents.arena import Evaluation, evaluate
-from oware_agents.arena._play.session import usual_opening_moves
+from oware_agents.arena._session import usual_opening_moves
 from oware_env import make_game
 from oware_env._support.plugins import AgentLike
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from oware_agents.arena._play.lineup import names_in
+from oware_agents.arena._players import names_in
 from oware_env import make_game
 from oware_env._support.checks import (
     InputTypeError,

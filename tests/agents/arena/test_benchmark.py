@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from oware_agents import Agent, arena, exact, make_agent
-from oware_agents.arena._scorecard.methods import methods_in
+from oware_agents.arena._methods import methods_in
 from oware_env import make_game, records
 
 GAME = "awari:seeds=2"

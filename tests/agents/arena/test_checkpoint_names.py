@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from oware_agents import arena
-from oware_agents.arena._scorecard.methods import methods_in
+from oware_agents.arena._methods import methods_in
 
 THREE = [[None]] * 3
 

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from oware_agents.arena._statistics.elo import Performance
-from oware_agents.arena._statistics.scores import running_interval, score_interval
+from oware_agents.arena._statistics import Performance, running_interval, score_interval
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "scripts/benchmarks/arena_statistics.py"))
 Simulation = SCRIPT["Simulation"]

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from oware_agents import Agent, make_agent, training
-from oware_agents.arena import evaluate, write_games
-from oware_agents.arena._play import session as _session
+from oware_agents.arena import _session, evaluate, write_games
 from oware_env import Oware, make_game, records
 
 
@@ -179,7 +178,7 @@ def test_opponents_can_be_listed_in_several_ways(opponents, names):
 
 
 def test_a_command_keeps_its_commas():
-    from oware_agents.arena._play.lineup import names_in
+    from oware_agents.arena._players import names_in
 
     command = "uci:java -Dbooks=a,b -jar X.jar"
     assert list(names_in(f"easy,{command}")) == ["easy", command]

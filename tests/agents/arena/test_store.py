@@ -12,9 +12,7 @@ import numpy as np
 import pytest
 
 from oware_agents import Agent, Policy, make_agent
-from oware_agents.arena import compare, evaluate, rate, tournament, write_games
-from oware_agents.arena._play import session as _session
-from oware_agents.arena._play import workers as _workers
+from oware_agents.arena import _session, _workers, compare, evaluate, rate, tournament, write_games
 from oware_env import Awari, records
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
@@ -22,7 +20,7 @@ KILLED = """
 import os, signal, sys
 from oware_agents import Agent, Policy, make_agent
 from oware_agents.arena import evaluate
-from oware_agents.arena._play import store as _store
+from oware_agents.arena import _store
 add = _store.Store.add
 def add_until_killed(store, match, batch):
     if match.label == "minimax:2" and batch.first > 0:

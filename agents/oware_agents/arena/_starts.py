@@ -14,8 +14,8 @@ from oware_agents._solver.solver import (
     solves_quickly,
     usual_table_seeds,
 )
-from oware_agents.arena._play.session import OPENING_MOVES
-from oware_agents.arena._shipped import shipped
+from oware_agents.arena._ladder import shipped
+from oware_agents.arena._session import OPENING_MOVES
 from oware_env import Game, States, make_agent
 from oware_env._support.formats import check_version
 from oware_env.kernels.chance import draw_each

@@ -1,16 +1,24 @@
-"""A report's folder: which files in it are an earlier report's, and replacing just those."""
+"""The HTML report, one page that needs no network, and the folder that holds it.
+
+A new report replaces the files of an earlier one, and no others.
+"""
 
 import base64
 import hashlib
+import importlib.resources
 import json
 import re
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
+from oware_agents.arena._text import Page
+from oware_env._support.checks import require
 from oware_env._support.files import replacing
 from oware_env._support.locks import changing
 from oware_env._support.outputs import Output, check_outputs
-from oware_env._support.seals import is_sealed, sealing
+from oware_env._support.seals import blank_seal, is_sealed, sealing
+from oware_env._support.text import printable
 
 PAGE = "report.html"
 _SCORECARDS = ("scorecards.md", "scorecards.tex", "scorecards.csv", "exploits.ogn", "exact.png")
@@ -40,14 +48,36 @@ _OLD_WORDS = (
 )
 
 
+def html(
+    page: Page,
+    warnings: list[str],
+    facts: dict[str, Any],
+    images: dict[str, bytes],
+    files: dict[str, bytes],
+) -> str:
+    """The report's page, which shows `images` and holds checksums of the `files` beside it."""
+    jinja2 = require("jinja2", "report")
+    source = importlib.resources.files(__package__) / "report.html.jinja"
+    pages = jinja2.Environment(
+        autoescape=True, trim_blocks=True, finalize=lambda value: printable(str(value))
+    )
+    return pages.from_string(source.read_text(encoding="utf-8")).render(
+        **page._asdict(),
+        warnings=warnings,
+        images={name: base64.b64encode(image).decode() for name, image in images.items()},
+        facts={name: _fact_text(value) for name, value in facts.items()},
+        seal=blank_seal("report"),
+        files=" ".join(_entry(name, content) for name, content in files.items()),
+    )
+
+
+def _fact_text(value: object) -> str:
+    return ", ".join(value) if isinstance(value, list) else str(value)
+
+
 def report_outputs(folder: Path, command: str) -> list[Output]:
     """Every file that the command's report can hold."""
     return _outputs(folder, [*_OF_EVERY_COMMAND, *_OF_COMMAND[command]])
-
-
-def listing(files: dict[str, bytes]) -> str:
-    """What the page says of the files that came with it."""
-    return " ".join(_entry(name, content) for name, content in files.items())
 
 
 def replace_report(folder: Path, page: bytes, files: dict[str, bytes], force: bool) -> None:

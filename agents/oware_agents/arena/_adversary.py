@@ -1,4 +1,4 @@
-"""A search for lines that beat a player, which may ask the player what it would play."""
+"""A best-response search: it looks for lines that beat an agent, by querying the agent."""
 
 from dataclasses import dataclass
 from typing import ClassVar, cast
@@ -7,9 +7,8 @@ import numpy as np
 
 from oware_agents._players.minimax.leaves import positional_one_ahead
 from oware_agents._players.minimax.memory import INFINITY
-from oware_agents.arena._play.loop import MatchGames
-from oware_agents.arena._play.match import Match
-from oware_agents.arena._play.players import Player
+from oware_agents.arena._match import Match, MatchGames
+from oware_agents.arena._players import Player
 from oware_env import Agent, States, View
 from oware_env._support.identifiers import new_ids
 from oware_env._support.jit import kernel
@@ -42,7 +41,7 @@ class Adversary(Agent):
 
 
 @dataclass(frozen=True, eq=False)
-class Hunt(Match):
+class BestResponseMatch(Match):
     """A match whose opponent is an Adversary. It searches first, and the games are then played.
 
     So a line counts only if the agent follows it a second time, in a game like any other.
@@ -71,7 +70,7 @@ class Hunt(Match):
 class _Search:
     """Beam searches of growing width, all games at once. A game's depends on no other's."""
 
-    def __init__(self, hunt: Hunt, boards: MatchGames, games: Numbers) -> None:
+    def __init__(self, hunt: BestResponseMatch, boards: MatchGames, games: Numbers) -> None:
         self._player, self._needed = hunt.agent, hunt.needed
         self._roots = boards.games.states()[games]
         self._seats, self._streams = (

@@ -1,28 +1,74 @@
-"""How often an agent keeps the true result."""
+"""The mistakes of an agent over a match, and those in a game record."""
 
 import itertools
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from oware_agents._search.history import ends_on_repetition
-from oware_agents.arena._play.kernels import AGENT_FORFEITED
-from oware_agents.arena._play.match import PlayedBatch
-from oware_agents.arena._play.session import Options, Session, pairs_in
-from oware_agents.arena._results.findings import Findings
-from oware_agents.arena._statistics.scores import clustered_interval
-from oware_agents.exact._judging import ESTIMATE_NODES, Judge, Mistake
-from oware_env import Game, States, make_game
-from oware_env._support.checks import whole_number
+from oware_agents.arena._judge import ESTIMATE_NODES, Judge, Verdicts
+from oware_agents.arena._match import AGENT_FORFEITED, PlayedBatch
+from oware_agents.arena._results import Findings
+from oware_agents.arena._session import Options, Session, pairs_in
+from oware_agents.arena._statistics import clustered_interval
+from oware_env import Game, State, States, make_game
+from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import using_threads
+from oware_env.kernels import repetition
 from oware_env.kernels.arrays import ILLEGAL, Numbers, trace
+from oware_env.notation import move_letter
+from oware_env.records import Record
 
 PHASES = ("opening", "middlegame", "endgame")
 _GAMES_AT_ONCE = 32  # Even, so that both games of a pair are judged together.
+RESULT_WORDS = {1: "win", 0: "draw", -1: "loss"}
+
+
+_EARLIER_NOTE = re.compile(
+    r" ?(?:Mistake: turns a \w+ into a \w+; \w(?: or \w)* keeps the \w+"
+    r"|Probable mistake \(an estimate\): the expected result falls from [-+.\d]+ to [-+.\d]+; "
+    r"\w(?: or \w)* looks best)\."
+)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A move that gave away part of the result, after `index` earlier moves of its game.
+
+    `values` are each legal action's: true results if `exact`, else the engine's expected results.
+    """
+
+    state: State
+    index: int
+    action: int
+    values: dict[int, float]
+    exact: bool
+
+    @property
+    def best_moves(self) -> tuple[int, ...]:
+        best = max(self.values.values())
+        return tuple(action for action, value in self.values.items() if value == best)
+
+    @property
+    def cost(self) -> float:
+        """The value given away: 2 for turning a win into a loss."""
+        return max(self.values.values()) - self.values[self.action]
+
+    def __str__(self) -> str:
+        before, after = max(self.values.values()), self.values[self.action]
+        better = " or ".join(move_letter(self.state.turn, action) for action in self.best_moves)
+        if self.exact:
+            was, now = RESULT_WORDS[int(before)], RESULT_WORDS[int(after)]
+            return f"Mistake: turns a {was} into a {now}; {better} keeps the {was}."
+        return (
+            f"Probable mistake (an estimate): the expected result falls from {before:+z.2f} to "
+            f"{after:+z.2f}; {better} looks best."
+        )
 
 
 @dataclass(frozen=True)
@@ -157,7 +203,7 @@ class _Tally:
         self._counts.append(counts)
 
         mistakes = [
-            found.mistake(row, states[row], turns[row].earlier, turns[row].action)
+            _mistake(found, row, states[row], turns[row].earlier, turns[row].action)
             for row in np.flatnonzero(found.mistaken & (actions != ILLEGAL)).tolist()
         ]
         distinct = {(each.state, each.action): each for each in (*self.worst, *mistakes)}
@@ -191,3 +237,55 @@ def _accuracy(by_pair: Numbers) -> Accuracy:
         share,
         clustered_interval(by_pair[:, 1] - by_pair[:, 2], by_pair[:, 1]),
     )
+
+
+def find_mistakes(
+    record: Record, *, table_seeds: int | None = None, estimate_nodes: int = ESTIMATE_NODES
+) -> list[Mistake]:
+    """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
+    judge, states = _judge_and_states(record, table_seeds, estimate_nodes)
+    histories = [states[: row + 1] for row in range(len(states))] if _repeats(record) else None
+    found = judge.verdicts(states, np.array(record.moves, np.int64), histories)
+    rows = np.flatnonzero(found.mistaken).tolist()
+    return [_mistake(found, row, states[row], row, record.moves[row]) for row in rows]
+
+
+def exactly_judged(record: Record, table_seeds: int | None) -> int:
+    """How many of the record's moves are within the solver's reach."""
+    judge, states = _judge_and_states(record, table_seeds, ESTIMATE_NODES)
+    return int(judge.is_exact(states).sum())
+
+
+def annotated(record: Record, mistakes: Iterable[Mistake]) -> Record:
+    """The record with a note on each mistake, after any comment that the move already has."""
+    comments = {index: _EARLIER_NOTE.sub("", text) for index, text in record.comments.items()}
+    for mistake in mistakes:
+        comments[mistake.index] = f"{comments.get(mistake.index, '')} {mistake}".strip()
+    return Record(
+        record.game,
+        record.moves,
+        record.start,
+        record.tags,
+        {index: text for index, text in comments.items() if text},
+        end_on_repetition=record.end_on_repetition,
+    )
+
+
+def _judge_and_states(
+    record: Record, table_seeds: int | None, estimate_nodes: int
+) -> tuple[Judge, States]:
+    if not isinstance(record, Record):
+        raise InputTypeError(f"expected a Record, not {shown(record)}")
+    states = States(record.states()[:-1], record.game)
+    return Judge(record.game, table_seeds, estimate_nodes, not _repeats(record)), states
+
+
+def _repeats(record: Record) -> bool:
+    """Whether values depend on the game so far."""
+    return repetition.ends_on_repetition(record.game.rules, record.end_on_repetition)
+
+
+def _mistake(found: Verdicts, row: int, state: State, index: int, action: int) -> Mistake:
+    number = int if found.exact[row] else float
+    values: Any = {a: number(found.values[row, a]) for a in state.game.legal_moves(state)}
+    return Mistake(state, int(index), int(action), values, bool(found.exact[row]))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from oware_agents.arena._reports.tables import Table
+from oware_agents.arena._text import Table
 from oware_env._support.text import printable
 
 # What could format, link, mention, or end a cell.

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,49 +14,12 @@ from oware_agents._solver.solver import (
     reach_of,
     solver_for,
 )
-from oware_env import Game, State, States, make_agent
+from oware_env import Game, States, make_agent
 from oware_env._support.checks import whole_number
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
-from oware_env.notation import move_letter
 
 ESTIMATE_NODES = 20_000
-RESULT_WORDS = {1: "win", 0: "draw", -1: "loss"}
 _SERIOUS = 0.5  # The least loss of value that counts. Exact values differ by 1 or 2.
-
-
-@dataclass(frozen=True)
-class Mistake:
-    """A move that gave away part of the result, after `index` earlier moves of its game.
-
-    `values` are each legal action's: true results if `exact`, else the engine's expected results.
-    """
-
-    state: State
-    index: int
-    action: int
-    values: dict[int, float]
-    exact: bool
-
-    @property
-    def best_moves(self) -> tuple[int, ...]:
-        best = max(self.values.values())
-        return tuple(action for action, value in self.values.items() if value == best)
-
-    @property
-    def cost(self) -> float:
-        """The value given away: 2 for turning a win into a loss."""
-        return max(self.values.values()) - self.values[self.action]
-
-    def __str__(self) -> str:
-        before, after = max(self.values.values()), self.values[self.action]
-        better = " or ".join(move_letter(self.state.turn, action) for action in self.best_moves)
-        if self.exact:
-            was, now = RESULT_WORDS[int(before)], RESULT_WORDS[int(after)]
-            return f"Mistake: turns a {was} into a {now}; {better} keeps the {was}."
-        return (
-            f"Probable mistake (an estimate): the expected result falls from {before:+z.2f} to "
-            f"{after:+z.2f}; {better} looks best."
-        )
 
 
 class Verdicts(NamedTuple):
@@ -67,11 +29,6 @@ class Verdicts(NamedTuple):
     exact: Flags
     mattered: Flags
     mistaken: Flags
-
-    def mistake(self, row: int, state: State, index: int, action: int) -> Mistake:
-        number = int if self.exact[row] else float
-        values: Any = {a: number(self.values[row, a]) for a in state.game.legal_moves(state)}
-        return Mistake(state, int(index), int(action), values, bool(self.exact[row]))
 
 
 class Judge:

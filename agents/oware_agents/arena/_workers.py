@@ -15,8 +15,8 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from oware_agents.arena._play.match import Match, PlayedBatch, play_batch
-from oware_agents.arena._play.players import layers
+from oware_agents.arena._match import Match, PlayedBatch, play_batch
+from oware_agents.arena._players import layers
 from oware_env._support.checks import require
 from oware_env._support.threads import core_count, using_threads
 

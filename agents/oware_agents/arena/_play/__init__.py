@@ -1,1 +1,0 @@
-"""Playing matches: the players, the loop, the workers and the store."""

@@ -1,0 +1,281 @@
+"""The result of one match, and `Findings`, on which each command's result is built."""
+
+import dataclasses
+import importlib.metadata
+import json
+import platform
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from oware_agents.arena._csv import write_rows
+from oware_agents.arena._html import PAGE, html, replace_report
+from oware_agents.arena._players import depth_in
+from oware_agents.arena._plots import (
+    GREY,
+    POINT_STYLE,
+    Figure,
+    depth_axis,
+    error_bars,
+    interval_plot,
+    new_figure,
+    plot_label,
+    png,
+)
+from oware_agents.arena._statistics import without_bounds
+from oware_agents.arena._text import Printed, Table, duration, opening_text, percent
+from oware_env import Termination
+from oware_env._support.files import PathLike
+
+FORFEIT = "illegal_move"
+ENDINGS = (*(reason.value for reason in Termination), FORFEIT)
+
+FORMAT_VERSION = 1
+
+
+_ENDING_TITLES = {
+    "majority": "Majority",
+    "quiet_limit": "Quiet",
+    "no_legal_move": "No move",
+    "empty_row": "Empty row",
+    "repetition": "Repeat",
+    "illegal_move": "Forfeit",
+}
+
+
+@dataclass(frozen=True)
+class SeatResult:
+    """The agent's games from one seat."""
+
+    wins: int
+    draws: int
+    losses: int
+    score: float
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """How `agent` did against `opponent`. Only the games count when two results are compared."""
+
+    agent: str
+    opponent: str
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    """Points a game: 1 for a win, 1/2 for a draw."""
+    interval: tuple[float, float]
+    """A 95% interval for the score."""
+    pairs: tuple[int, ...]
+    """How many pairs of games gave the agent 0, 1/2, 1, 3/2 and 2 points."""
+    seats: tuple[SeatResult, SeatResult]
+    """As player 0, who moves first, and as player 1."""
+    mean_margin: float | None
+    """The agent's seeds less the opponent's, over the games that nobody forfeited."""
+    mean_length: float
+    endings: dict[str, int]
+    distinct_games: int
+    illegal_moves: int
+    opponent_illegal_moves: int
+    first_illegal_move: str | None
+    opponent_first_illegal_move: str | None
+    seconds_per_move: float = field(compare=False)
+    opponent_seconds_per_move: float = field(compare=False)
+    unmasked_illegal: float | None = field(default=None, compare=False)
+    """For a policy, the share of its moves in which its choice without the mask was illegal."""
+    opponent_unmasked_illegal: float | None = field(default=None, compare=False)
+    unchecked_games: int = field(default=0, compare=False)
+    """Games from a store that nothing shows to be these players' own."""
+    replaced_moves: int = 0
+    """Illegal moves that gave way to random ones, under `on_illegal="random"`."""
+    opponent_replaced_moves: int = 0
+
+
+@dataclass(frozen=True)
+class Findings(Printed):
+    """The matches of one run."""
+
+    settings: dict[str, Any]
+    """All that decides the games."""
+    results: tuple[MatchResult, ...]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever a reader should know before trusting the figures."""
+        each = (warning for result in self.results for warning in _warnings(result))
+        return [*_illegal_play(self.results), *each]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        head = {"format": f"oware-{self.settings['command']}", "version": FORMAT_VERSION}
+        tail = {"warnings": self.warnings, "versions": versions()}
+        whole = head | dataclasses.asdict(self) | tail
+        return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
+
+    def write_csv(self, path: PathLike) -> None:
+        """A row for each match."""
+        write_rows(Path(path), [match_row(result) for result in self.results])
+
+    def write_report(self, folder: PathLike, *, force: bool = False) -> Path:
+        """Write report.html, its plots as PNG, the CSV and the JSON. Returns the page's path.
+
+        An earlier report's files go, and no others. Any other file that is in the way raises
+        FileExistsError before anything is written, unless `force` lets it be replaced.
+        """
+        with tempfile.TemporaryDirectory() as draft:
+            self._write_tables(Path(draft))
+            files = {file.name: file.read_bytes() for file in sorted(Path(draft).iterdir())}
+        images = {name: png(figure) for name, figure in self._plots().items()}
+        files |= {f"{name}.png": image for name, image in images.items()}
+        files["results.json"] = json.dumps(self.to_dict(), indent=2).encode()
+        page = html(self._page(), self.warnings, self.settings | versions(), images, files)
+        replace_report(Path(folder), page.encode(), files, force)
+        return Path(folder) / PAGE
+
+    def _write_tables(self, folder: Path) -> None:
+        Findings.write_csv(self, folder / "results.csv")  # A subclass may write other rows.
+
+    def _plots(self) -> dict[str, Figure]:
+        return {"scores": score_plot(self.results)}
+
+
+def versions() -> dict[str, str]:
+    packages = {name: importlib.metadata.version(name) for name in ("oware-env", "numpy", "numba")}
+    return packages | {"python": platform.python_version()}
+
+
+def _illegal_play(results: Iterable[MatchResult]) -> Iterator[str]:
+    """One warning for each player at fault, however many it met."""
+    forfeits: dict[str, list[tuple[int, int, str, str | None]]] = defaultdict(list)
+    replaced = Counter[str]()
+    for r in results:
+        for name, other, count, first in (
+            (r.agent, r.opponent, r.illegal_moves, r.first_illegal_move),
+            (r.opponent, r.agent, r.opponent_illegal_moves, r.opponent_first_illegal_move),
+        ):
+            forfeits[name].append((count, r.games, other, first))
+        replaced[r.agent] += r.replaced_moves
+        replaced[r.opponent] += r.opponent_replaced_moves
+    for name, matches in forfeits.items():
+        counts, games, others, firsts = zip(*matches, strict=True)
+        if any(counts):
+            whom = others[0] if len(met := set(others)) == 1 else f"{len(met)} opponents"
+            yield (
+                f"{name} forfeited {sum(counts):,} of {sum(games):,} games against {whom} by "
+                f"playing illegally. The first time: {next(filter(None, firsts))}"
+            )
+    for name, count in (+replaced).items():
+        yield f"{count:,} illegal moves of {name} were replaced by random ones."
+
+
+def _warnings(result: MatchResult) -> Iterator[str]:
+    agent, opponent = result.agent, result.opponent
+    if result.unchecked_games:
+        yield (
+            f"{result.unchecked_games:,} games of {agent} against {opponent} come from the store "
+            "and were not played again, so it cannot tell whether an agent has changed since. "
+            "A version label (version= or --agent-version) vouches for them."
+        )
+    forfeits = result.illegal_moves + result.opponent_illegal_moves  # Early ones all look alike.
+    yield from repeats_warning(agent, opponent, result.distinct_games, result.games, forfeits)
+
+
+def repeats_warning(
+    agent: str, opponent: str, distinct: int, games: int, forfeits: int = 0
+) -> Iterator[str]:
+    """If few games are distinct. An agent against itself rightly plays each game twice."""
+    if (complete := games - forfeits) > 4 and distinct <= max(complete // 4, 2):
+        yield (
+            f"{agent} and {opponent} repeat themselves: only {distinct:,} of {games:,} games are "
+            "distinct, so the result speaks for those lines alone. More opening moves would vary "
+            "them."
+        )
+
+
+def openings_remark(found: Findings) -> str:
+    masked = any(result.unmasked_illegal is not None for result in found.results)
+    unmasked = " Unmasked is how often the agent's choice without the mask was illegal." * masked
+    start = opening_text(found.settings["opening_moves"])
+    return f"Seat-swapped pairs from {start}, seed {found.settings['seed']}.{unmasked}"
+
+
+def score_cells(result: Any, interval: tuple[float, float] | None = None) -> list[str]:
+    """The wins, draws, losses and score, and then the interval if there is one."""
+    counts = [f"{count:,}" for count in (result.wins, result.draws, result.losses)]
+    return [
+        *counts,
+        f"{result.score:.3f}",
+        *(["{:.3f}-{:.3f}".format(*interval)] if interval else []),
+    ]
+
+
+def detail_tables(
+    results: Sequence[MatchResult], matches: Sequence[str] | None = None
+) -> list[Table]:
+    """How the games went. Rows are named by opponent, or by `matches`."""
+    names = {"Match": matches} if matches else {"Opponent": [r.opponent for r in results]}
+    masked = any(result.unmasked_illegal is not None for result in results)
+    play = {
+        "Margin": ["-" if r.mean_margin is None else f"{r.mean_margin:+.1f}" for r in results],
+        "Distinct": [f"{r.distinct_games:,}" for r in results],
+        "Illegal": [f"{r.illegal_moves:,}" for r in results],
+        **({"Unmasked": [percent(r.unmasked_illegal) for r in results]} if masked else {}),
+        "A move": [duration(r.seconds_per_move) for r in results],
+    }
+    endings = ending_columns([{way: n / r.games for way, n in r.endings.items()} for r in results])
+    # With the extra column, 80 characters would leave no room for the names.
+    apart = {"Games": play, "How they ended": endings}
+    parts = apart if masked else {"Games, and how they ended": play | endings}
+    return [
+        Table(title, [*names, *columns], list(zip(*(names | columns).values(), strict=True)))
+        for title, columns in parts.items()
+    ]
+
+
+def ending_columns(rows: Sequence[dict[str, float]]) -> dict[str, list[str]]:
+    """From each row's shares of games, a column for each way that any of them ended."""
+    return {
+        heading: [percent(row.get(way, 0)) for row in rows]
+        for way, heading in _ENDING_TITLES.items()
+        if any(way in row for row in rows)
+    }
+
+
+def match_row(result: MatchResult) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name, value in dataclasses.asdict(result).items():
+        if name == "interval":
+            row["score_low"], row["score_high"] = value
+        elif name == "pairs":
+            row |= {f"pairs_with_{half / 2:g}_points": count for half, count in enumerate(value)}
+        elif name == "seats":
+            row |= {f"seat_{n}_{key}": value[n][key] for n in (0, 1) for key in value[n]}
+        elif name == "endings":
+            row |= {f"ended_by_{ending}": value.get(ending, 0) for ending in ENDINGS}
+        else:
+            row[name] = value
+    return row
+
+
+def score_plot(results: Sequence[MatchResult]) -> Figure:
+    """Score against depth if every opponent is a rung, and otherwise a row for each."""
+    title = f"{plot_label(results[0].agent)}: score with 95% intervals"
+    depths = {depth_in(result.opponent): result for result in results}
+    if None in depths or len(depths) < max(len(results), 2):
+        figure, axes = interval_plot([(r.opponent, r.score, r.interval) for r in results], title)
+        axes.axvline(0.5, color=GREY, linewidth=0.8)
+        axes.set(xlim=(-0.02, 1.02), xlabel="Score")
+        return figure
+    figure, (axes,) = new_figure(7, 3.8)
+    order = sorted(depth or 0 for depth in depths)
+    scores = [depths[depth].score for depth in order]
+    errors = error_bars(scores, [depths[depth].interval for depth in order])
+    axes.errorbar(order, scores, errors, **POINT_STYLE | {"fmt": "o-"})
+    axes.axhline(0.5, color=GREY, linewidth=0.8)
+    axes.set(ylim=(-0.02, 1.02), ylabel="Score", title=title)
+    depth_axis(axes, order)
+    return figure

@@ -1,1 +1,0 @@
-"""What the arena finds, as plain data."""

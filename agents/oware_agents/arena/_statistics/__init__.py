@@ -1,1 +1,0 @@
-"""Intervals, tests and ratings from counts of games."""
