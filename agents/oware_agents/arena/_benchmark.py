@@ -16,6 +16,7 @@ from oware_agents._players.perfect.agent import Perfect
 from oware_agents._search.history import ends_on_repetition
 from oware_agents._solver.solver import OutOfReachError, reach_of, solves_quickly
 from oware_agents.arena._adversary import Adversary, BestResponseMatch, ask
+from oware_agents.arena._judge import ESTIMATE_NODES, Judge
 from oware_agents.arena._ladder import (
     Ladder,
     NoLadderError,
@@ -223,8 +224,8 @@ class Examiner:
 
     def _set_up_conversion(self) -> Callable[[Player], Figures]:
         session, starts = self._session, self._won_starts()
-        perfect = self._perfect
-        defender = session.player(perfect, "perfect")
+        defender = session.player(self._perfect, "perfect")
+        judge = Judge(self._game, table_seeds_for(self._game), ESTIMATE_NODES)
 
         def take(player: Player) -> Figures:
             match = session.match(player, defender, "convert", starts=starts, owner=player.name)
@@ -233,7 +234,7 @@ class Examiner:
             games = self._records(result, batches)
             return {
                 "conversion": _share(_points(batches) == 2),
-                "mistakes": _mistakes(games, perfect),
+                "mistakes": _mistakes(games, judge),
             }
 
         return take
@@ -322,16 +323,17 @@ def _own_moves(game: records.Record, seat: int) -> tuple[States, Any]:
     return states[own], np.array(moves[opening:])[own]
 
 
-def _mistakes(games: list[records.Record], perfect: Perfect) -> Share | None:
+def _mistakes(games: list[records.Record], judge: Judge) -> Share | None:
+    """Of the agent's moves in critical positions, the share that lowered the true result."""
     states, moves = zip(*(_own_moves(game, n % 2) for n, game in enumerate(games)), strict=True)
-    values, actions = perfect.exact_values(States.concatenate(states)), np.concatenate(moves)
-    played = np.where(actions == ILLEGAL, -1, values[np.arange(len(values)), actions])
-    best, worst = np.nanmax(values, 1), np.minimum(np.nanmin(values, 1), played)
-    which = np.repeat(np.arange(len(games)), list(map(len, states)))
-    choices, errors = (np.bincount(which, value < best, len(games)) for value in (worst, played))
-    if not (total := int(choices.sum())):
+    verdicts = judge.verdicts(States.concatenate(states), np.concatenate(moves))
+    game_of_move = np.repeat(np.arange(len(games)), [len(each) for each in states])
+    critical = np.bincount(game_of_move, verdicts.critical, len(games))
+    mistakes = np.bincount(game_of_move, verdicts.mistaken, len(games))
+    total = int(critical.sum())
+    if total == 0:
         return None
-    return Share(float(errors.sum() / total), clustered_interval(errors, choices), total)
+    return Share(float(mistakes.sum() / total), clustered_interval(mistakes, critical), total)
 
 
 def _answers_alike(player: Player) -> bool:

@@ -27,11 +27,13 @@ class Verdicts(NamedTuple):
 
     values: Values
     exact: Flags
-    mattered: Flags
+    critical: Flags  # The legal moves differ in value, or the agent forfeited.
     mistaken: Flags
 
 
 class Judge:
+    """Values moves by the solver if the game is `solvable` and in reach, else by the engine."""
+
     def __init__(
         self, game: Game, table_seeds: int | None, estimate_nodes: int, solvable: bool = True
     ) -> None:

@@ -198,7 +198,7 @@ class _Tally:
         thirds: Any = 3 * states.boards.sum(1) / game.total_seeds
         phase = (thirds <= 2).astype(int) + (thirds < 1)
         counts = np.zeros((len(games) // 2, 2, len(PHASES), 3), np.int64)
-        events = np.stack([np.ones_like(found.exact), found.mattered, found.mistaken], 1)
+        events = np.stack([np.ones_like(found.exact), found.critical, found.mistaken], 1)
         np.add.at(counts, (pair, found.exact.astype(int), phase), events)
         self._counts.append(counts)
 
