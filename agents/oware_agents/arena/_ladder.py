@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from oware_agents.arena._rate import Rating
 
 FORMAT = "oware-ladder"
-VERSION = 2  # Of a wide ladder. A minimax ladder is written as version 1.
+VERSION = 2  # Version 1 has the same fields, and no wide ladders.
 
 FAMILIES = ("minimax", "positional", "engine")
 
@@ -170,11 +170,7 @@ class Ladder(Printed):
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | other.ratings)
 
     def to_dict(self) -> dict[str, Any]:
-        head = {
-            "format": FORMAT,
-            "version": VERSION if self.is_wide else 1,
-            "edition": self.edition,
-        }
+        head = {"format": FORMAT, "version": VERSION, "edition": self.edition}
         whole = head | dataclasses.asdict(self)
         return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
@@ -373,7 +369,10 @@ def may_be_saved_over(path: Path, ladder: Ladder | None, adding: bool) -> bool:
     None is one that has yet to be built. One that is `adding` takes in the file's agents.
     """
     earlier = saved_ladder(path)
-    if earlier is None or without_bounds(json.loads(path.read_bytes())) != earlier.to_dict():
+    if earlier is None:
+        return False
+    in_file = without_bounds(json.loads(path.read_bytes())) | {"version": VERSION}
+    if in_file != earlier.to_dict():  # Someone has added to it.
         return False
     if adding and ladder:
         return earlier.edition == ladder.edition
