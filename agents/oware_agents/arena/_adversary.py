@@ -17,13 +17,13 @@ from oware_env.kernels.bits import Positions, position_at
 from oware_env.kernels.chance import Words, draw_each
 
 _WIDENING = 8
-_QUESTIONS_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.
+_QUERIES_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.
 
 
 class Adversary(Agent):
     """Plays the lines that were found, and elsewhere as `usual` does.
 
-    Each move of a match has its own noise, which names it in the plan.
+    Each move of a match has its own random bits, which are its key in `plan`.
     """
 
     compiled = True
@@ -35,8 +35,8 @@ class Adversary(Agent):
 
     def choose(self, view: View) -> Numbers:
         actions = np.array([self.plan.get(noise, ILLEGAL) for noise in view.noise.tolist()])
-        astray = (actions == ILLEGAL) | ~view.masks[np.arange(len(view)), actions]
-        actions[astray] = view[astray].ask(self._usual)
+        unplanned = (actions == ILLEGAL) | ~view.masks[np.arange(len(view)), actions]
+        actions[unplanned] = view[unplanned].ask(self._usual)
         return actions
 
 
@@ -48,7 +48,7 @@ class BestResponseMatch(Match):
     """
 
     budget: int = 0
-    """The questions that the search may ask for each game."""
+    """The queries that the search may ask for each game."""
 
     judged: ClassVar = (0,)
 
@@ -58,26 +58,23 @@ class BestResponseMatch(Match):
         return 1 if self.starts is None else 0
 
     def prepare(self, boards: MatchGames) -> None:
-        plan = cast(Adversary, self.opponent.agent).plan = {}
-        games, together = (
-            np.arange(len(boards.summaries)),
-            max(_QUESTIONS_AT_ONCE // self.budget, 1),
-        )
+        adversary = cast(Adversary, self.opponent.agent)
+        adversary.plan = {}
+        games = np.arange(len(boards.summaries))
+        together = max(_QUERIES_AT_ONCE // self.budget, 1)
         for first in games[::together]:
-            plan |= _Search(self, boards, games[first : first + together]).run()
+            adversary.plan |= _Search(self, boards, games[first : first + together]).run()
 
 
 class _Search:
     """Beam searches of growing width, all games at once. A game's depends on no other's."""
 
-    def __init__(self, hunt: BestResponseMatch, boards: MatchGames, games: Numbers) -> None:
-        self._player, self._needed = hunt.agent, hunt.needed
+    def __init__(self, match: BestResponseMatch, boards: MatchGames, games: Numbers) -> None:
+        self._player, self._needed = match.agent, match.needed
         self._roots = boards.games.states()[games]
-        self._seats, self._streams = (
-            boards.summaries["seat"][games],
-            boards.games.records["rng"][games],
-        )
-        self._left = np.full(len(games), hunt.budget)
+        self._seats = boards.summaries["seat"][games]
+        self._streams = boards.games.records["rng"][games]
+        self._left = np.full(len(games), match.budget)
         self._plan: dict[int, int] = {}
 
     def run(self) -> dict[int, int]:
@@ -98,12 +95,13 @@ class _Search:
         trail: list[tuple[Words, Numbers, Numbers]] = []  # A move's noise, parents and actions.
         while len(games):
             noise, theirs = draw_each(streams), states.turns == self._seats[games]
-            questions = np.bincount(games[theirs], minlength=len(widths))
-            searching &= questions <= self._left
-            self._left -= questions * searching
+            queries = np.bincount(games[theirs], minlength=len(widths))
+            searching &= queries <= self._left
+            self._left -= queries * searching
             asked = np.flatnonzero(theirs & searching[games])
             answers = ask(self._player, states[asked], noise[games[asked]])
-            forfeits, asked, answers = asked[answers == ILLEGAL], *_legal(asked, answers)
+            legal = answers != ILLEGAL
+            forfeits, asked, answers = asked[~legal], asked[legal], answers[legal]
 
             own = np.flatnonzero(~theirs & searching[games])
             kept, dropped = (own[part] for part in _ranked(states[own], games[own], widths))
@@ -135,7 +133,8 @@ class _Search:
             if searching[game]:
                 searching[game] = False
                 for noise, parents, actions in reversed(trail):
-                    self._plan[int(noise[game])], row = int(actions[row]), parents[row]
+                    self._plan[int(noise[game])] = int(actions[row])
+                    row = parents[row]
 
 
 def ask(player: Player, states: States, noise: Words) -> Numbers:
@@ -146,15 +145,11 @@ def ask(player: Player, states: States, noise: Words) -> Numbers:
     return player.choose(View(states.game, states.packed, noise, episodes, first))[0]
 
 
-def _legal(rows: Numbers, answers: Numbers) -> tuple[Numbers, Numbers]:
-    return rows[answers != ILLEGAL], answers[answers != ILLEGAL]
-
-
 def _ranked(states: States, games: Numbers, widths: Numbers) -> tuple[Numbers, Numbers]:
     """The rows of each game's most promising distinct positions, and of its other ones."""
-    promise, keys = np.empty(len(states), np.int64), states.keys()
-    _promise(states.packed, states.game.rules, promise)
-    order = np.lexsort((keys, -promise, games))
+    scores, keys = np.empty(len(states), np.int64), states.keys()
+    _evaluate(states.packed, states.game.rules, scores)
+    order = np.lexsort((keys, -scores, games))
     order = order[
         (np.diff(keys[order], prepend=-1) != 0) | (np.diff(games[order], prepend=-1) != 0)
     ]
@@ -164,6 +159,6 @@ def _ranked(states: States, games: Numbers, widths: Numbers) -> tuple[Numbers, N
 
 
 @kernel
-def _promise(positions: Positions, rules: int, promise: Numbers) -> None:
+def _evaluate(positions: Positions, rules: int, scores: Numbers) -> None:
     for row in range(len(positions)):
-        promise[row] = positional_one_ahead(position_at(positions, row), INFINITY, rules)[0]
+        scores[row] = positional_one_ahead(position_at(positions, row), INFINITY, rules)[0]

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -76,10 +76,13 @@ def benchmark(
     Raises ValueError if files can be grouped in two ways, or if no measure is within reach.
     """
     listed = measures.split(",") if isinstance(measures, str) else measures
-    if not (wanted := [one_of("measure", str(name).strip(), MEASURES) for name in listed]):
+    wanted = [one_of("measure", str(name).strip(), MEASURES) for name in listed]
+    if not wanted:
         raise ValueError(f"measures must name at least one of {', '.join(MEASURES)}")
-    if (ladder := None if ladder is None else resolve_ladder(game, ladder)) and not ladder.is_wide:
-        raise ValueError(f"{ladder.edition} has only minimax: build a ladder with --wide")
+    if ladder is not None:
+        ladder = resolve_ladder(game, ladder)
+        if not ladder.is_wide:
+            raise ValueError(f"{ladder.edition} has only minimax: build a ladder with --wide")
     methods, pairs, search = methods_in(agents), pairs_in(games), _search(starts, budget)
     return _run("benchmark", methods, game, options, wanted, ladder, pairs, search)
 
@@ -181,7 +184,7 @@ class Examiner:
         setups = {
             "ratings": lambda: self._set_up_ratings(ladder, pairs),
             "conversion": self._set_up_conversion,
-            "exploited": lambda: self._set_up_hunt(searched_pairs, budget),
+            "exploited": lambda: self._set_up_exploitation(searched_pairs, budget),
         }
         for measure in self.settings["measures"]:
             try:
@@ -200,7 +203,7 @@ class Examiner:
             except OutOfReachError as error:
                 left_out[measure] = str(error)
         if "conversion" in figures and figures["mistakes"] is None:
-            left_out["mistakes"] = f"no choice of {player.name} mattered"
+            left_out["mistakes"] = f"{player.name} met no critical position"
         return Scorecard(player.name, **figures, left_out=left_out, steps=steps)
 
     def _set_up_ratings(self, ladder: Ladder | None, pairs: int) -> Callable[[Player], Figures]:
@@ -239,11 +242,11 @@ class Examiner:
 
         return take
 
-    def _set_up_hunt(self, pairs: int, budget: int) -> Callable[[Player], Figures]:
+    def _set_up_exploitation(self, pairs: int, budget: int) -> Callable[[Player], Figures]:
         session = self._session
         if ends_on_repetition(self._game):
             raise OutOfReachError("the adversary does not follow the repetition rule")
-        starts = None if _hunts_from_openings(self._game) else self._won_starts()
+        starts = None if _searches_from_openings(self._game) else self._won_starts()
         pairs = pairs if starts is None else min(pairs, len(starts) // 2)
         usual = make_agent("positional:2", self._game) if starts is None else self._perfect
         adversary = session.player(Adversary(usual))
@@ -300,7 +303,7 @@ def nothing_measured(left_out: dict[str, str]) -> ValueError:
     return ValueError(f"nothing can be measured: {reasons}")
 
 
-def _hunts_from_openings(game: Game) -> bool:
+def _searches_from_openings(game: Game) -> bool:
     """Oware's solved positions are only endgames, so its adversary must win a whole game."""
     return isinstance(game, Oware) and not solves_quickly(game)
 
@@ -337,7 +340,7 @@ def _mistakes(games: list[records.Record], judge: Judge) -> Share | None:
 
 
 def _answers_alike(player: Player) -> bool:
-    """Whether the same chance gives the same moves, in some positions of random play."""
+    """Whether the same random bits give the same moves, in some positions of random play."""
     batch = Batch(player.agent.game, _TRIAL_POSITIONS, opening_moves=6)
     batch.reset(seed=0)
     with preserved_generators():
@@ -364,17 +367,25 @@ def summary(name: str, runs: Sequence[Sequence[Scorecard]]) -> Scorecard:
 
 def differences(cards: Sequence[Scorecard]) -> Iterator[Difference]:
     for first, second in itertools.combinations(cards, 2):
-        for measure in ("overall", *SHARES) if first.runs or second.runs else ():
+        if not (first.runs or second.runs):
+            continue
+        for measure in ("overall", *SHARES):
             one, other = _centred(first, measure), _centred(second, measure)
             if one and other:
-                gap, margin = one[0] - other[0], math.hypot(one[1], other[1])
+                gap = one.value - other.value
+                half_width = math.hypot(one.half_width, other.half_width)
                 most = 1.0 if measure in SHARES else math.inf
-                interval = max(gap - margin, -most), min(gap + margin, most)
+                interval = max(gap - half_width, -most), min(gap + half_width, most)
                 yield Difference(first.name, second.name, measure, gap, interval)
 
 
-def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
-    """A figure and its longer margin, if both ends are known."""
+class _Estimate(NamedTuple):
+    value: float
+    half_width: float
+
+
+def _centred(card: Scorecard, measure: str) -> _Estimate | None:
+    """A figure and the longer side of its interval, if both ends are known."""
     figure: Any = card.figure(measure)
     if figure is None or None in figure.interval:
         return None
@@ -382,7 +393,7 @@ def _centred(card: Scorecard, measure: str) -> tuple[float, float] | None:
     value, ends = getattr(figure, unit), figure.interval
     if runs := [run.figure(measure) for run in card.runs]:
         _, ends = _spanned([getattr(r, unit) for r in runs], [r.interval for r in runs if r])
-    return value, max(abs(end - value) for end in ends)
+    return _Estimate(value, max(abs(end - value) for end in ends))
 
 
 def _mean(name: str, cards: list[Scorecard]) -> Scorecard:
@@ -417,7 +428,10 @@ def _mean_share(shares: list[Share]) -> Share:
 def _spanned(values: list[float], intervals: list[Any]) -> tuple[float, list[Any]]:
     """The mean of some runs, and the ends of its interval before any clipping."""
     mean = fmean(values)
-    return mean, [
-        None if None in ends else mean + sign * method_half_width(values, np.subtract(ends, values))
-        for sign, ends in zip((-1, 1), zip(*intervals, strict=True), strict=True)
-    ]
+    lows, highs = zip(*intervals, strict=True)
+    low = high = None
+    if None not in lows:
+        low = mean - method_half_width(values, np.subtract(lows, values))
+    if None not in highs:
+        high = mean + method_half_width(values, np.subtract(highs, values))
+    return mean, [low, high]

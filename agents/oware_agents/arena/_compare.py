@@ -53,7 +53,9 @@ class Comparison(Findings):
             "even": "{first} and {second} are within {margin:g} Elo of each other",
             "undecided": "{first} and {second} could not be told apart",
         }[self.verdict].format_map(settings)
-        remarks = ["The games ran out: allow more to decide."] * (self.verdict == "undecided")
+        remarks = []
+        if self.verdict == "undecided":
+            remarks.append("The games ran out: allow more to decide.")
         remarks += [
             f"The test errs at most {100 * settings['error_rate']:g}% of the time.",
             openings_remark(self),

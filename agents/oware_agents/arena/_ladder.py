@@ -124,7 +124,7 @@ class Ladder(Printed):
         """The name to cite. It changes with the rungs, and not when agents are added."""
         scale = [self.settings["opening_moves"], [(rung.name, rung.elo) for rung in self.rungs]]
         digest = hashlib.sha256(json.dumps(scale).encode()).hexdigest()[:6]
-        return f"{self.game}{'-wide' * self.is_wide}-{digest}"
+        return f"{self.game}-wide-{digest}" if self.is_wide else f"{self.game}-{digest}"
 
     @property
     def warnings(self) -> list[str]:
@@ -181,7 +181,8 @@ class Ladder(Printed):
 
     def _page(self) -> Page:
         tables = [_rated_table("Rung", self.rungs[1:], self) if self.is_wide else _steps(self)]
-        tables += [_rated_table("Agent", self.agents, self)] * bool(self.agents)
+        if self.agents:
+            tables.append(_rated_table("Agent", self.agents, self))
         games = sum(2 * sum(match.pairs) for match in self.matches)
         start = opening_text(self.settings["opening_moves"])
         headline = f"Ladder {self.edition}: {games:,} games from {start}"
@@ -195,7 +196,7 @@ def by_depth(ladder: Ladder) -> list[Rung]:
 
 
 def half_width_of(ladder: Ladder, weights: Floats) -> float:
-    """The 95% margin of a weighted sum of the rungs' ratings, whose weights add up to 0."""
+    """The 95% half_width of a weighted sum of the rungs' ratings, whose weights add up to 0."""
     names = [rung.name for rung in ladder.rungs]
     _, covariance = fit(len(names), pairings(names, ladder.matches))
     return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
@@ -212,7 +213,7 @@ def is_rung(name: str) -> bool:
 def family_of(rung: str) -> str | None:
     """A noisy rung has its agent's family, `random` is minimax at depth 0, `perfect` has none."""
     found = _RUNG.fullmatch("minimax:0" if rung == "random" else rung)
-    return found and (found[1] or found[2])
+    return (found[1] or found[2]) if found else None
 
 
 def no_engine_family(game: Game | str) -> str | None:
@@ -246,10 +247,10 @@ def build_ladder(
         settings = session.start("ladder", depth=depth, games=2 * pairs, **kind)
         matches = tuple(calibrate(session, players, chains, pairs))
     anchor = np.eye(len(names))[0]
-    elos, margins = relative_to(anchor, *fit(len(names), pairings(names, matches)))
+    elos, half_widths = relative_to(anchor, *fit(len(names), pairings(names, matches)))
     rungs = [
-        Rung(name, None, round(elo, 1), (round(elo - margin, 1), round(elo + margin, 1)))
-        for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True)
+        Rung(name, None, round(elo, 1), (round(elo - half_width, 1), round(elo + half_width, 1)))
+        for name, elo, half_width in zip(names, elos.tolist(), half_widths.tolist(), strict=True)
     ]
     if wide:
         rungs[1:] = sorted(rungs[1:], key=lambda rung: rung.elo)
@@ -258,8 +259,9 @@ def build_ladder(
 
 
 def _with_depth(rung: Rung, scale: Ladder) -> Rung:
-    depth = scale.depth_of(rung.elo) if (own := depth_in(rung.name)) is None else float(own)
-    return dataclasses.replace(rung, depth=depth and round(depth, 2))
+    own = depth_in(rung.name)
+    depth = scale.depth_of(rung.elo) if own is None else float(own)
+    return dataclasses.replace(rung, depth=None if depth is None else round(depth, 2))
 
 
 def chains_of(game: Game, depth: int, wide: bool) -> list[Chain]:
@@ -313,7 +315,8 @@ def calibrate(
         for rung, name in enumerate(chain)
         for lower in chain[max(rung - _REACH, 0) : rung]
     )
-    for _ in range(_CROSSINGS * (len(chains) > 1)):
+    crossings = _CROSSINGS if len(chains) > 1 else 0
+    for _ in range(crossings):
         fitted, _ = fit(len(costs), pairings(list(costs), list(played.values())))
         # Whole points, so that the last bits of a fit cannot choose the matches.
         play(_crossings(chains, dict(zip(costs, np.round(fitted), strict=True))))
@@ -346,11 +349,12 @@ def load_ladder(
         if wide:
             raise ValueError(f"wide names a shipped ladder and {path} another: give one of them")
         return resolve_ladder(game, _parsed(Path(path).read_bytes(), path))
-    if not (file := shipped("ladders", game, "-wide" * wide)).is_file():
+    file = shipped("ladders", game, "-wide" if wide else "")
+    if not file.is_file():
+        kind, flags = ("wide ladder", "--rebuild --wide") if wide else ("ladder", "--rebuild")
         raise NoLadderError(
-            f"no {'wide ' * wide}ladder is shipped for {game}: build one with `oware ladder "
-            f"--game {game} --rebuild {'--wide ' * wide}--out FILE`, and pass it as --ladder FILE "
-            "or ladder="
+            f"no {kind} is shipped for {game}: build one with `oware ladder --game {game} {flags} "
+            "--out FILE`, and pass it as --ladder FILE or ladder="
         )
     return _parsed(file.read_bytes(), file)
 
@@ -480,7 +484,7 @@ def _like_depth(agent: Rung, ladder: Ladder) -> str:
 
 
 def ladder_png(ladders: Sequence[Ladder]) -> bytes:
-    """The ladders side by side, each on its own scale, with its added agents in the margin."""
+    """The ladders side by side, each on its own scale, with its added agents in the half_width."""
     figure, panels = new_figure(max(6.5, 4 * len(ladders)), 4, len(ladders))
     for axes, ladder in zip(panels, ladders, strict=True):
         depths, elos = range(len(by_depth(ladder))), [rung.elo for rung in by_depth(ladder)]

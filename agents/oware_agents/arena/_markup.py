@@ -27,31 +27,28 @@ _LATEX = str.maketrans(
 
 
 def markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(map(_markdown, cells))} |\n"
-
-    parts = [
-        line(t.header)
-        + "| --- |"
-        + " ---: |" * (len(t.header) - 1)
-        + "\n"
-        + "".join(map(line, t.rows))
-        for t in tables
-    ]
-    return "\n".join([*parts, *(f"{_markdown(note)}\n" for note in notes)])
+    paragraphs = [_markdown_table(table) for table in tables]
+    paragraphs += [f"{_markdown(note)}\n" for note in notes]
+    return "\n".join(paragraphs)
 
 
 def latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(map(_latex, cells)) + " \\\\\n"
+    notes = [r"Needs \usepackage{booktabs}.", *notes]
+    comments = "".join(f"% {printable(note)}\n" for note in notes)
+    return "\n".join([comments, *map(_latex_table, tables)])
 
-    parts = [
-        f"\\begin{{tabular}}{{l{'r' * (len(t.header) - 1)}}}\n\\toprule\n"
-        f"{line(t.header)}\\midrule\n{''.join(map(line, t.rows))}\\bottomrule\n\\end{{tabular}}\n"
-        for t in tables
-    ]
-    comments = (f"% {printable(note)}\n" for note in (r"Needs \usepackage{booktabs}.", *notes))
-    return "\n".join(["".join(comments), *parts])
+
+def _markdown_table(table: Table) -> str:
+    header, *rows = ([_markdown(cell) for cell in row] for row in (table.header, *table.rows))
+    alignment = ["---"] + ["---:"] * (len(header) - 1)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, alignment, *rows))
+
+
+def _latex_table(table: Table) -> str:
+    header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.header, *table.rows))
+    alignment = "l" + "r" * (len(table.header) - 1)
+    body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
 
 
 def _markdown(text: str) -> str:

@@ -67,7 +67,7 @@ class Match:
     starts: States | None = None
     """In place of openings, a position for each game. The agent's seats still alternate."""
     owner: str = ""
-    """Tells apart, in a store, the matches of several agents that meet the same chance."""
+    """Tells apart, in a store, the matches of several agents that share their random streams."""
 
     judged: ClassVar[tuple[int, ...]] = 0, 1
     """The sides whose stored moves can be asked for again."""
@@ -89,13 +89,13 @@ class Match:
         return any(player.agent.clocked for player in self.players)
 
     def keys(self) -> tuple[int, int]:
-        """One word for the openings, and one for the players' noise."""
+        """A random key for the openings, and one for the players' streams."""
         digest = hashlib.sha256(json.dumps([self.seed, self.label]).encode()).digest()
         opening_key, stream_key = np.frombuffer(digest, "<i8", 2).tolist()
         return opening_key, stream_key
 
     def starts_of(self, pairs: range) -> States | None:
-        return self.starts and self.starts[2 * pairs.start : 2 * pairs.stop]
+        return None if self.starts is None else self.starts[2 * pairs.start : 2 * pairs.stop]
 
     def prepare(self, boards: "MatchGames") -> None:
         """Let a player study the games before they are played."""

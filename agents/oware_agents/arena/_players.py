@@ -44,7 +44,8 @@ class Player:
 
     def choose(self, view: View) -> Answers:
         if self._cold:  # Loading kernels is no part of a move's time.
-            self._cold, _ = False, self._timed(view[:1])
+            self._timed(view[:1])
+            self._cold = False
         self.corrections = 0, 0
         actions, illegal, seconds = self._answers(view)
         if self._on_illegal != "random":
@@ -75,7 +76,8 @@ class Player:
         for row, noise in enumerate(view.noise.tolist()):
             seed_generators(noise)
             (actions[row],), reasons, taken = self._timed(view[row : row + 1])
-            illegal |= {row: reasons[0]} if reasons else {}
+            if reasons:
+                illegal[row] = reasons[0]
             seconds += taken
         return actions, illegal, seconds
 
@@ -154,7 +156,10 @@ def names_in(text: str) -> Iterator[str]:
         family, _, argument = rest.partition(":")
         is_path = os.path.exists(rest) or ("," not in family and os.path.exists(argument))  # noqa: PTH110
         whole = family.lower() == "uci" or is_path
-        name, _, rest = (rest, "", "") if whole else map(str.strip, rest.partition(","))
+        if whole:
+            name, rest = rest, ""
+        else:
+            name, _, rest = map(str.strip, rest.partition(","))
         if depths := _RANGE.fullmatch(name):
             deepest = DEEPEST[family := depths[1].lower()]
             low = typed_number(f"the first depth of {name}", depths[2], 1, deepest)

@@ -51,7 +51,7 @@ def error_bars(values: Sequence[float], intervals: Sequence[Any]) -> Any:
 
 def depth_axis(axes: Any, depths: Sequence[int]) -> None:
     axes.set_xticks(depths)
-    axes.set_xlabel("Minimax depth" + " (0 is random)" * (0 in depths))
+    axes.set_xlabel("Minimax depth (0 is random)" if 0 in depths else "Minimax depth")
 
 
 def bound_suffix(interval: tuple[float | None, float | None]) -> str:

@@ -78,7 +78,9 @@ class Rating(Findings):
     def summary(self) -> str:
         """Such as "1,430 ± 40 Elo, plays like depth 5.3"."""
         forfeits = sum(result.illegal_moves for result in self.results)
-        return self._strength + f" ({forfeits:,} forfeited by illegal moves)" * bool(forfeits)
+        if forfeits:
+            return f"{self._strength} ({forfeits:,} forfeited by illegal moves)"
+        return self._strength
 
     @property
     def _strength(self) -> str:
@@ -93,7 +95,7 @@ class Rating(Findings):
             elo = f"{self.elo:z,.0f} Elo ({low:z,.0f} to {high:z,.0f})"
         if self.depth is not None:
             like = f"plays like depth {self.depth:.1f}"
-            return f"{elo}, {like}" + " (random is 0)" * (self.depth < 1)
+            return f"{elo}, {like} (random is 0)" if self.depth < 1 else f"{elo}, {like}"
         top = len(self.rung_elos) - 1
         return f"{elo}, " + (f"above depth {top}, the top rung" if self.elo > 0 else "below random")
 
@@ -103,7 +105,7 @@ class Rating(Findings):
             "no one rating explains these scores: the agent does better against some rungs than "
             "others would suggest. The interval is widened to match."
         )
-        return super().warnings + [misfit] * (self.misfit < MISFIT_CHANCE)
+        return [*super().warnings, misfit] if self.misfit < MISFIT_CHANCE else super().warnings
 
     def to_dict(self) -> dict[str, Any]:
         whole = super().to_dict() | {"summary": self.summary}
@@ -129,7 +131,7 @@ class Rating(Findings):
                 2, f"By family: {'; '.join(f'{f} {e}' for f, e in self.families.items())}."
             )
             remarks += engine_remarks(settings["game"])
-        spans = ["95% interval"] * (not self.families)  # A wide ladder's names need the room.
+        spans = [] if self.families else ["95% interval"]  # A wide ladder's names need the room.
         header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", *spans, "Expected"
         rows = [
             [
@@ -257,7 +259,7 @@ def choose_rungs(
 
 def _shared_out(pairs: int, among: list[Any]) -> dict[Any, int]:
     each, spare = divmod(pairs, len(among))
-    return {taker: each + (place < spare) for place, taker in enumerate(among)}
+    return {taker: each + 1 if place < spare else each for place, taker in enumerate(among)}
 
 
 def _anchored(
@@ -266,11 +268,11 @@ def _anchored(
     weights = np.zeros(len(ladder.rungs))
     weights[played] = performance.influence()
     weights[0] -= 1
-    elo, margin = performance.elo, half_width_of(ladder, weights)
+    elo, half_width = performance.elo, half_width_of(ladder, weights)
     low, high = performance.interval
     return (
-        None if low is None else elo - math.hypot(elo - low, margin),
-        None if high is None else elo + math.hypot(high - elo, margin),
+        None if low is None else elo - math.hypot(elo - low, half_width),
+        None if high is None else elo + math.hypot(high - elo, half_width),
     )
 
 

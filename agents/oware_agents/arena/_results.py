@@ -168,8 +168,9 @@ def _illegal_play(results: Iterable[MatchResult]) -> Iterator[str]:
                 f"{name} forfeited {sum(counts):,} of {sum(games):,} games against {whom} by "
                 f"playing illegally. The first time: {next(filter(None, firsts))}"
             )
-    for name, count in (+replaced).items():
-        yield f"{count:,} illegal moves of {name} were replaced by random ones."
+    for name, count in replaced.items():
+        if count:
+            yield f"{count:,} illegal moves of {name} were replaced by random ones."
 
 
 def _warnings(result: MatchResult) -> Iterator[str]:
@@ -198,19 +199,20 @@ def repeats_warning(
 
 def openings_remark(found: Findings) -> str:
     masked = any(result.unmasked_illegal is not None for result in found.results)
-    unmasked = " Unmasked is how often the agent's choice without the mask was illegal." * masked
     start = opening_text(found.settings["opening_moves"])
-    return f"Seat-swapped pairs from {start}, seed {found.settings['seed']}.{unmasked}"
+    remark = f"Seat-swapped pairs from {start}, seed {found.settings['seed']}."
+    if masked:
+        remark += " Unmasked is how often the agent's choice without the mask was illegal."
+    return remark
 
 
 def score_cells(result: Any, interval: tuple[float, float] | None = None) -> list[str]:
     """The wins, draws, losses and score, and then the interval if there is one."""
-    counts = [f"{count:,}" for count in (result.wins, result.draws, result.losses)]
-    return [
-        *counts,
-        f"{result.score:.3f}",
-        *(["{:.3f}-{:.3f}".format(*interval)] if interval else []),
-    ]
+    cells = [f"{count:,}" for count in (result.wins, result.draws, result.losses)]
+    cells.append(f"{result.score:.3f}")
+    if interval:
+        cells.append("{:.3f}-{:.3f}".format(*interval))
+    return cells
 
 
 def detail_tables(

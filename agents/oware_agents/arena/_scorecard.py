@@ -102,9 +102,7 @@ class Benchmark(Findings):
         if "won_starts" in settings:
             parts.append(f"won starts {settings['won_starts']}")
         if "budget" in settings:
-            parts.append(
-                "{starts:,} starts searched with {budget:,} questions".format_map(settings)
-            )
+            parts.append("{starts:,} starts searched with {budget:,} queries".format_map(settings))
         usual = {"encoding": "onehot", "mask_in_observation": False, "on_illegal": "forfeit"}
         parts += [
             f"{name}={settings[name]}"
@@ -112,7 +110,8 @@ class Benchmark(Findings):
             if settings.get(name, usual[name]) != usual[name]
         ]
         release = f"oware-env {versions()['oware-env']} {settings['command']}"
-        return f"{release} at {settings['game']}: {', '.join([*parts, ''])}seed {settings['seed']}"
+        parts.append(f"seed {settings['seed']}")
+        return f"{release} at {settings['game']}: {', '.join(parts)}"
 
     @property
     def warnings(self) -> list[str]:
@@ -196,23 +195,20 @@ def _warnings(card: Scorecard) -> Iterator[str]:
 def summary_tables(found: Benchmark) -> list[Table]:
     """A row for each method."""
     tables = _figures(found.scorecards, "Agent")
-    rows = [
-        [
-            f"{d.first} less {d.second}",
-            TITLES[d.measure],
-            f"{d.difference:{style}}",
-            span(d.interval, style),
-        ]
-        for d in found.differences
-        for style in ["+z.3f" if d.measure in SHARES else "+z,.0f"]
-    ]
+    rows = []
+    for each in found.differences:
+        style = "+z.3f" if each.measure in SHARES else "+z,.0f"
+        methods, gap = f"{each.first} minus {each.second}", format(each.difference, style)
+        rows.append([methods, TITLES[each.measure], gap, span(each.interval, style)])
     header = "Methods", "Measure", "Difference", "95% interval"
-    return tables + [Table("Differences", header, rows)] * bool(rows) + _endings(found.scorecards)
+    if rows:
+        tables.append(Table("Differences", header, rows))
+    return tables + _endings(found.scorecards)
 
 
 def all_tables(found: Benchmark) -> list[Table]:
     cards = found.scorecards
-    tables = summary_tables(found) if len(cards) > 1 else _upright(cards[0]) + _endings(cards)
+    tables = summary_tables(found) if len(cards) > 1 else _single_card(cards[0]) + _endings(cards)
     return tables + _figures([run for card in cards for run in card.runs], "Run")
 
 
@@ -220,7 +216,9 @@ def _endings(cards: Sequence[Scorecard]) -> list[Table]:
     rated = {card.name: card.endings for card in cards if card.endings}
     columns = ending_columns(list(rated.values()))
     rows = list(zip(rated, *columns.values(), strict=True))
-    return [Table("How the rated games ended", ["Games ended by", *columns], rows)] * bool(rows)
+    if not rows:
+        return []
+    return [Table("How the rated games ended", ["Games ended by", *columns], rows)]
 
 
 def grouping(checkpoints: Sequence[int]) -> str:
@@ -240,14 +238,14 @@ def remarks_on(found: Benchmark) -> Iterator[str]:
             yield f"{card.name}: {grouping([len(run.curve) or 1 for run in card.runs or [card]])}."
     if any(card.runs for card in cards):
         yield (
-            "A method's figures are means over its runs. Their intervals are a bootstrap over the "
-            "runs, plus the luck of the games that the runs share."
+            "A method's figures are means over its runs. Their intervals cover the variance "
+            "between seeds, by Student's t, and the sampling error that the runs share."
         )
     if any(card.conversion for card in cards):
         starts = "openings" if solves_quickly(make_game(settings["game"])) else "late positions"
         yield (
             f"Converts is the share of won {starts} that it wins against perfect play. Mistakes "
-            "is the share of its choices there that lowered the true result."
+            "is the share of its moves in critical positions there that lowered the true result."
         )
     if any(card.exploited for card in cards):
         goal = "won" if settings["searched_from"] == "openings" else "saved a lost game"
@@ -255,7 +253,7 @@ def remarks_on(found: Benchmark) -> Iterator[str]:
     for card in cards:
         if card.repeatable is not None and card.repeatable < len(card.exploits):
             yield (
-                f"{card.name} plays by chance, which the adversary foresees: with fresh chance, "
+                f"{card.name} is stochastic, and the adversary foresees its draws: with fresh ones, "
                 f"{card.repeatable:,} of its {len(card.exploits):,} lines still work."
             )
     reasons = (f"{measure}: {why}" for card in cards for measure, why in card.left_out.items())
@@ -263,7 +261,7 @@ def remarks_on(found: Benchmark) -> Iterator[str]:
     yield f"Cite as: {found.citation}."
 
 
-def _upright(card: Scorecard) -> list[Table]:
+def _single_card(card: Scorecard) -> list[Table]:
     rows = []
     for measure in (*RATINGS, *SHARES):
         figure: Any = card.figure(measure)
@@ -280,21 +278,21 @@ def _upright(card: Scorecard) -> list[Table]:
         elif figure:
             elo = "-" if None in figure.interval else f"{figure.elo:z,.0f}"
             rows.append([TITLES[measure], elo, span(figure.interval, "z,.0f"), ""])
-    return [Table("Scorecard", ("Measure", "Figure", "95% interval", "Of"), rows)] * bool(rows)
+    return [Table("Scorecard", ("Measure", "Figure", "95% interval", "Of"), rows)] if rows else []
 
 
 def _figures(cards: Sequence[Scorecard], kind: str) -> list[Table]:
     tables = []
     for title, measures in ("Ratings", RATINGS), ("Won starts and exploits", SHARES):
-        if shown := [m for m in measures if any(card.figure(m) for card in cards)]:
-            header = [kind, *(m.title() if m in FAMILIES else TITLES[m] for m in shown)]
-            rows = [[_name(card), *(_cell(card.figure(m)) for m in shown)] for card in cards]
+        if measured := [m for m in measures if any(card.figure(m) for card in cards)]:
+            header = [kind, *(m.title() if m in FAMILIES else TITLES[m] for m in measured)]
+            rows = [[_name(card), *(_cell(card.figure(m)) for m in measured)] for card in cards]
             tables.append(Table(f"{title}, by {kind.lower()}", header, rows))
     return tables
 
 
 def _name(card: Scorecard) -> str:
-    return card.name + f" ({len(card.runs)} runs)" * bool(card.runs)
+    return f"{card.name} ({len(card.runs)} runs)" if card.runs else card.name
 
 
 def _cell(figure: Elo | Share | None) -> str:
@@ -318,25 +316,25 @@ def scorecard_row(method: str, card: Scorecard) -> dict[str, Any]:
 def scorecard_plots(cards: Sequence[Scorecard]) -> dict[str, Figure]:
     plots = {}
     for stem, measures, unit in ("ratings", RATINGS, "Elo"), ("exact", SHARES, "Share"):
-        if not (shown := [m for m in measures if any(card.figure(m) for card in cards)]):
+        if not (measured := [m for m in measures if any(card.figure(m) for card in cards)]):
             continue
-        figure, (axes,) = new_figure(7, 1.5 + (0.12 * len(shown) + 0.15) * len(cards))
-        for place, measure in enumerate(shown):
+        figure, (axes,) = new_figure(7, 1.5 + (0.12 * len(measured) + 0.15) * len(cards))
+        for place, measure in enumerate(measured):
             values, lows, highs = _series(cards, measure)
-            rows = np.arange(len(cards)) + 0.7 * ((place + 0.5) / len(shown) - 0.5)
+            rows = np.arange(len(cards)) + 0.7 * ((place + 0.5) / len(measured) - 0.5)
             style = POINT_STYLE | {"color": COLOURS[place], "fmt": "os^D"[place], "capsize": 0}
             axes.errorbar(
                 values, rows, xerr=[values - lows, highs - values], label=TITLES[measure], **style
             )
         axes.set_yticks(range(len(cards)), [plot_label(card.name) for card in cards])
         axes.set(ylim=(len(cards) - 0.5, -0.5), xlabel=f"{unit}, with 95% intervals")
-        figure.legend(loc="outside upper center", ncols=len(shown), frameon=False, fontsize=9)
+        figure.legend(loc="outside upper center", ncols=len(measured), frameon=False, fontsize=9)
         plots[stem] = figure
     curved = [card for card in cards if card.curve]
-    shown = [m for m in ("overall", *SHARES) if any(card.figure(m) for card in curved)]
-    if shown:
-        plots["curves"], panels = new_figure(max(6, 3 * len(shown)), 3.6, len(shown))
-        for axes, measure in zip(panels, shown, strict=True):
+    measured = [m for m in ("overall", *SHARES) if any(card.figure(m) for card in curved)]
+    if measured:
+        plots["curves"], panels = new_figure(max(6, 3 * len(measured)), 3.6, len(measured))
+        for axes, measure in zip(panels, measured, strict=True):
             for card in curved:
                 steps, (values, *band) = [p.steps for p in card.curve], _series(card.curve, measure)
                 (line,) = axes.plot(steps, values, ".-")

@@ -96,8 +96,9 @@ class Session:
     """Make the players, `start` with the settings that decide the result, then `play`."""
 
     def __init__(self, game: Game | str, opening_moves: int, options: Options) -> None:
-        for name in options.keys() - Options.__annotations__.keys():
-            raise InputTypeError(unknown("option", name, Options.__annotations__))
+        for name in options:
+            if name not in Options.__annotations__:
+                raise InputTypeError(unknown("option", name, Options.__annotations__))
         self.game = make_game(game)
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MOST_OPENING_MOVES)
         self._seed = whole_number("seed", options.get("seed", 0), 0)
@@ -150,9 +151,12 @@ class Session:
         settings |= {"opening_moves": self._opening_moves, "seed": self._seed}
         settings |= {"encoding": self._encoding, "protocol": self._protocol()}
         # Left out at their defaults, as they are in older stores.
-        settings |= {"mask_in_observation": True} if self._in_dict else {}
-        settings |= {} if self._on_illegal == "forfeit" else {"on_illegal": self._on_illegal}
-        settings |= {} if self._version is None else {"agent_version": self._version}
+        if self._in_dict:
+            settings["mask_in_observation"] = True
+        if self._on_illegal != "forfeit":
+            settings["on_illegal"] = self._on_illegal
+        if self._version is not None:
+            settings["agent_version"] = self._version
         # Lists, since an agent and its opponent may share a name.
         agents = [[p.name, p.agent.name, p.agent.fingerprint()] for p in self._players]
         settings["digests"] = [f"{name} {found}" for name, _, found in agents if found]
@@ -213,8 +217,9 @@ class Session:
 
     def _count(self, match: Match, batch: PlayedBatch) -> None:
         self._tallies[match].add(batch)
-        self._kept.get(match, []).append(batch)
-        owner = "..." * (len(match.owner) > 28) + match.owner[-28:]
+        if match in self._kept:
+            self._kept[match].append(batch)
+        owner = match.owner if len(match.owner) <= 28 else f"...{match.owner[-28:]}"
         self._bar.doing = f"{owner} against {match.opponent.name[:28]}".lstrip()
         self._bar.advance(len(batch.games))
 

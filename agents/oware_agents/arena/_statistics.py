@@ -196,7 +196,7 @@ def fit(players: int, pairings: Sequence[Pairing]) -> tuple[Floats, Floats]:
 
 
 def relative_to(weights: Floats, ratings: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-    """Each rating less the weighted mean of all, and the 95% margin of that difference."""
+    """Each rating minus the weighted mean of all, and the 95% half-width of that difference."""
     contrast = np.eye(len(ratings)) - weights
     variances = np.diag(contrast @ covariance @ contrast.T)
     return contrast @ ratings, Z * np.sqrt(np.maximum(variances, 0))

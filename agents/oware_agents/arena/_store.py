@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -53,7 +53,6 @@ _FEWEST_PAIRS = 8
 _SHARE = 1 / 8
 _SECONDS_A_MATCH = 3.0
 
-Deviation = tuple[int, str]  # A side, and what it played otherwise.
 
 _LONGEST_NAME = 500
 
@@ -167,8 +166,9 @@ class Store:
 
 def _predates_history(stored: dict[str, Any], wanted: dict[str, Any]) -> bool:
     """Whether a run differs in nothing but that its players now heed the game's history."""
-    older = stored.get("protocol") != wanted.get("protocol") == HISTORY_PROTOCOL
-    return older and not _difference(stored | {"protocol": HISTORY_PROTOCOL}, wanted)
+    if wanted.get("protocol") != HISTORY_PROTOCOL or stored.get("protocol") == HISTORY_PROTOCOL:
+        return False
+    return not _difference(stored | {"protocol": HISTORY_PROTOCOL}, wanted)
 
 
 def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
@@ -180,9 +180,16 @@ def _difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:
             return f"{name} was {stored.get(name)!r} and is now {wanted.get(name)!r}"
     for (label, *old), (_, *new) in zip(stored.get("players", ()), wanted["players"], strict=False):
         if old != new:
-            renamed = f", from {old[0]} to {new[0]}" * (old[0] != new[0])
+            renamed = f", from {old[0]} to {new[0]}" if old[0] != new[0] else ""
             return f"the weights or code of {label} have changed{renamed}"
     return None
+
+
+class Deviation(NamedTuple):
+    """A move that a player no longer makes."""
+
+    side: int
+    description: str
 
 
 class Audit:
@@ -212,17 +219,19 @@ class Audit:
 
     def _judge(self, batch: PlayedBatch) -> None:
         answers: tuple[list[bytes], ...] = [], []
-        found, _ = (self._difference(batch, len(batch.pairs), heard) for heard in answers)
+        found = self._difference(batch, len(batch.pairs), answers[0])
+        self._difference(batch, len(batch.pairs), answers[1])  # Does it answer alike twice?
         if found is None:
             return
-        player = self._match.players[found[0]]
+        player = self._match.players[found.side]
         name = player.name
         if answers[0] == answers[1]:
-            old_network = bool(player.agent.fingerprint()) and not self._names_known
-            why = " Release 0.1 played some Stable-Baselines3 models unmasked or unnormalised."
+            why = ""
+            if player.agent.fingerprint() and not self._names_known:
+                why = " Release 0.1 played some Stable-Baselines3 models unmasked or unnormalised."
             raise ValueError(
                 f"{self._store} holds another agent's games: the weights or code of {name} have "
-                f"changed, as {found[1]}.{why * old_network} Choose another store"
+                f"changed, as {found.description}.{why} Choose another store"
             )
         if not self._vouched:
             raise ValueError(
@@ -251,11 +260,12 @@ class Audit:
                 answers = self._match.players[side].choose(view)[0]
                 if heard is not None:
                     heard.append(answers.tobytes())
-                for row in np.flatnonzero(answers != stored)[:1]:
-                    moved = (
-                        f"it now plays {_move_text(answers[row])}, not {_move_text(stored[row])}"
-                    )
-                    found.append((side, f"{moved}, in {view.states[row]}"))
+                differs = answers != stored
+                if differs.any():
+                    row = int(differs.argmax())
+                    now, then = _move_text(answers[row]), _move_text(stored[row])
+                    description = f"it now plays {now}, not {then}, in {view.states[row]}"
+                    found.append(Deviation(side, description))
             return stored
 
         with preserved_generators():

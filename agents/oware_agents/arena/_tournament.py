@@ -140,14 +140,14 @@ def tournament(
 
 def _standings(names: list[str], results: tuple[MatchResult, ...]) -> tuple[Standing, ...]:
     field = np.full(len(names), 1 / len(names))
-    elos, margins = relative_to(field, *fit(len(names), pairings(names, results)))
+    elos, half_widths = relative_to(field, *fit(len(names), pairings(names, results)))
     rows = []
-    for name, elo, margin in zip(names, elos.tolist(), margins.tolist(), strict=True):
+    for name, elo, half_width in zip(names, elos.tolist(), half_widths.tolist(), strict=True):
         records = [(r.wins, r.draws, r.losses) for r in results if r.agent == name]
         records += [(r.losses, r.draws, r.wins) for r in results if r.opponent == name]
         wins, draws, losses = map(sum, zip(*records, strict=True))
         score = (wins + draws / 2) / (wins + draws + losses)
-        interval = elo - margin, elo + margin
+        interval = elo - half_width, elo + half_width
         rows.append(Standing(name, elo, interval, wins, draws, losses, score))
     return tuple(sorted(rows, key=lambda standing: -standing.elo))
 

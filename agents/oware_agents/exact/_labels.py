@@ -114,10 +114,8 @@ def _sample(
 
 def _positions_met(player: Agent, exploration: float, random: np.random.Generator) -> Positions:
     """Each position in which a move was made, in a batch of the player's games with itself."""
-    games, explorer = (
-        Games(Setup(player.game, Games), _GAMES_AT_ONCE),
-        make_agent("random", player.game),
-    )
+    games = Games(Setup(player.game, Games), _GAMES_AT_ONCE)
+    explorer = make_agent("random", player.game)
     starts = States.initial(player.game, games.count).packed
     games.place(starts, random.integers(2**63, size=games.count))
     met = []
@@ -131,9 +129,9 @@ def _positions_met(player: Agent, exploration: float, random: np.random.Generato
     return np.concatenate(met)
 
 
-def _solved(solver: Solver, positions: Positions, shown: bool) -> Any:
+def _solved(solver: Solver, positions: Positions, progress: bool) -> Any:
     parts, doing = [], f"solving {len(positions):,} positions"
-    with Progress(doing, len(positions), "positions", shown) as bar:
+    with Progress(doing, len(positions), "positions", progress) as bar:
         for start in range(0, len(positions), _SOLVED_AT_ONCE):
             parts.append(solver.results(positions[start : start + _SOLVED_AT_ONCE]))
             bar.advance(len(parts[-1]))

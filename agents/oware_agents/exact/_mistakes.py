@@ -195,8 +195,8 @@ class _Tally:
         found = self._judge.verdicts(states, actions, histories)
 
         pair = np.repeat(np.arange(len(games)) // 2, list(map(len, games)))
-        thirds: Any = 3 * states.boards.sum(1) / game.total_seeds
-        phase = (thirds <= 2).astype(int) + (thirds < 1)
+        on_board = states.boards.sum(1) / game.total_seeds
+        phase = np.select([on_board > 2 / 3, on_board >= 1 / 3], [0, 1], 2)  # Indexes PHASES.
         counts = np.zeros((len(games) // 2, 2, len(PHASES), 3), np.int64)
         events = np.stack([np.ones_like(found.exact), found.critical, found.mistaken], 1)
         np.add.at(counts, (pair, found.exact.astype(int), phase), events)

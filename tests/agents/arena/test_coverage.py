@@ -71,7 +71,7 @@ def test_rungs_that_disagree_widen_the_overall_interval_although_the_families_ag
 
 
 @pytest.mark.parametrize(("training", "shared"), [(30, 0), (0, 1)])
-def test_a_mean_over_seeds_covers_95_percent_whether_training_or_shared_luck_rules(
+def test_a_mean_over_seeds_covers_95_percent_whether_seeds_or_shared_sampling_error_dominate(
     training, shared
 ):
     assert 0.93 <= Simulation("independent").seed_coverage(3, 1000, training, shared) <= 0.97
