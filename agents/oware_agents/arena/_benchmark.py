@@ -69,11 +69,26 @@ def benchmark(
     ladder: Ladder | PathLike | None = None,
     **options: Unpack[Options],
 ) -> Benchmark:
-    """A scorecard for an agent, for each of a list, or for each method of a mapping from names.
+    """Measure a scorecard for each agent or method.
 
-    A method is an agent, or its runs as a list or a glob. A run is an agent, or a mapping from
-    steps to checkpoints. `games` are for each rating; `starts` and `budget` are as in `exploit`.
-    Raises ValueError if files can be grouped in two ways, or if no measure is within reach.
+    Args:
+        agents: An agent, a list, or a mapping from names to methods. A method is an agent, or its
+            runs as a list or a glob. A run is an agent, or a mapping from steps to checkpoints.
+        game: A game, or its text such as "awari:seeds=3".
+        measures: Any of "ratings", "conversion" and "exploited".
+        games: An even number of games for each rating.
+        starts: The even number of starts that the adversary searches.
+        budget: How many of the agent's moves it may query from each start.
+        ladder: A wide ladder or its file, in place of the shipped one.
+        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
+            `threads`, `ray` and `progress`, as for `evaluate`.
+
+    Returns:
+        The scorecards, and the differences between methods.
+
+    Raises:
+        ValueError: If files can be grouped in two ways, or no measure is within reach.
+        FileNotFoundError: If a glob matches nothing.
     """
     listed = measures.split(",") if isinstance(measures, str) else measures
     wanted = [one_of("measure", str(name).strip(), MEASURES) for name in listed]
@@ -95,9 +110,21 @@ def exploit(
     budget: int = BUDGET,
     **options: Unpack[Options],
 ) -> Benchmark:
-    """Search each of `starts` for a line that beats the agent, asking it up to `budget` questions.
+    """Search for lines that beat an agent.
 
-    The result is a benchmark of the one measure. ValueError says why it is out of reach, if it is.
+    Args:
+        agent: An agent's name, a model or its path, a function, or an `Agent`.
+        game: A game, or its text such as "awari:seeds=3".
+        starts: The even number of starts that the adversary searches.
+        budget: How many of the agent's moves it may query from each start.
+        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
+            `threads`, `ray` and `progress`, as for `evaluate`.
+
+    Returns:
+        A benchmark of the one measure "exploited".
+
+    Raises:
+        ValueError: If the agent or the game cannot be searched. The message says why.
     """
     methods: list[Method] = [(None, [{None: agent}])]
     return _run("exploit", methods, game, options, ["exploited"], None, 0, _search(starts, budget))

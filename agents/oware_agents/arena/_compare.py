@@ -24,18 +24,21 @@ _GROWTH = 1.15
 
 @dataclass(frozen=True)
 class Comparison(Findings):
-    """`results` has one entry, seen by the first agent.
+    """What `compare` returns.
 
-    That entry's own interval is the one for a fixed number of games. Quote the intervals here,
-    which allow for having stopped early.
+    Attributes:
+        settings: All that decides the games.
+        results: The one match, seen by the first agent. Its own interval is for a fixed number of
+            games, so quote those below, which allow for having stopped early.
+        verdict: "first" or "second" for the stronger, "even" if they are within the margin, or
+            "undecided" if the games ran out.
+        interval: For the first agent's score, at a confidence of 1 - `error_rate`.
+        elo_interval: The same, as its lead in Elo. None is an end that the games do not bound.
     """
 
     verdict: Verdict
-    """Who is stronger; "even" if they are within the margin; "undecided" if the games ran out."""
     interval: tuple[float, float]
-    """For the first agent's score, at a confidence of 1 - `error_rate`."""
     elo_interval: tuple[float | None, float | None]
-    """The same, as the first agent's lead. None is an end that the games do not bound."""
 
     @property
     def stronger(self) -> str | None:
@@ -43,6 +46,7 @@ class Comparison(Findings):
         return self.settings[self.verdict] if self.verdict in ("first", "second") else None
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as plain JSON data, with `stronger`."""
         return super().to_dict() | {"stronger": self.stronger}
 
     def _page(self) -> Page:
@@ -81,9 +85,24 @@ def compare(
     opening_moves: int = OPENING_MOVES,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Play until it is clear which agent is stronger, or that they are within `margin` Elo.
+    """Play until it is clear which agent is stronger, or that they are even.
 
-    Whatever their true strengths, the chance of a false verdict is at most `error_rate`.
+    Args:
+        first: An agent's name, a model or its path, a function, or an `Agent`.
+        second: The agent to compare it with.
+        game: A game, or its text such as "awari:seeds=3".
+        margin: The Elo difference within which they count as even.
+        error_rate: The highest chance of a false verdict, whatever their true strengths.
+        max_games: The even number of games after which the verdict is "undecided".
+        opening_moves: How many random moves begin each pair of games.
+        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
+            `threads`, `ray` and `progress`, as for `evaluate`.
+
+    Returns:
+        The verdict, with intervals that allow for having stopped early.
+
+    Raises:
+        ValueError: If an argument is out of range, or the store holds another run.
     """
     most_pairs, margin = pairs_in(max_games, "max_games"), real_number("margin", margin, 0)
     if not 0 < (error_rate := real_number("error_rate", error_rate)) <= 0.5:

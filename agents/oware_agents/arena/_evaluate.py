@@ -20,7 +20,12 @@ from oware_env._support.plugins import AgentLike
 
 @dataclass(frozen=True)
 class Evaluation(Findings):
-    """`results` has an entry for each opponent, in order."""
+    """What `evaluate` returns.
+
+    Attributes:
+        settings: All that decides the games.
+        results: The match against each opponent, in order.
+    """
 
     def _page(self) -> Page:
         headline = "{agent} at {game}, {games:,} games against each opponent".format_map(
@@ -43,10 +48,28 @@ def evaluate(
     name: str | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
-    """Play `games` games against each opponent, in seat-swapped pairs from random openings.
+    """Play an agent against each opponent, in seat-swapped pairs from random openings.
 
-    `opponents` is an agent, a list of them, a mapping from names to agents, or text such as
-    "easy,minimax:2-6". `name` is what the results call the agent.
+    Args:
+        agent: An agent's name, a model or its path, a function, or an `Agent`.
+        game: A game, or its text such as "awari:seeds=3".
+        opponents: An agent, a list, a mapping from names to agents, or text such as
+            "easy,minimax:2-6".
+        games: An even number of games against each opponent.
+        opening_moves: How many random moves begin each pair of games.
+        name: What the results call the agent, in place of its own name.
+        **options: What all of the arena's functions share. The same `seed` (0) gives the same
+            games. `encoding` and `mask_in_observation` say what a plain function is shown.
+            `on_illegal` is "forfeit" (the default), "raise" or "random". `store` is a file that
+            keeps finished games, so that the same call resumes, and `version` is your label for the
+            agents in it. `threads` limits the cores, `ray` is a running cluster's address, and
+            `progress` shows a bar on stderr.
+
+    Returns:
+        A result for each opponent.
+
+    Raises:
+        ValueError: If an argument is out of range, or the store holds another run.
     """
     pairs = pairs_in(games)
     with Session(game, opening_moves, options) as session:

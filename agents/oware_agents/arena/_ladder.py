@@ -76,13 +76,19 @@ class NoLadderError(ValueError):
 
 @dataclass(frozen=True)
 class Rung:
-    """A rated agent. `depth` is the minimax depth that it plays like, None if off the ladder."""
+    """A rated agent on a ladder.
+
+    Attributes:
+        name: The agent's name.
+        depth: The minimax depth that it plays like, or None beyond the ladder.
+        elo: Its rating, with `random` at 0.
+        interval: 95%, for the distance from `random`. After a clean sweep one end is None.
+    """
 
     name: str
     depth: float | None
     elo: float
     interval: tuple[float | None, float | None]
-    """95%, for the distance from `random`. After a clean sweep one end is None."""
 
 
 @dataclass(frozen=True)
@@ -101,17 +107,25 @@ class LadderMatch:
 
 @dataclass(frozen=True)
 class Ladder(Printed):
-    """`rungs` begin with `random`; `agents` were rated against them afterwards."""
+    """The rated rungs that define a game's Elo scale.
+
+    Attributes:
+        settings: All that decides the games.
+        rungs: The rungs, beginning with `random`.
+        matches: The matches to which they were fitted.
+        agents: Those that were rated against them afterwards, weakest first.
+        ratings: For each of `agents`, the settings, the matches and any warnings of its rating.
+    """
 
     settings: dict[str, Any]
     rungs: tuple[Rung, ...]
     matches: tuple[LadderMatch, ...]
     agents: tuple[Rung, ...] = ()
     ratings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
-    """For each of `agents`, the settings, the matches and any warnings of its rating."""
 
     @property
     def game(self) -> Game:
+        """The game that the rungs played."""
         return make_game(self.settings["game"])
 
     @property
@@ -144,7 +158,17 @@ class Ladder(Printed):
         return float(np.interp(elo, elos[above - 1 : above + 1], [above - 1, above]))
 
     def with_rating(self, rating: "Rating") -> Self:
-        """This ladder with the rated agent added, or replaced. The rungs do not move."""
+        """Add a rated agent, or replace the one of its name. The rungs do not move.
+
+        Args:
+            rating: What `rate` returned on this ladder.
+
+        Returns:
+            A new ladder.
+
+        Raises:
+            ValueError: If the rating is from another edition, or is named like a rung.
+        """
         name = rating.settings["agent"]
         if rating.settings["ladder"] != self.edition:
             raise ValueError(f"{name} was rated on {rating.settings['ladder']}, not {self.edition}")
@@ -170,6 +194,7 @@ class Ladder(Printed):
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | other.ratings)
 
     def to_dict(self) -> dict[str, Any]:
+        """The ladder as plain JSON data, which is what `save` writes."""
         head = {"format": FORMAT, "version": VERSION, "edition": self.edition}
         whole = head | dataclasses.asdict(self)
         return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
@@ -233,10 +258,23 @@ def build_ladder(
     wide: bool = False,
     **options: Unpack[Options],
 ) -> Ladder:
-    """Calibrate `random` and minimax up to `depth`. The defaults give the shipped ladders' rungs.
+    """Calibrate a ladder of `random` and minimax. The defaults give the shipped ladders' rungs.
 
-    Each rung plays `games` games against each of the two below it; past depth 8, each depth plays
-    65% as many as the one before. A `wide` ladder adds the positional and engine families.
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        depth: The deepest minimax rung.
+        games: How many each rung plays against each of the two below it. Past depth 8, each depth
+            plays 65% as many as the one before.
+        opening_moves: How many random moves begin each pair of games.
+        wide: Whether to add the positional and engine families.
+        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
+            `threads`, `ray` and `progress`, as for `evaluate`.
+
+    Returns:
+        The ladder, which `save` writes to a file.
+
+    Raises:
+        ValueError: If an argument is out of range, or the store holds another run.
     """
     depth, pairs = whole_number("depth", depth, 1, MAX_DEPTH), pairs_in(games)
     with Session(game, opening_moves, options) as session:
@@ -343,7 +381,20 @@ def shipped(folder: str, game: Game, suffix: str = "") -> Path:
 def load_ladder(
     game: Game | str = "oware", path: PathLike | None = None, wide: bool = False
 ) -> Ladder:
-    """The minimax or the `wide` ladder shipped for `game`, or the one for it saved at `path`."""
+    """Read a shipped ladder, or one of your own.
+
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        path: A file from `Ladder.save`, in place of the shipped ladder.
+        wide: Whether to take the shipped wide ladder, and not the minimax one.
+
+    Returns:
+        The ladder.
+
+    Raises:
+        ValueError: If none is shipped for the game, if the file is damaged or for another game, or
+            if both `path` and `wide` are given.
+    """
     game, wide = make_game(game), flag("wide", wide)
     if path is not None:
         if wide:

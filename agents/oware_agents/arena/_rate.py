@@ -51,28 +51,33 @@ _REACH = 2
 
 @dataclass(frozen=True)
 class Rating(Findings):
-    """`results` has an entry for each rung that the rating rests on."""
+    """What `rate` returns.
+
+    Attributes:
+        settings: All that decides the games.
+        results: The match against each rung that the rating rests on.
+        elo: The rating. After a clean sweep, the one end that `interval` has.
+        interval: 95%, on the ladder's published scale. None is an end that the games do not bound.
+        anchored_interval: 95%, for the distance from `random`: this adds the ladder's own error.
+        depth: The minimax depth that plays at `elo`, with `random` as 0. None beyond the ladder.
+        depth_interval: The depths at the ends of `interval`. None is an end beyond the ladder.
+        rung_elos: The ladder's ratings, by depth.
+        expected_scores: What `elo` predicts for each of `results`.
+        opponent_elos: The rating of the rung in each of `results`.
+        misfit: The chance that one rating would give scores as scattered as these.
+        families: On a wide ladder, the rating against each family of rungs alone.
+    """
 
     elo: float
-    """After a clean sweep, the one end that `interval` has."""
     interval: tuple[float | None, float | None]
-    """95%, on the ladder's published scale. None is an end that the games do not bound."""
     anchored_interval: tuple[float | None, float | None]
-    """95%, for the distance from `random`: this adds the ladder's own uncertainty."""
     depth: float | None
-    """The minimax depth that plays at `elo`, with `random` as 0. None beyond the ladder."""
     depth_interval: tuple[float | None, float | None]
-    """The depths at the ends of `interval`. None is an end beyond the ladder."""
     rung_elos: tuple[float, ...]
-    """The ladder's ratings, by depth."""
     expected_scores: tuple[float, ...]
-    """What `elo` predicts for each of `results`."""
     opponent_elos: tuple[float, ...] = ()
-    """The rating of the rung in each of `results`."""
     misfit: float = 1.0
-    """The chance that one rating would give scores as scattered as these."""
     families: dict[str, Elo] = field(default_factory=dict)
-    """On a wide ladder, the rating against each family of rungs alone."""
 
     @property
     def summary(self) -> str:
@@ -101,6 +106,7 @@ class Rating(Findings):
 
     @property
     def warnings(self) -> list[str]:
+        """Whatever a reader should know before trusting the figures."""
         misfit = (
             "no one rating explains these scores: the agent does better against some rungs than "
             "others would suggest. The interval is widened to match."
@@ -108,6 +114,7 @@ class Rating(Findings):
         return [*super().warnings, misfit] if self.misfit < MISFIT_CHANCE else super().warnings
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as plain JSON data, with `summary`."""
         whole = super().to_dict() | {"summary": self.summary}
         if None in self.interval:
             whole["expected_scores"] = [None] * len(self.results)
@@ -162,10 +169,26 @@ def rate(
     name: str | None = None,
     **options: Unpack[Options],
 ) -> Rating:
-    """Rate an agent on the game's ladder, or on `ladder`: one of your own, or its file.
+    """Rate an agent on a ladder.
 
-    A few scouting games find the agent's level and are set aside. `games` fresh games are then
-    shared among the five rungs around that level, or on a wide ladder among five of each family.
+    A few scouting games find the agent's level and are set aside. Fresh games are then shared among
+    the five rungs around that level, or on a wide ladder among five of each family.
+
+    Args:
+        agent: An agent's name, a model or its path, a function, or an `Agent`.
+        game: A game, or its text such as "awari:seeds=3".
+        games: An even number of games in all, scouting aside.
+        ladder: A ladder or its file. The default is the minimax ladder shipped for the game.
+        name: What the results call the agent, in place of its own name.
+        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
+            `threads`, `ray` and `progress`, as for `evaluate`.
+
+    Returns:
+        The rating, with its intervals and the matches behind it.
+
+    Raises:
+        ValueError: If there is no ladder for the game, an argument is out of range, or the store
+            holds another run.
     """
     pairs, ladder = pairs_in(games), resolve_ladder(game, ladder)
     with Session(game, ladder.settings["opening_moves"], options) as session:

@@ -48,7 +48,14 @@ _ENDING_TITLES = {
 
 @dataclass(frozen=True)
 class SeatResult:
-    """The agent's games from one seat."""
+    """The agent's games from one seat.
+
+    Attributes:
+        wins: The games that it won.
+        draws: The games that it drew.
+        losses: The games that it lost.
+        score: Its points a game: 1 for a win, 1/2 for a draw.
+    """
 
     wins: int
     draws: int
@@ -58,7 +65,36 @@ class SeatResult:
 
 @dataclass(frozen=True)
 class MatchResult:
-    """How `agent` did against `opponent`. Only the games count when two results are compared."""
+    """How an agent did against one opponent. Only the games count when two are compared.
+
+    Attributes:
+        agent: The agent's name.
+        opponent: The opponent's name.
+        games: How many were played.
+        wins: The games that it won.
+        draws: The games that it drew.
+        losses: The games that it lost.
+        score: Its points a game: 1 for a win, 1/2 for a draw.
+        interval: A 95% interval for the score.
+        pairs: How many pairs of games gave the agent 0, 1/2, 1, 3/2 and 2 points.
+        seats: Its games as player 0, who moves first, and as player 1.
+        mean_margin: Its seeds minus the opponent's, over the games that nobody forfeited.
+        mean_length: Moves a game, with the opening.
+        endings: How many games ended in each way.
+        distinct_games: How many different sequences of moves were played.
+        illegal_moves: The games that the agent forfeited.
+        opponent_illegal_moves: The same for the opponent.
+        first_illegal_move: What the agent did wrong in its first forfeit, or None.
+        opponent_first_illegal_move: The same for the opponent.
+        seconds_per_move: The agent's mean thinking time.
+        opponent_seconds_per_move: The same for the opponent.
+        unmasked_illegal: For a policy, the share of moves whose choice without the mask was
+            illegal.
+        opponent_unmasked_illegal: The same for the opponent.
+        unchecked_games: Games from a store that nothing shows to be these players' own.
+        replaced_moves: Illegal moves that gave way to random ones, under `on_illegal="random"`.
+        opponent_replaced_moves: The same for the opponent.
+    """
 
     agent: str
     opponent: str
@@ -67,15 +103,10 @@ class MatchResult:
     draws: int
     losses: int
     score: float
-    """Points a game: 1 for a win, 1/2 for a draw."""
     interval: tuple[float, float]
-    """A 95% interval for the score."""
     pairs: tuple[int, ...]
-    """How many pairs of games gave the agent 0, 1/2, 1, 3/2 and 2 points."""
     seats: tuple[SeatResult, SeatResult]
-    """As player 0, who moves first, and as player 1."""
     mean_margin: float | None
-    """The agent's seeds less the opponent's, over the games that nobody forfeited."""
     mean_length: float
     endings: dict[str, int]
     distinct_games: int
@@ -86,12 +117,9 @@ class MatchResult:
     seconds_per_move: float = field(compare=False)
     opponent_seconds_per_move: float = field(compare=False)
     unmasked_illegal: float | None = field(default=None, compare=False)
-    """For a policy, the share of its moves in which its choice without the mask was illegal."""
     opponent_unmasked_illegal: float | None = field(default=None, compare=False)
     unchecked_games: int = field(default=0, compare=False)
-    """Games from a store that nothing shows to be these players' own."""
     replaced_moves: int = 0
-    """Illegal moves that gave way to random ones, under `on_illegal="random"`."""
     opponent_replaced_moves: int = 0
 
 
@@ -110,21 +138,28 @@ class Findings(Printed):
         return [*_illegal_play(self.results), *each]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """The result as plain JSON data, which is what `--json` prints."""
         head = {"format": f"oware-{self.settings['command']}", "version": FORMAT_VERSION}
         tail = {"warnings": self.warnings, "versions": versions()}
         whole = head | dataclasses.asdict(self) | tail
         return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
     def write_csv(self, path: PathLike) -> None:
-        """A row for each match."""
+        """Write a row for each match to the file `path`."""
         write_rows(Path(path), [match_row(result) for result in self.results])
 
     def write_report(self, folder: PathLike, *, force: bool = False) -> Path:
-        """Write report.html, its plots as PNG, the CSV and the JSON. Returns the page's path.
+        """Write report.html, its plots as PNG, the CSV and the JSON. This needs the [report] extra.
 
-        An earlier report's files go, and no others. Any other file that is in the way raises
-        FileExistsError before anything is written, unless `force` lets it be replaced.
+        Args:
+            folder: Where to write. An earlier report's files there go, and no others.
+            force: Whether to replace other files that are in the way.
+
+        Returns:
+            The path of the page.
+
+        Raises:
+            FileExistsError: If a file is in the way. Nothing has been written then.
         """
         with tempfile.TemporaryDirectory() as draft:
             self._write_tables(Path(draft))

@@ -40,33 +40,38 @@ KEY = (
 
 @dataclass(frozen=True)
 class Scorecard:
-    """One agent's figures, or their means over the `runs` of a method. None was not measured."""
+    """One agent's figures, or their means over the runs of a method. None was not measured.
+
+    Attributes:
+        name: The agent's or the method's.
+        ratings: On the wide ladder: "overall", and against "minimax", "positional" and "engine".
+        conversion: Of the won starts, those that it wins against the perfect defender.
+        exploited: Of the starts searched, those at which the adversary succeeded: a lower bound.
+        mistakes: Of its moves in critical positions of the conversion games, those that lowered the
+            true result.
+        endings: The shares of its rated games that ended in each way.
+        exploits: The games that the adversary found, as OGN.
+        repeatable: In how many of those the agent makes the same moves with fresh random numbers.
+        left_out: For each measure that is out of reach, the reason.
+        steps: How far a checkpoint had been trained.
+        runs: For a method of several runs, each one's last checkpoint, with its own `curve`.
+        curve: Given checkpoints, a scorecard for each number of `steps` that all the runs have.
+        misfit: For one agent, the chance that one rating would give scores as scattered as these.
+    """
 
     name: str
     ratings: dict[str, Elo] | None = None
-    """On the wide ladder: "overall", and against "minimax", "positional" and "engine" alone."""
     conversion: Share | None = None
-    """Of the won starts, those that it wins against the perfect defender."""
     exploited: Share | None = None
-    """Of the starts searched, those at which the adversary succeeded: a lower bound."""
     mistakes: Share | None = None
-    """In the conversion games, of its choices that mattered, those that lowered the true result."""
     endings: dict[str, float] | None = None
-    """The shares of its rated games that ended in each way."""
     exploits: tuple[str, ...] = ()
-    """The games that the adversary found, as OGN."""
     repeatable: int | None = None
-    """In how many of those the agent makes the same moves when its chance is drawn afresh."""
     left_out: dict[str, str] = field(default_factory=dict)
-    """For each measure that is out of reach, the reason."""
     steps: int | None = None
-    """How far a checkpoint had been trained."""
     runs: tuple["Scorecard", ...] = ()
-    """For a method of several runs, each one's last checkpoint, with its own `curve`."""
     curve: tuple["Scorecard", ...] = ()
-    """Given checkpoints, a scorecard for each number of `steps` that all the runs have."""
     misfit: float | None = None
-    """For one agent, the chance that one rating would give scores as scattered as these."""
 
     def figure(self, measure: str) -> Elo | Share | None:
         """A share by its name, or a rating by its key."""
@@ -75,7 +80,15 @@ class Scorecard:
 
 @dataclass(frozen=True)
 class Difference:
-    """The first method's mean of a measure, less the second's."""
+    """How two methods differ in one measure.
+
+    Attributes:
+        first: One method's name.
+        second: The other's.
+        measure: "overall", "conversion", "exploited" or "mistakes".
+        difference: The first's mean minus the second's.
+        interval: A 95% interval for the difference.
+    """
 
     first: str
     second: str
@@ -86,12 +99,17 @@ class Difference:
 
 @dataclass(frozen=True)
 class Benchmark(Findings):
-    """`results` has every match behind the scorecards, scouting aside."""
+    """What `benchmark` and `exploit` return.
+
+    Attributes:
+        settings: All that decides the games.
+        results: Every match behind the scorecards, scouting aside.
+        scorecards: One for each agent or method, in order.
+        differences: Between each method of several runs and each other scorecard.
+    """
 
     scorecards: tuple[Scorecard, ...]
-    """One for each agent or method, in order."""
     differences: tuple[Difference, ...]
-    """Between each method of several runs and each other scorecard."""
 
     @property
     def citation(self) -> str:
@@ -115,15 +133,17 @@ class Benchmark(Findings):
 
     @property
     def warnings(self) -> list[str]:
+        """Whatever a reader should know before trusting the figures."""
         return super().warnings + [line for card in self.scorecards for line in _warnings(card)]
 
     def to_dict(self) -> dict[str, Any]:
-        """The first scorecard's figures stand at the top too."""
+        """The result as plain JSON data, with `citation`, and the first card's figures at the top."""
         whole = super().to_dict()
         figures = ("ratings", *SHARES, "endings", "left_out")
         return whole | {n: whole["scorecards"][0][n] for n in figures} | {"citation": self.citation}
 
     def to_markdown(self) -> str:
+        """The summary tables and their notes as Markdown, with names escaped."""
         return markdown(summary_tables(self), self._notes())
 
     def to_latex(self) -> str:
@@ -131,12 +151,12 @@ class Benchmark(Findings):
         return latex(summary_tables(self), self._notes())
 
     def write_exploits(self, path: PathLike) -> None:
-        """The games that the adversary found, as OGN."""
+        """Write the games that the adversary found to the file `path`, as OGN."""
         games = (game for each in self._agents() for game in each.exploits)
         write_ogn(Path(path), "exploits", games)
 
     def write_csv(self, path: PathLike) -> None:
-        """A row for each agent: every run and checkpoint."""
+        """Write a row for every run and checkpoint to the file `path`."""
         rows = [scorecard_row(card.name, a) for card in self.scorecards for a in agents_in(card)]
         write_rows(Path(path), rows)
 

@@ -34,7 +34,12 @@ _LEAST_VARIANCE = 0.25  # Keeps one upset in a lopsided match from counting as e
 
 @dataclass(frozen=True)
 class Elo:
-    """None is an end that the games do not bound. After a clean sweep, `elo` is the other end."""
+    """A rating with its interval.
+
+    Attributes:
+        elo: The rating. After a clean sweep, the one end that `interval` has.
+        interval: 95%. None is an end that the games do not bound.
+    """
 
     elo: float
     interval: tuple[float | None, float | None]
@@ -50,7 +55,13 @@ class Elo:
 
 @dataclass(frozen=True)
 class Share:
-    """The part `score` of `trials`."""
+    """A proportion with its interval.
+
+    Attributes:
+        score: The proportion, from 0 to 1.
+        interval: A 95% interval for it.
+        trials: How many starts, games or moves it is a share of.
+    """
 
     score: float
     interval: tuple[float, float]

@@ -287,7 +287,16 @@ def _move_text(action: int) -> str:
 
 
 def write_games(store: PathLike, path: PathLike) -> None:
-    """Write every game in a results store to `path` as OGN, those of an unfinished run too."""
+    """Write every game in a results store as OGN, those of an unfinished run too.
+
+    Args:
+        store: The file that was given as `store=`.
+        path: The file to write.
+
+    Raises:
+        FileNotFoundError: If there is no such store.
+        ValueError: If the store is damaged, or `path` is the store itself.
+    """
     if Path(store).resolve() == Path(path).resolve():
         raise ValueError(f"the games would overwrite their store, {store}: choose another file")
     with closing(Store(store)) as opened:

@@ -30,7 +30,17 @@ _FEWEST_POINTS = 5
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent over all its games. Ratings are relative to the mean of the field, which is 0."""
+    """One agent over all its games in a tournament.
+
+    Attributes:
+        agent: Its name.
+        elo: Its rating, relative to the mean of the field.
+        interval: A 95% interval for `elo`.
+        wins: The games that it won.
+        draws: The games that it drew.
+        losses: The games that it lost.
+        score: Its points a game: 1 for a win, 1/2 for a draw.
+    """
 
     agent: str
     elo: float
@@ -43,10 +53,15 @@ class Standing:
 
 @dataclass(frozen=True)
 class Tournament(Findings):
-    """`results` has an entry for each two agents."""
+    """What `tournament` returns.
+
+    Attributes:
+        settings: All that decides the games.
+        results: The match between each two agents.
+        standings: One for each agent, strongest first.
+    """
 
     standings: tuple[Standing, ...]
-    """Strongest first."""
 
     @property
     def cross_table(self) -> dict[str, dict[str, float]]:
@@ -58,6 +73,7 @@ class Tournament(Findings):
 
     @property
     def warnings(self) -> list[str]:
+        """Whatever a reader should know before trusting the figures."""
         names, scores = [standing.agent for standing in self.standings], self.cross_table
         warnings = super().warnings
         for cut in range(1, len(names)):
@@ -71,6 +87,7 @@ class Tournament(Findings):
         return warnings
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as plain JSON data, with `cross_table`."""
         whole: dict[str, Any] = super().to_dict() | {"cross_table": self.cross_table}
         for row, standing in zip(whole["standings"], self.standings, strict=True):
             elo, interval = measured(standing)
@@ -119,9 +136,22 @@ def tournament(
     opening_moves: int = OPENING_MOVES,
     **options: Unpack[Options],
 ) -> Tournament:
-    """Play `games` games between each two agents, and fit ratings.
+    """Play a round robin, and fit ratings to it.
 
-    `agents` is a list, a mapping from names to agents, or text such as "easy,minimax:2-6".
+    Args:
+        agents: A list, a mapping from names to agents, or text such as "easy,minimax:2-6".
+        game: A game, or its text such as "awari:seeds=3".
+        games: An even number of games between each two agents.
+        opening_moves: How many random moves begin each pair of games.
+        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
+            `threads`, `ray` and `progress`, as for `evaluate`.
+
+    Returns:
+        The standings, and every match.
+
+    Raises:
+        ValueError: If there are fewer than two agents, an argument is out of range, or the store
+            holds another run.
     """
     pairs = pairs_in(games)
     with Session(game, opening_moves, options) as session:

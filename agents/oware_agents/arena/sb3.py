@@ -20,12 +20,23 @@ __all__ = ["RatingCallback"]
 
 
 class RatingCallback(BaseCallback):
-    """Rates the policy on the ladder of `game` before training, `every` steps, and at the end.
+    """Rates a policy before training, at intervals, and at the end, without changing the training.
 
     It logs `rating/elo`, `elo_low`, `elo_high`, `depth`, `illegal_moves` and `unmasked_illegal`
     through the model's logger, and so to TensorBoard. After a clean sweep there is no `elo`, and
-    one end alone is logged. `history` holds each (steps, Rating). Steps count all the environments
-    together, and training is the same with the callback as without.
+    one end alone is logged.
+
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        every: The steps between ratings, counting all the environments together.
+        games: An even number of games for each rating.
+        seed: Decides the openings, which are the same for each rating.
+        ladder: A ladder or its file, in place of the shipped one.
+        threads: How many cores to use. The default is all.
+        verbose: If not 0, each rating is printed.
+
+    Attributes:
+        history: Each (steps, Rating) so far.
     """
 
     def __init__(

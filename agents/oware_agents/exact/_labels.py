@@ -49,8 +49,22 @@ def export_labels(
 ) -> None:
     """Write distinct positions within the solver's reach, each with every move's true result.
 
-    They come from games of `agent` against itself, with a share `exploration` of random moves.
-    `encoding` is for the file and for a function, and `mask_in_observation` for a function alone.
+    Args:
+        path: The file to write, which must end in .npz.
+        game: A game, or its text such as "awari:seeds=3".
+        positions: How many to write.
+        agent: The agent whose games against itself give the positions.
+        exploration: The share of its moves that are replaced by random ones.
+        encoding: That of the file's observations, and what a plain function is shown.
+        seed: The same seed gives the same positions.
+        table_seeds: The size of the endgame table, in seeds on the board, in place of the usual
+            one.
+        progress: Whether to show progress on stderr.
+        mask_in_observation: Whether a plain function is shown a dict that holds the mask too.
+        threads: How many cores to use. The default is all.
+
+    Raises:
+        ValueError: If an argument is out of range, or the games reach too few distinct positions.
     """
     path, game, encoding = Path(path), make_game(game), one_of("encoding", encoding, ENCODINGS)
     count, seed = whole_number("positions", positions, 1), whole_number("seed", seed, 0)
@@ -83,7 +97,17 @@ def export_labels(
 
 
 def load_labels(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The arrays of a file from `export_labels`, after a check of its format version."""
+    """Read a file that `export_labels` wrote.
+
+    Args:
+        path: The .npz file.
+
+    Returns:
+        Its arrays and single values, by name.
+
+    Raises:
+        ValueError: If it is damaged, of another kind, or of a newer format version.
+    """
     with Path(path).open("rb") as file:
         try:
             labels = {k: v if v.ndim else v.item() for k, v in dict(np.load(file)).items()}

@@ -38,9 +38,14 @@ _EARLIER_NOTE = re.compile(
 
 @dataclass(frozen=True)
 class Mistake:
-    """A move that gave away part of the result, after `index` earlier moves of its game.
+    """A move that gave away part of the result.
 
-    `values` are each legal action's: true results if `exact`, else the engine's expected results.
+    Attributes:
+        state: The position in which it was played.
+        index: How many moves of its game came before it.
+        action: The move.
+        values: Each legal action's value for the mover, from -1 to 1.
+        exact: Whether those are true results, and not the engine's estimates.
     """
 
     state: State
@@ -51,6 +56,7 @@ class Mistake:
 
     @property
     def best_moves(self) -> tuple[int, ...]:
+        """The actions of the highest value."""
         best = max(self.values.values())
         return tuple(action for action, value in self.values.items() if value == best)
 
@@ -73,10 +79,15 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Of `moves` judged, `choices` mattered, and `blunders` of those gave away some of the result.
+    """How often an agent kept the result.
 
-    `accuracy` is the share of choices that kept it and `interval` its 95% interval. Both are None
-    if no choice mattered.
+    Attributes:
+        moves: How many were judged.
+        choices: Those in critical positions, where the legal moves differ in result.
+        blunders: Those of the choices that gave away some of the result.
+        blunders_per_game: The same, divided by the games.
+        accuracy: The share of choices that kept the result, or None if there were none.
+        interval: A 95% interval for it, or None.
     """
 
     moves: int
@@ -89,10 +100,18 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class MistakeReport:
-    """`exact` and `estimated` map "all" and each phase to an Accuracy, and are never mixed.
+    """What `measure_mistakes` returns.
 
-    Either is empty if no move was judged that way. `worst` has exact mistakes first. A forfeit
-    counts as a blunder, and is not listed there.
+    Attributes:
+        agent: The name of the agent that was judged.
+        opponent: Its opponent's name.
+        game: The game that they played.
+        games: How many times.
+        exact: The accuracy of moves that the solver judged, for "all" and for each phase. It is
+            empty if there were none.
+        estimated: The same for moves that the engine judged. The two are never mixed.
+        worst: The costliest mistakes, exact ones first. A forfeit is a blunder, but is not listed.
+        warnings: Whatever a reader should know before trusting the figures.
     """
 
     agent: str
@@ -122,7 +141,31 @@ def measure_mistakes(
     on_illegal: str = "forfeit",
     threads: int | None = None,
 ) -> MistakeReport:
-    """Judge the agent's moves in the games that `arena.evaluate` plays with the same arguments."""
+    """Judge an agent's moves in the games that `arena.evaluate` plays with the same arguments.
+
+    Args:
+        agent: An agent's name, a model or its path, a function, or an `Agent`.
+        game: A game, or its text such as "awari:seeds=3".
+        opponent: The agent that it plays against.
+        games: An even number of games.
+        opening_moves: How many random moves begin each pair of games.
+        seed: The same seed gives the same games.
+        encoding: What a plain function is shown.
+        worst: How many of the worst mistakes to list.
+        table_seeds: The size of the endgame table, in seeds on the board, in place of the usual
+            one.
+        estimate_nodes: The engine's budget for each position beyond the solver's reach.
+        progress: Whether to show progress on stderr.
+        mask_in_observation: Whether a plain function is shown a dict that holds the mask too.
+        on_illegal: For an illegal move: "forfeit", "raise", or play a "random" one in its place.
+        threads: How many cores to use. The default is all.
+
+    Returns:
+        Its accuracy by phase, and its worst mistakes.
+
+    Raises:
+        ValueError: If an argument is out of range.
+    """
     game, pairs = make_game(game), pairs_in(games)
     tally = _Tally(Judge(game, table_seeds, estimate_nodes), whole_number("worst", worst, 0))
     options = Options(
@@ -242,7 +285,20 @@ def _accuracy(by_pair: Numbers) -> Accuracy:
 def find_mistakes(
     record: Record, *, table_seeds: int | None = None, estimate_nodes: int = ESTIMATE_NODES
 ) -> list[Mistake]:
-    """Both players' mistakes, in order. Those beyond the solver's reach are estimates."""
+    """Judge every move of a game record.
+
+    Args:
+        record: The game.
+        table_seeds: The size of the endgame table, in seeds on the board, in place of the usual
+            one.
+        estimate_nodes: The engine's budget for each position beyond the solver's reach.
+
+    Returns:
+        Both players' mistakes, in order. Those beyond the solver's reach are estimates.
+
+    Raises:
+        TypeError: If `record` is not a `Record`.
+    """
     judge, states = _judge_and_states(record, table_seeds, estimate_nodes)
     histories = [states[: row + 1] for row in range(len(states))] if _repeats(record) else None
     found = judge.verdicts(states, np.array(record.moves, np.int64), histories)
@@ -257,7 +313,15 @@ def exactly_judged(record: Record, table_seeds: int | None) -> int:
 
 
 def annotated(record: Record, mistakes: Iterable[Mistake]) -> Record:
-    """The record with a note on each mistake, after any comment that the move already has."""
+    """Note each mistake in a record, after any comment that its move already has.
+
+    Args:
+        record: The game. Notes from an earlier call are dropped.
+        mistakes: What `find_mistakes` returned for it.
+
+    Returns:
+        A new record.
+    """
     comments = {index: _EARLIER_NOTE.sub("", text) for index, text in record.comments.items()}
     for mistake in mistakes:
         comments[mistake.index] = f"{comments.get(mistake.index, '')} {mistake}".strip()

@@ -39,9 +39,13 @@ _LONGEST_ESTIMATE = 0.3  # Seconds. More would hardly change the advice.
 
 @dataclass(frozen=True)
 class Solution:
-    """What perfect play gives the player to move: +1, 0 or -1, in all and by legal action.
+    """What perfect play gives the player to move.
 
-    `margin` and `margins` are final store differences, as far as they were asked for.
+    Attributes:
+        result: +1, 0 or -1 for a win, a draw or a loss.
+        values: The same after each legal action.
+        margin: The final lead in seeds, or None if margins were not asked for.
+        margins: The same after each action for which it was asked.
     """
 
     result: int
@@ -64,12 +68,24 @@ def solve(
     threads: int | None = None,
     progress: bool = False,
 ) -> Solution:
-    """The true result of `state` and of each move.
+    """Find the true result of a position, and of each move.
 
-    Kalah also has `margins`: of the "best" moves, or of "all", which takes much longer.
-    `threads` is all cores by default. With `progress`, a long search shows itself on stderr.
-    Raises OutOfReachError for Oware with more seeds on the board than `table_seeds` (by default
-    15, or on a small board more or all), and for Awari and Kalah with more than 48.
+    Args:
+        state: The position.
+        margins: For Kalah, the moves whose final lead in seeds is wanted: "none", the "best", or
+            "all", which takes much longer.
+        table_seeds: The size of the endgame table, in seeds on the board, in place of the usual
+            one.
+        threads: How many cores to use. The default is all.
+        progress: Whether a long search shows itself on stderr.
+
+    Returns:
+        The results, for the player to move.
+
+    Raises:
+        OutOfReachError: For Oware with more seeds on the board than `table_seeds` (by default 15,
+            or on a small board more or all), and for Awari and Kalah with more than 48.
+        ValueError: If margins are asked of another game than Kalah.
     """
     if not isinstance(state, State):
         raise InputTypeError(f"solve takes a State, such as game.initial_state(): {shown(state)}")
@@ -109,9 +125,17 @@ def _solution(solver: Solver, state: State, margins: str, bar: Progress) -> Solu
 
 
 def build_table(game: Game | str, table_seeds: int | None = None) -> Path:
-    """Make sure that the cache has a sound table of at least `table_seeds`, and give its file.
+    """Make sure that the cache has a sound endgame table.
 
-    The default is the table that `perfect` uses.
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        table_seeds: The fewest seeds that it must cover. The default is what `perfect` uses.
+
+    Returns:
+        The table's file.
+
+    Raises:
+        OSError: If the cache cannot be written.
     """
     game = make_game(game)
     table = solver_for(game, checked_table_seeds(game, table_seeds)).table
