@@ -137,7 +137,7 @@ class Benchmark(Findings):
         return super().warnings + [line for card in self.scorecards for line in _warnings(card)]
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain JSON data, with `citation`, and the first card's figures at the top."""
+        """The result as plain JSON data, with `citation` and the first card's figures on top."""
         whole = super().to_dict()
         figures = ("ratings", *SHARES, "endings", "left_out")
         return whole | {n: whole["scorecards"][0][n] for n in figures} | {"citation": self.citation}
@@ -273,7 +273,7 @@ def remarks_on(found: Benchmark) -> Iterator[str]:
     for card in cards:
         if card.repeatable is not None and card.repeatable < len(card.exploits):
             yield (
-                f"{card.name} is stochastic, and the adversary foresees its draws: with fresh ones, "
+                f"{card.name} is stochastic, and the adversary foresees its dice: with fresh ones, "
                 f"{card.repeatable:,} of its {len(card.exploits):,} lines still work."
             )
     reasons = (f"{measure}: {why}" for card in cards for measure, why in card.left_out.items())
