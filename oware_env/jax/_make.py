@@ -51,7 +51,7 @@ def make(
     seat, opponents = checked_seat(seat), Opponents.given(opponent, setup)
     _rehearse(Games(setup, 1, opponents=opponents, seat=seat))
     agent, *others = opponents.agents
-    depth = getattr(agent, "store_depth", None) if agent.compiled and not others else None
+    depth = getattr(agent, "minimax_depth", None) if agent.compiled and not others else None
     if in_graph is None:
         in_graph = depth is not None and depth <= _USUALLY_IN_GRAPH
     elif flag("in_graph", in_graph) and (depth is None or depth > _DEEPEST_IN_GRAPH):

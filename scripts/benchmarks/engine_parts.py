@@ -6,9 +6,9 @@ python scripts/benchmarks/engine_parts.py oware kalah --milliseconds 1 --games 2
 import argparse
 import math
 
+from oware_agents._players.engine import PARTS
 from oware_agents._players.engine.agent import Engine
-from oware_agents._players.engine.memory import PARTS
-from oware_agents._search.budget import Budget
+from oware_agents._search import Budget
 from oware_agents.arena import evaluate
 from oware_env import make_game
 

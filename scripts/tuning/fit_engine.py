@@ -15,7 +15,7 @@ import safetensors.numpy
 from regression import first_model, fit, rounded, typical_error, unrounded  # type: ignore
 from self_play import self_play  # type: ignore
 
-from oware_agents._players.engine.weights import FORMAT, VERSION, Weights, read_weights
+from oware_agents._players.engine.evaluation import FORMAT, VERSION, Weights, read_weights
 from oware_env import Awari, Game, Kalah, Oware
 from oware_env._support.files import write_whole
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import typer
 
-from oware_agents._solver.proofs import book
+from oware_agents._solver import book
+from oware_agents._solver.proofs import costliest
 from oware_agents._solver.solver import solver_for
 from oware_agents.arena import evaluate
 from oware_agents.exact import solve
@@ -26,7 +27,7 @@ def main(out: Path, plies: int = 4, rounds: int = 1, proofs: int = 600_000) -> N
     solver, states = solver_for(game), {game.initial_state()}
 
     def save(done: str) -> None:
-        book.write_book(out, *book.costliest(solver.proofs, proofs))
+        book.write_book(out, *costliest(solver.proofs, proofs))
         print(f"{time.monotonic() - began:5.0f} s: {done}", flush=True)
 
     for ply in range(1, plies + 1):

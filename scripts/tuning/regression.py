@@ -7,10 +7,16 @@ ten times as long on the same sparse sums.
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._players.engine.evaluation import OUTPUT_SCALE, POINTS_A_LOGIT, ROW_SCALE, UNITS
-from oware_agents._players.engine.features import FEATURES
-from oware_agents._players.engine.memory import WEIGHTS
-from oware_agents._players.engine.weights import LARGEST, Weights
+from oware_agents._players.engine.evaluation import (
+    FEATURES,
+    LARGEST,
+    OUTPUT_SCALE,
+    POINTS_A_LOGIT,
+    ROW_SCALE,
+    UNITS,
+    WEIGHTS,
+    Weights,
+)
 from oware_env._support.jit import kernel_with
 
 Floats = NDArray[np.float32]

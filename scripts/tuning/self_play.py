@@ -4,12 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from oware_agents._players.engine.evaluation import POINTS_A_LOGIT
-from oware_agents._players.engine.features import FEATURES, describe, phase_of
-from oware_agents._players.engine.memory import Search, Table, new_workspace
-from oware_agents._players.engine.root import deepen
-from oware_agents._players.engine.weights import Weights
-from oware_agents._search.budget import Budget
+from oware_agents._players.engine.agent import Search, Table, new_workspace
+from oware_agents._players.engine.evaluation import (
+    FEATURES,
+    POINTS_A_LOGIT,
+    Weights,
+    describe,
+    phase_of,
+)
+from oware_agents._players.engine.search import deepen
+from oware_agents._search import Budget
 from oware_env import Game
 from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import HALT, Halt

@@ -27,5 +27,5 @@ def untrained():
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     """A cache with no tables. Compiled kernels stay where they were."""
-    monkeypatch.setattr("oware_agents._solver.tables.cache.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("oware_agents._solver.tables.cache_folder", lambda: tmp_path)
     return tmp_path / "tables"

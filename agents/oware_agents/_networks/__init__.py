@@ -1,6 +1,6 @@
 """Trained networks: their files, compiled inference, and the search tree over them."""
 
-from oware_agents._networks.files import save_network
+from oware_agents._networks.network import save_network
 from oware_agents._networks.runs import recorded
 from oware_agents._networks.sources import model_file, read_network
 

@@ -7,14 +7,130 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from oware_agents._networks.lanes import WIDE, add_narrow_rows, add_wide_rows, positive_lanes
-from oware_agents._networks.slots import FIELDS, SLOTS_CODE, Rows, write_slots
 from oware_env._support.jit import inline, kernel
-from oware_env.kernels.bits import Position, Positions, position_at, take_first, turn_of
+from oware_env._support.llvm import block_at, data_of, in_every_lane
+from oware_env.kernels.bits import (
+    STORE,
+    Position,
+    Positions,
+    other_side,
+    own_side,
+    position_at,
+    seeds_in,
+    take_first,
+    turn_of,
+)
 from oware_env.kernels.observe import Floats, write_observation
 from oware_env.kernels.options import specialised
+from oware_env.kernels.rules import quiet_moves_left
+
+# The `slots` encoding, which zero networks read: fifteen fields, each one-hot over forty slots.
+# The fields are the mover's pits and store, the opponent's pits and store, and the moves left
+# before the quiet limit. With one input a field, the first layer is a sum of fifteen rows. A
+# narrower board has the same fields, with some always empty.
+
+
+Rows = NDArray[np.int64]
+
+_SIDE = STORE + 1
+FIELDS = 2 * _SIDE + 1
+SLOTS = 40
+SLOTS_SIZE = FIELDS * SLOTS
+SLOTS_CODE = -1  # No environment's encoding has it.
+_COUNTED_SINGLY = 20  # Further from the quiet limit than this, two counts share a slot.
+
+
+@inline
+def _row(field: int, count: int) -> int:
+    return field * SLOTS + min(count, SLOTS - 1)
+
+
+@inline
+def _clock(position: Position, rules: int) -> int:
+    left = quiet_moves_left(position, rules, 2 * SLOTS)
+    return min(left, (left + _COUNTED_SINGLY) // 2)
+
+
+@inline
+def write_slots(position: Position, rules: int, rows: Rows) -> None:
+    """Write the index of each field's one input that is set."""
+    for pit in range(_SIDE):
+        rows[pit] = _row(pit, seeds_in(own_side(position), pit))
+        rows[_SIDE + pit] = _row(_SIDE + pit, seeds_in(other_side(position), pit))
+    rows[FIELDS - 1] = _row(FIELDS - 1, _clock(position, rules))
+
+
+# Two vector operations, written as LLVM code for whatever the processor offers. A loop in Numba
+# stores its running sums after every row, and these keep them in registers. Nothing here checks
+# an index: the arrays must be contiguous, and padded to whole blocks of lanes.
+
+
+WIDE = 64  # Eight AVX2 registers: enough sums at once to hide the latency of each.
+NARROW = 8
+
+
+def _row_adder(lanes: int) -> Any:
+    vector = ir.VectorType(ir.FloatType(), lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        table, rows, scales, out = (
+            data_of(context, builder, signature.args[i], arguments[i]) for i in (0, 2, 3, 5)
+        )
+        start, count, column = arguments[1], arguments[4], arguments[6]
+        table = builder.gep(table, [start])
+        sums = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        with cgutils.for_range(builder, count) as loop:
+            row = builder.load(builder.gep(rows, [loop.index]))
+            row = builder.mul(row, row.type(lanes))
+            scale = builder.load(builder.gep(scales, [loop.index]))
+            scale = in_every_lane(builder, scale, vector)
+            weights = builder.load(block_at(builder, table, row, vector), align=4)
+            term = builder.fmul(weights, scale, flags=["contract"])
+            builder.store(builder.fadd(builder.load(sums), term, flags=["contract"]), sums)
+        builder.store(builder.load(sums), block_at(builder, out, column, vector), align=4)
+
+    @intrinsic
+    def add_rows(  # type: ignore[no-untyped-def]
+        _typing, table, start, rows, scales, count, out, column
+    ):
+        """Fill a block of `out` with the sum of `scales[i]` times row `rows[i]`, for i < count.
+
+        The rows are one block wide, and begin at `table[start]`.
+        """
+        whole = types.int64
+        return types.void(table, whole, rows, scales, whole, out, whole), generate
+
+    return add_rows
+
+
+add_wide_rows = _row_adder(WIDE)
+add_narrow_rows = _row_adder(NARROW)
+
+
+def _positive_lanes(_typing: Any, values: Any, start: Any) -> Any:
+    """The set of i below WIDE for which `values[start + i]` is positive, a bit for each."""
+    vector = ir.VectorType(ir.FloatType(), WIDE)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = data_of(context, builder, signature.args[0], arguments[0])
+        block = builder.load(block_at(builder, data, arguments[1], vector), align=4)
+        positive = builder.fcmp_ordered(">", block, ir.Constant(vector, None))
+        return builder.bitcast(positive, ir.IntType(WIDE))
+
+    return types.int64(values, types.int64), generate
+
+
+positive_lanes = intrinsic(_positive_lanes)
+
+
+# The forward pass
+
 
 # A layer's weights begin at `start`, in blocks of columns. Row `inputs` of a block is its bias.
 LAYER = np.dtype([("start", np.int64), ("inputs", np.int64), ("width", np.int64), ("tanh", "?")])

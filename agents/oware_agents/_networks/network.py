@@ -1,19 +1,30 @@
-"""A trained network, checked and laid out for the kernels."""
+"""A trained network, checked and laid out for the kernels, and the file that holds it."""
 
 import hashlib
+import json
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import safetensors.numpy
 from numpy.typing import NDArray
 
-from oware_agents._networks.forward import LAYER, Evaluator, forward_each
-from oware_agents._networks.lanes import NARROW, WIDE
-from oware_agents._networks.slots import SLOTS_CODE, SLOTS_SIZE
-from oware_agents._search.aligned import aligned_zeros
-from oware_env import Game, State, States
+from oware_agents._networks.forward import (
+    LAYER,
+    NARROW,
+    SLOTS_CODE,
+    SLOTS_SIZE,
+    WIDE,
+    Evaluator,
+    forward_each,
+)
+from oware_agents._search.hardware import aligned_zeros
+from oware_env import Game, State, States, make_game
 from oware_env._support.checks import one_of
+from oware_env._support.files import write_whole
+from oware_env._support.formats import read_tensors
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels import observe
 from oware_env.kernels.observe import Encoding, Floats
@@ -99,8 +110,9 @@ class Network:
 
     def opinion(self, state: State) -> tuple[dict[int, float], float | None]:
         """Each legal action's probability, and the mover's expected result if it has one."""
-        (outputs,), moves = self.outputs(States([state]), 1), self.game.legal_moves(state)
-        weights = np.exp(outputs[list(moves)] - outputs[list(moves)].max())
+        outputs = self.outputs(States([state]), 1)[0]
+        moves = list(self.game.legal_moves(state))
+        weights = np.exp(outputs[moves] - outputs[moves].max())
         value = math.tanh(outputs[-1]) if self.has_value else None
         return dict(zip(moves, (weights / weights.sum()).tolist(), strict=True)), value
 
@@ -145,7 +157,8 @@ class Network:
             if not (np.isfinite(weight).all() and np.isfinite(bias).all()):
                 raise ValueError(f"layer {depth} holds weights that are not finite numbers")
             size = len(bias)
-        if size not in (outputs := self.game.pits + VALUES[self.agent], self.game.pits + 1):
+        outputs = self.game.pits + VALUES[self.agent]
+        if size not in (outputs, self.game.pits + 1):
             raise ValueError(f"a {self.agent} network has {outputs} outputs, not {size}")
 
     def _lay_out(self) -> None:
@@ -163,3 +176,64 @@ class Network:
             start, inputs = start + table.size, width
         self._parameters = np.concatenate(blocks, out=aligned_zeros(start, np.float32))
         self._widest = int(self._layout["inputs"].max()) + WIDE
+
+
+# Weights files: safetensors, with metadata that says what the network is for
+
+
+FORMAT = "oware-env-weights"
+VERSION = 2  # Version 1 is the same, but has no scaling, and no value for ppo.
+SHIPPED = Path(__file__).with_name("weights")
+MODEL_FILE = "model.safetensors"  # In the folder of a zero run.
+
+
+def save_network(network: Network, path: Path) -> None:
+    tensors = {
+        f"layers.{depth}.{part}": np.ascontiguousarray(array, np.float32)
+        for depth, layer in enumerate(network.layers)
+        for part, array in layer._asdict().items()
+    }
+    if network.scaling is not None:
+        tensors["scaling"] = network.scaling
+    metadata = {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "agent": network.agent,
+        "game": network.game.name,
+        "rules": json.dumps(network.game.options),
+        "encoding": network.encoding,
+        "activation": network.activation,
+    }
+    metadata["sha256"] = _checksum(metadata, tensors)
+    write_whole(path, safetensors.numpy.save(tensors, metadata))
+
+
+def load_network(path: Path) -> Network:
+    metadata, tensors = read_tensors(path, FORMAT, VERSION)
+    if metadata.pop("sha256", None) != _checksum(metadata, tensors):
+        raise ValueError(f"{path} is damaged: its contents do not match its checksum")
+    try:
+        return _network(metadata, tensors)
+    except KeyError as error:
+        raise ValueError(f"{path} is not a valid weights file: it has no {error}") from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path} is not a valid weights file: {error}") from None
+
+
+def _network(metadata: dict[str, str], tensors: dict[str, Floats]) -> Network:
+    game = make_game(metadata["game"], **json.loads(metadata["rules"]))
+    scaling = tensors.pop("scaling", None)
+    layers = [
+        Layer(*(tensors[f"layers.{depth}.{part}"] for part in Layer._fields))
+        for depth in range((len(tensors) + 1) // 2)
+    ]
+    return Network(
+        metadata["agent"], game, metadata["encoding"], metadata["activation"], layers, scaling
+    )
+
+
+def _checksum(metadata: dict[str, str], tensors: dict[str, Floats]) -> str:
+    digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode() + tensor.tobytes())
+    return digest.hexdigest()

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from oware_agents._networks.files import MODEL_FILE, load_network
-from oware_agents._networks.network import Network
+from oware_agents._networks.network import MODEL_FILE, Network, load_network
 from oware_agents._networks.runs import is_run, recorded, zoo_game, zoo_settings
 from oware_agents._networks.sb3 import NotExportableError, compile_policy, load_policy
 from oware_env import Game, make_game

@@ -3,10 +3,9 @@
 import functools
 from pathlib import Path
 
-from oware_agents._networks.files import SHIPPED, load_network
-from oware_agents._networks.network import Network
+from oware_agents._networks.network import SHIPPED, Network, load_network
 from oware_agents._networks.sources import model_file, read_network
-from oware_agents._search.analysis import Analysis, live
+from oware_agents._search import Analysis, live
 from oware_env import Game, Policy, State, View, make_game
 from oware_env.kernels.scores import Scores
 

@@ -31,7 +31,7 @@ def _compiled_move(position: Position, noise: int, rules: int, _parameters: Numb
 
 class Random(Agent):
     compiled = True
-    store_depth = 0
+    minimax_depth = 0  # As `Minimax` has, for the JAX form.
 
     def choose(self, view: View) -> Numbers:
         actions = np.empty(len(view), np.int64)

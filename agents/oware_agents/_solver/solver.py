@@ -2,17 +2,15 @@
 
 import functools
 import importlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from oware_agents._search.history import ends_on_repetition
-from oware_agents._solver.boards import played_out, seeds_on
-from oware_agents._solver.moves import Moves, moves_from
-from oware_agents._solver.proofs import book
-from oware_agents._solver.proofs.memory import Proofs, Search, new_proofs, new_search
-from oware_agents._solver.tables.cache import (
+from oware_agents._search import ends_on_repetition
+from oware_agents._solver import book
+from oware_agents._solver.retrograde import played_out, seeds_on
+from oware_agents._solver.tables import (
     Table,
     most_table_seeds,
     rules_name,
@@ -21,9 +19,20 @@ from oware_agents._solver.tables.cache import (
 )
 from oware_env import Game, Oware, State
 from oware_env._support.checks import whole_number
+from oware_env._support.jit import kernel
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.arrays import Flags, Numbers
-from oware_env.kernels.bits import Positions, columns, pack_positions
+from oware_env.kernels.bits import (
+    Positions,
+    columns,
+    has_move,
+    pack_positions,
+    position_at,
+    set_position,
+    turn_of,
+)
+from oware_env.kernels.options import pits_of
+from oware_env.kernels.rules import legal_moves, play
 
 Values = NDArray[np.float32]
 
@@ -99,6 +108,33 @@ def solver_for(game: Game, table_seeds: int | None = None) -> "Solver":
     return Solver(game, table_for(game, seeds), reach)
 
 
+class Moves(NamedTuple):
+    """All the actions of n positions. `sign` is 1 where the same player moves again, else -1."""
+
+    legal: Flags  # (n, pits)
+    after: NDArray[np.int64]  # (n, pits, 3)
+    sign: Numbers  # (n, pits)
+
+
+@kernel
+def _play_all(positions: Positions, rules: int, legal: Flags, after: Positions) -> None:
+    for index in range(len(positions)):
+        position = position_at(positions, index)
+        for action in range(legal.shape[1]):
+            legal[index, action] = has_move(legal_moves(position, rules), action)
+            child = play(position, action, rules) if legal[index, action] else position
+            set_position(after, index * legal.shape[1] + action, child)
+
+
+def moves_from(positions: Positions, rules: int) -> Moves:
+    pits = pits_of(rules)
+    legal = np.empty((len(positions), pits), np.bool_)
+    after = np.empty((len(positions) * pits, 3), np.int64)
+    _play_all(positions.copy(), rules, legal, after)
+    again = np.equal(turn_of(columns(after)), np.repeat(turn_of(columns(positions)), pits))
+    return Moves(legal, after.reshape(-1, pits, 3), np.where(again, 1, -1).reshape(-1, pits))
+
+
 class Solver:
     """Solves positions of up to `reach` seeds.
 
@@ -109,10 +145,9 @@ class Solver:
         self.game, self.table, self.reach = game, table, reach
         self._later_table_seeds = later_table_seeds
         self._earlier_nodes = 0
-        self._searches: list[Search] = []
+        self._searches: list[Any] = []
         self._rules = played_out(game.rules)
         self.proofs = _shared_proofs(rules_name(game), game == book.GAME)
-        self._kernels = importlib.import_module("oware_agents._solver.proofs.root")
 
     @property
     def nodes(self) -> int:
@@ -150,17 +185,17 @@ class Solver:
         windows = np.sort(np.stack([sign * np.asarray(low), sign * np.asarray(high)], 1))
         return sign * self._narrow(moves.after[which], windows)
 
-    def outlooks(self, moves: Moves, depth: int) -> NDArray[np.float64]:
+    def estimates(self, moves: Moves, depth: int) -> NDArray[np.float64]:
         """Each action's margin as a short search sees it: an estimate, -inf where illegal."""
         after = moves.after[moves.legal]
-        found, outlooks = np.empty(len(after)), np.full(moves.legal.shape, -np.inf)
+        found, estimates = np.empty(len(after)), np.full(moves.legal.shape, -np.inf)
 
         def work(part: slice, _halt: Halt) -> None:
-            self._kernels.glance_each(after[part], depth, self._rules, found[part])
+            _kernels().estimate_each(after[part], depth, self._rules, found[part])
 
         spread(work, len(after), 2e-7 * 4.0**depth)
-        outlooks[moves.legal] = moves.sign[moves.legal] * found
-        return outlooks
+        estimates[moves.legal] = moves.sign[moves.legal] * found
+        return estimates
 
     def _narrow(self, positions: Positions, windows: Numbers) -> Numbers:
         # Most searches are short, and not worth handing to a thread that can be interrupted.
@@ -178,9 +213,9 @@ class Solver:
         self._earlier_nodes, self._searches = self.nodes, []
 
         def work(part: slice, halt: Halt) -> None:
-            search = new_search(self._rules, self.table.seeds, self.table.gains.shape[1])
+            search = _kernels().new_search(self._rules, self.table.seeds, self.table.gains.shape[1])
             self._searches.append(search)
-            self._kernels.narrow_each(
+            _kernels().narrow_each(
                 positions[part], windows[part], nodes_each, search, gains, self.proofs, halt
             )
 
@@ -188,9 +223,14 @@ class Solver:
         return windows
 
 
+@functools.cache
+def _kernels() -> Any:
+    return importlib.import_module("oware_agents._solver.proofs")
+
+
 @functools.lru_cache(maxsize=4)
-def _shared_proofs(_rules_name: str, with_book: bool) -> Proofs:
-    proofs = new_proofs()
+def _shared_proofs(_rules_name: str, with_book: bool) -> Numbers:
+    proofs = _kernels().new_proofs()
     if with_book and book.SHIPPED.exists():
-        book.learn(proofs, *book.read_book())
+        _kernels().store_book(proofs, *book.read_book())
     return proofs

@@ -5,8 +5,7 @@ from typing import ClassVar, cast
 
 import numpy as np
 
-from oware_agents._players.minimax.leaves import positional_one_ahead
-from oware_agents._players.minimax.memory import INFINITY
+from oware_agents._players.minimax.shallow import INFINITY, positional_one_ahead
 from oware_agents.arena._match import Match, MatchGames
 from oware_agents.arena._players import Player
 from oware_env import Agent, States, View

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
-from oware_agents._players.engine.memory import has_weights
+from oware_agents._players.engine.evaluation import has_weights
 from oware_agents._players.minimax import MAX_DEPTH
 from oware_agents._solver.solver import solves_quickly
 from oware_agents.arena._players import Player, depth_in

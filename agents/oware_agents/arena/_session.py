@@ -11,7 +11,7 @@ from typing import Any, Self, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._search.history import ends_on_repetition, heeds_history
+from oware_agents._search import ends_on_repetition, heeds_history
 from oware_agents.arena._match import (
     AGENT_FORFEITED,
     OPPONENT_FORFEITED,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oware_agents._search.history import ends_on_repetition
+from oware_agents._search import ends_on_repetition
 from oware_agents.arena._judge import ESTIMATE_NODES, Judge, Verdicts
 from oware_agents.arena._match import AGENT_FORFEITED, PlayedBatch
 from oware_agents.arena._results import Findings

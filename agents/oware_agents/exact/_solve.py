@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oware_agents._players.engine.agent import Engine
-from oware_agents._search.budget import Budget
-from oware_agents._search.history import GameSoFar
-from oware_agents._solver.proofs import book
+from oware_agents._search import Budget, GameSoFar
+from oware_agents._solver import book
 from oware_agents._solver.solver import (
     OutOfReachError,
     Solver,
@@ -21,7 +20,7 @@ from oware_agents._solver.solver import (
     solver_for,
     usual_table_seeds,
 )
-from oware_agents._solver.tables.cache import table_at_hand, table_for
+from oware_agents._solver.tables import table_at_hand, table_for
 from oware_env import Game, Kalah, Oware, State, make_game
 from oware_env._support.checks import InputTypeError, one_of, real_number, shown
 from oware_env._support.progress import Progress

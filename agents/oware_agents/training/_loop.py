@@ -12,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol
 
-from oware_agents._networks.files import save_network
+from oware_agents._networks.network import save_network
 from oware_agents._networks.runs import recorded
 from oware_agents.training._curve import Curve, save_curve
 from oware_agents.training._divergence import DivergedError, require_bounded

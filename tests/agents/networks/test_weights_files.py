@@ -7,8 +7,7 @@ import safetensors
 import safetensors.numpy
 
 from oware_agents import make_agent
-from oware_agents._networks import files
-from oware_agents._networks.files import load_network, save_network
+from oware_agents._networks.network import _checksum, load_network, save_network
 from oware_env import Kalah, Oware
 
 SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "weights-1.safetensors"
@@ -28,7 +27,7 @@ def rewrite(path, tensors=(), sign=True, **changes):
     tensors = {name: tensor for name, tensor in tensors.items() if tensor is not None}
     if sign:
         del metadata["sha256"]
-        metadata["sha256"] = files._checksum(metadata, tensors)
+        metadata["sha256"] = _checksum(metadata, tensors)
     path.write_bytes(safetensors.numpy.save(tensors, metadata))
 
 
@@ -38,7 +37,7 @@ def test_a_file_states_what_it_is_for(saved):
     assert len(metadata.pop("sha256")) == 64
     assert metadata == {
         "format": "oware-env-weights",
-        "version": "1",
+        "version": "2",
         "agent": "zero",
         "game": "kalah",
         "rules": '{"seeds": 3, "capture_empty": false}',

@@ -7,8 +7,8 @@ import reference
 from repeats import ENDLESS, TRAP
 
 from oware_agents import make_agent
+from oware_agents._players.engine import LONGEST_HISTORY
 from oware_agents._players.engine.agent import Engine
-from oware_agents._players.engine.memory import LONGEST_HISTORY
 from oware_agents._search import Budget
 from oware_agents.exact import hint
 from oware_env import Oware

@@ -8,8 +8,7 @@ import pytest
 import reference
 
 from oware_agents import make_agent
-from oware_agents._solver import solver
-from oware_agents._solver.tables import cache as tables
+from oware_agents._solver import solver, tables
 from oware_agents.arena import evaluate
 from oware_agents.exact import OutOfReachError, build_table, hint, solve
 from oware_env import Awari, Kalah, Oware

@@ -8,7 +8,7 @@ import pytest
 from reference import random_states
 
 from oware_agents import make_agent
-from oware_agents._networks.files import SHIPPED
+from oware_agents._networks.network import SHIPPED
 from oware_agents.arena import evaluate
 
 

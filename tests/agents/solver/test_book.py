@@ -4,10 +4,9 @@ import math
 import numpy as np
 import pytest
 
-from oware_agents._solver.proofs import book
-from oware_agents._solver.proofs.memory import new_proofs
+from oware_agents._solver import book
 from oware_agents._solver.solver import Solver, solver_for
-from oware_agents._solver.tables.cache import table_for
+from oware_agents._solver.tables import table_for
 from oware_env import Kalah, States
 from oware_env.kernels.bits import MOST_SEEDS
 from oware_env.kernels.numbering import boards_up_to, number_of
@@ -26,7 +25,7 @@ def board_numbered(key):
 
 def bare_solver(table_seeds):
     solver = Solver(Kalah(), table_for(Kalah(), table_seeds), 48)
-    solver.proofs = new_proofs()
+    solver.proofs = np.zeros_like(solver.proofs)
     return solver
 
 
@@ -82,12 +81,14 @@ def test_a_search_without_the_book_confirms_the_starts_margin():
 
 
 def test_a_book_keeps_the_costliest_proofs_as_they_were(tmp_path):
+    from oware_agents._solver.proofs import costliest, new_proofs, store_book  # It compiles.
+
     keys, facts = (part[..., :5000] for part in book.read_book())
     proofs = new_proofs()
-    book.learn(proofs, keys, facts)
-    book.write_book(tmp_path / "all.npz", *book.costliest(proofs, 9000))
+    store_book(proofs, keys, facts)
+    book.write_book(tmp_path / "all.npz", *costliest(proofs, 9000))
     np.testing.assert_equal(book.read_book(tmp_path / "all.npz"), (keys, facts))
-    assert sorted(book.costliest(proofs, 50)[1][3]) == sorted(facts[3])[-50:]
+    assert sorted(costliest(proofs, 50)[1][3]) == sorted(facts[3])[-50:]
 
 
 def test_a_damaged_book_is_refused(tmp_path):

@@ -5,9 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oware_agents._solver.tables import building
-from oware_agents._solver.tables import cache as tables
-from oware_agents._solver.tables import storage as table_file
+from oware_agents._solver import retrograde, tables
 from oware_agents.exact import build_table
 
 SAMPLES = Path(__file__).parents[2] / "data" / "formats"
@@ -20,7 +18,7 @@ def builds(empty_cache, monkeypatch):
 
     def build(rules, seeds, known, advance):
         sizes.append(seeds)
-        return building.build(rules, seeds, known, advance)
+        return retrograde.build(rules, seeds, known, advance)
 
     monkeypatch.setattr(tables, "build", build)
     return sizes
@@ -125,8 +123,8 @@ def test_a_table_is_built_and_saved_where_there_are_no_locks(builds, no_locks):
 def test_the_stored_sample_still_opens_and_equals_a_fresh_table(builds, tmp_path):
     fresh, sample = build_table("oware", 4), SAMPLES / "oware-endgames-v1.table"
     about = "oware-quiet-limit-60", (1820, 6)
-    stored = table_file.read_table(sample, *about)
-    assert np.array_equal(stored, table_file.read_table(fresh, *about))
+    stored = tables.read_table(sample, *about)
+    assert np.array_equal(stored, tables.read_table(fresh, *about))
     assert not stored.flags.writeable
 
     newer = shutil.copy(sample, tmp_path / "newer.table")
@@ -134,4 +132,4 @@ def test_the_stored_sample_still_opens_and_equals_a_fresh_table(builds, tmp_path
         file.seek(12)
         file.write(b"\2")
     with pytest.raises(ValueError, match="format version 2, and this release reads version 1"):
-        table_file.read_table(newer, *about)
+        tables.read_table(newer, *about)

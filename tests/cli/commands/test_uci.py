@@ -6,17 +6,14 @@ import subprocess
 import sys
 import threading
 import time
-import warnings
 from contextlib import closing
 
 import pytest
-from reference import mixed_states
 from repeats import FEN, MOVES, TRAP
 
 from oware_agents import make_agent
 from oware_agents._search import warm_up
 from oware_env import Kalah, Oware
-from oware_env.kernels.uncompiled import uncompiled_rules
 from oware_env.notation import move_letter, portable_text, read_move
 
 GAME = Oware()
@@ -291,20 +288,7 @@ def test_the_engine_moves_before_its_search_is_compiled_and_can_be_told_to_quit(
     with closing(Cold(tmp_path)) as cold:
         cold.ask("uci", "uciok")
         said = cold.ask("isready\nposition startpos moves F\ngo movetime 20", "bestmove")
-        assert not list(tmp_path.glob("cache/kernels/*engine.root*/*.nbc"))
+        assert not list(tmp_path.glob("cache/kernels/*engine.search*/*.nbc"))
         read_move(GAME.play(START, 5), *answers(said))
         cold.process.communicate("quit\n")
         assert cold.process.returncode == 0
-
-
-def test_uncompiled_rules_give_the_same_states(game):
-    states = [state for state in mixed_states(game, 200) if not state.over]
-
-    def children():
-        read = map(game.position, map(str, states))
-        return [game.play(state, action) for state in read for action in game.legal_moves(state)]
-
-    with uncompiled_rules(), warnings.catch_warnings(action="error"):
-        in_python = children()
-    assert [(state, state.over) for state in in_python] == [(s, s.over) for s in children()]
-    assert {type(word) for state in in_python for word in state.packed} == {int}

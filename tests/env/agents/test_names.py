@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from oware_agents import Agent, Minimax, Policy, make_agent
-from oware_agents._networks.files import SHIPPED
+from oware_agents._networks.network import SHIPPED
 from oware_env import Oware
 
 START = Oware().initial_state()

@@ -10,26 +10,31 @@ from typing import Any
 
 import numpy as np
 
-from oware_agents._players.engine.evaluation import POINTS_A_LOGIT, POINTS_A_SEED
-from oware_agents._players.engine.memory import (
-    MOST_PLIES,
-    NODES_A_MILLISECOND,
-    PROVEN,
-    Search,
-    Table,
+from oware_agents._players.engine import MOST_PLIES, PARTS, PROVEN
+from oware_agents._players.engine.evaluation import (
+    POINTS_A_LOGIT,
+    POINTS_A_SEED,
+    WEIGHTS,
     Weights,
-    expected_nodes,
     has_weights,
-    new_workspace,
+    shipped_weights,
 )
-from oware_agents._players.engine.repeats import recall
-from oware_agents._players.engine.weights import shipped_weights
 from oware_agents._players.random import Random
-from oware_agents._search.analysis import Analysis, live
-from oware_agents._search.budget import MOST_MILLISECONDS, Budget, split_budget
-from oware_agents._search.clock import NEVER, nanoseconds
-from oware_agents._search.history import NO_LINE, GameSoFar, line_in, line_to
-from oware_agents._search.thinking import Thought, even_if_halted
+from oware_agents._search import (
+    MOST_MILLISECONDS,
+    NO_LINE,
+    Analysis,
+    Budget,
+    GameSoFar,
+    SearchAgent,
+    SearchResult,
+    even_if_halted,
+    line_in,
+    line_to,
+    live,
+    split_budget,
+)
+from oware_agents._search.hardware import NEVER, aligned_zeros, nanoseconds
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
 from oware_env._support.progress import say
@@ -37,17 +42,54 @@ from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, unpack_position
 
-_KERNELS = "oware_agents._players.engine.root"
+Search = Any  # An array of one `SEARCH` record.
+Table = Any
+
+NODES_A_MILLISECOND = 10_000  # Roughly: it sizes tables and plans threads, and ends no search.
+MOST_ENTRIES = 2**22  # 64 MiB.
+_FEWEST_ENTRIES = 2**8
+_NODES_AN_ENTRY = 8
+# The weights were fitted under the quiet limit, where a full clock means a capture just made. So
+# under the repetition rule it runs for this many quiet moves, and then stands. Chosen by self-play.
+_MOST_QUIET = 9
 _SUREST_ESTIMATE = 0.999
 
 
-class Engine(Agent):
-    """Searches as deep as its budget allows. It uses no chance, so seeds do not affect it.
+@functools.cache
+def _kernels() -> Any:
+    return importlib.import_module("oware_agents._players.engine.search")
+
+
+def expected_nodes(budget: Budget) -> int:
+    return budget.nodes or NODES_A_MILLISECOND * (budget.milliseconds or 0)
+
+
+def new_workspace(
+    rules: int, budget: Budget, weights: Weights, without: Collection[str] = ()
+) -> tuple[Search, Table]:
+    """A search record and an empty table. `without` names `PARTS` to switch off, or "clock"."""
+    search = aligned_zeros(1, _kernels().SEARCH)
+    for name, *_ in WEIGHTS:
+        search[name] = weights[name]
+    for part in PARTS:
+        search[part] = part not in without
+    search["rules"], search["most_depth"], search["deadline"] = rules, MOST_PLIES, NEVER
+    search["positional"] = not has_weights(rules)
+    search["most_quiet"] = 0 if "clock" in without else _MOST_QUIET
+    search["most_nodes"] = budget.nodes or NEVER
+    # To repeat exactly, a search under a node budget must not see what earlier ones found.
+    search["forgets"] = budget.nodes is not None
+    entries = min(max(expected_nodes(budget) // _NODES_AN_ENTRY, _FEWEST_ENTRIES), MOST_ENTRIES)
+    return search, aligned_zeros(entries, _kernels().ENTRY)
+
+
+class Engine(SearchAgent):
+    """Searches as deep as its budget allows. It draws no random numbers, so seeds do not affect it.
 
     `weights` and `without`, which names parts to switch off, are for fitting and measuring it.
     """
 
-    compiled = _heeds_history = True
+    compiled = heeds_history = True
 
     def __init__(
         self,
@@ -74,7 +116,7 @@ class Engine(Agent):
         """
         position, deadline = live(self, state).packed, _deadline(self._budget.milliseconds)
         with self._workspace() as (search, table):
-            recall(search, line_to(self, state, history))
+            _kernels().set_history(search, line_to(self, state, history))
             work = functools.partial(_deepen, position, deadline, search, table, all_values=True)
             stoppable(work, self._seconds_a_move())
             points = search["values"][0].tolist()
@@ -99,34 +141,40 @@ class Engine(Agent):
                 for index in range(len(positions))[part]:
                     deadline = _deadline(self._budget.milliseconds)
                     if view.history is not None:
-                        recall(search, line_in(view, index))
+                        _kernels().set_history(search, line_in(view, index))
                     _deepen(unpack_position(positions[index]), deadline, search, table, halt)
                     actions[index] = search["best"][0]
 
         spread(work, len(positions), self._seconds_a_move())
         return actions
 
-    def _think(self, state: State, given: Budget, history: GameSoFar) -> Iterator[Thought]:
-        """A time budget gives way to `given`. A node budget is a strength, and stays a cap."""
-        budget = self._budget_under(given)
-        deadline = _deadline((given or budget).milliseconds)
-        deepest = min(given.depth or MOST_PLIES, MOST_PLIES)
+    def think(
+        self, state: State, budget: Budget, history: GameSoFar = None
+    ) -> Iterator[SearchResult]:
+        """A time budget gives way to the caller's. A node budget is a strength, and stays a cap."""
+        own = self._budget_under(budget)
+        deadline = _deadline((budget or own).milliseconds)
+        deepest = min(budget.depth or MOST_PLIES, MOST_PLIES)
         # An endless search reports each depth; the table makes starting again cheap.
-        stepwise = given.infinite and budget.nodes is None
-        with self._workspace(budget) as (search, table):
-            recall(search, line_to(self, state, history))
+        stepwise = budget.infinite and own.nodes is None
+        with self._workspace(own) as (search, table):
+            _kernels().set_history(search, line_to(self, state, history))
 
-            def thought(deadline: int, depth: int, halt: Halt) -> Thought | None:
-                search["most_depth"], found = depth, search[0]
+            def search_to(deadline: int, depth: int, halt: Halt) -> SearchResult | None:
+                search["most_depth"] = depth
                 _deepen(state.packed, deadline, search, table, halt)
+                found = search[0]
                 if stepwise and found["depth"] < depth - 1:
                     return None
                 score = 100 * int(found["value"]) // POINTS_A_SEED
-                return Thought(int(found["best"]), int(found["depth"]), int(found["nodes"]), score)
+                return SearchResult(
+                    int(found["best"]), int(found["depth"]), int(found["nodes"]), score
+                )
 
-            yield from filter(None, [thought(0, 1, NEVER_HALT)])
+            if first := search_to(0, 1, NEVER_HALT):
+                yield first
             for depth in range(2 if stepwise else deepest, deepest + 1):
-                yield from even_if_halted(functools.partial(thought, deadline, depth))
+                yield from even_if_halted(functools.partial(search_to, deadline, depth))
                 if search["depth"][0] < depth:
                     return
 
@@ -143,7 +191,8 @@ class Engine(Agent):
             _deepen(start.packed, 0, search, table, NEVER_HALT)
         # `act` runs kernels of its own, before the search's clock starts and after it stops.
         anyone = Random(self.game, "random")
-        anyone.act(start), anyone.act_batch([start])
+        anyone.act(start)
+        anyone.act_batch([start])
 
     @contextmanager
     def _workspace(self, budget: Budget | None = None) -> Iterator[tuple[Search, Table]]:
@@ -160,7 +209,7 @@ class Engine(Agent):
         finally:
             workspace[0]["most_depth"] = MOST_PLIES
             if workspace[0]["played"][0]:
-                recall(workspace[0], NO_LINE)
+                _kernels().set_history(workspace[0], NO_LINE)
             self._idle.append(workspace)
 
     def _seconds_a_move(self) -> float:
@@ -185,7 +234,7 @@ def _deepen(
     all_values: bool = False,
 ) -> None:
     search["deadline"] = deadline
-    importlib.import_module(_KERNELS).deepen(position, all_values, search, table, halt)
+    _kernels().deepen(position, all_values, search, table, halt)
 
 
 def _expected_result(points: int) -> float:

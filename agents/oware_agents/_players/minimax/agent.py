@@ -7,11 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from oware_agents._players.minimax import DEEPEST, last_plies
-from oware_agents._players.minimax.memory import SHALLOW, Search, Table, new_search
-from oware_agents._search.analysis import Analysis, live
-from oware_agents._search.budget import Budget
-from oware_agents._search.thinking import Thought
+from oware_agents._players.minimax import DEEPEST, shallow
+from oware_agents._search import Analysis, Budget, GameSoFar, SearchAgent, SearchResult, live
 from oware_env import Agent, CompiledMove, Game, State, View
 from oware_env._support.checks import flag, no_argument, typed_number, whole_number
 from oware_env._support.threads import Halt, spread, stoppable
@@ -23,14 +20,23 @@ _QUICK_DEPTH = 12  # Beyond it, a stand-in at every depth would double the time 
 
 @functools.cache
 def _kernels() -> Any:
-    return importlib.import_module("oware_agents._players.minimax.root")
+    return importlib.import_module("oware_agents._players.minimax.deep")
 
 
-class Minimax(Agent):
+class Minimax(SearchAgent):
     """Looks `depth` moves ahead, and plays at random among those of the best store difference.
 
-    `pruning=False` visits the whole tree, for the same moves. `nodes` is the number of positions
-    that the latest `act` or `act_batch` visited.
+    Args:
+        game: The game to play.
+        depth: The moves to look ahead, from 1 to 25. An extra move counts as one.
+        seed: Seeds the choice among equal moves in `act` and `act_batch`.
+        pruning: False visits the whole tree, for the same moves.
+
+    Attributes:
+        nodes: The positions that the latest `act` or `act_batch` visited.
+
+    Raises:
+        ValueError: If `depth` is out of range.
     """
 
     compiled = True
@@ -43,17 +49,18 @@ class Minimax(Agent):
         self.pruning = flag("pruning", pruning)
         self.nodes = 0
         super().__init__(game, f"{self._family}:{self.depth}", seed)
-        # That it plays at random among the best moves by the stores, as the JAX form also can.
-        self.store_depth = self.depth if self._family == "minimax" else None
+        # The JAX form has this search too, and plays it in the graph for an agent with this.
+        self.minimax_depth = self.depth if self._family == "minimax" else None
 
     def choose(self, view: View) -> Numbers:
+        """A best action for each game of the view."""
         positions, noise, rules = view.states.packed, view.noise, self.game.rules
         actions, nodes = np.empty(len(view), np.int64), []
 
         def work(part: slice, halt: Halt) -> None:
             games = positions[part], noise[part], self.depth
             if self._is_shallow:
-                nodes.append(last_plies.choose_each(*games, rules, actions[part]))
+                nodes.append(shallow.choose_each(*games, rules, actions[part]))
             else:
                 search, table = self._new_search(all_values=False)
                 _kernels().choose_each(*games, search, table, halt, actions[part])
@@ -64,59 +71,74 @@ class Minimax(Agent):
         return actions
 
     def compiled_move(self) -> CompiledMove | None:
+        """The same move as a kernel, or None if the search needs a table or does not prune."""
         if self._is_shallow:
-            return CompiledMove(last_plies.compiled_move, [self.depth], self._seconds_a_move())
-        if self.depth > SHALLOW or not self.pruning:
+            return CompiledMove(shallow.compiled_move, [self.depth], self._seconds_a_move())
+        if self.depth > shallow.DEEPEST_WITHOUT_TABLE or not self.pruning:
             return None
         parameters = self.depth, self._family == "positional"
         return CompiledMove(_kernels().compiled_move, parameters, self._seconds_a_move())
 
     def choose_one(self, position: Position, noise: int) -> int:
+        """`choose` for one packed position and its random bits."""
         if self._is_shallow:
-            action, self.nodes = last_plies.choose_one(position, noise, self.depth, self.game.rules)
+            action, self.nodes = shallow.choose_one(position, noise, self.depth, self.game.rules)
             return action
         action, search = self._search(position, noise, all_values=False)
         self.nodes = int(search["nodes"][0])
         return action
 
     def analyse(self, state: State) -> Analysis:
-        """Every move's exact value at this depth: in seeds, or in the positional score."""
+        """Value every legal move.
+
+        Args:
+            state: A position of the agent's game.
+
+        Returns:
+            Each move's exact value at this depth: in seeds, or in the positional score.
+
+        Raises:
+            ValueError: If the game is over, or the state is of another game.
+        """
         _, search = self._search(live(self, state).packed, 0, all_values=True)
         values: dict[int, float] = {
             a: int(search["values"][0, a]) for a in self.game.legal_moves(state)
         }
         return Analysis(values, int(search["nodes"][0]), self.depth)
 
-    @property
-    def _is_shallow(self) -> bool:
-        return self._family == "minimax" and self.pruning and self.depth <= last_plies.DEEPEST
-
-    def _think(self, state: State, budget: Budget) -> Iterator[Thought]:
-        """Shallower baselines first, so that there is an answer if its own search is cut."""
+    def think(
+        self, state: State, budget: Budget, history: GameSoFar = None
+    ) -> Iterator[SearchResult]:
+        """As `SearchAgent.think`. Shallower baselines move first, in case its own search is cut."""
+        kind = Minimax if self._family == "minimax" else Positional
         deepest = min(self.depth, budget.depth or self.depth)
         depths = [d for d in range(1, deepest) if d <= _QUICK_DEPTH or (deepest - d) % 2 == 0]
-        kind = Minimax if self._family == "minimax" else Positional
-        players = [kind(self.game, depth, seed=0) for depth in depths or [1]]
-        for player in *players, self if deepest == self.depth else kind(self.game, deepest, 0):
-            yield Thought(
-                player.act(state), player.depth, player.nodes, stand_in=player is not self
-            )
+        players: list[Minimax] = [kind(self.game, depth, seed=0) for depth in depths or [1]]
+        players.append(self if deepest == self.depth else kind(self.game, deepest, seed=0))
+        for player in players:
+            action = player.act(state)
+            yield SearchResult(action, player.depth, player.nodes, stand_in=player is not self)
 
-    def _search(self, position: Position, noise: int, all_values: bool) -> tuple[int, Search]:
+    @property
+    def _is_shallow(self) -> bool:
+        return self._family == "minimax" and self.pruning and self.depth <= shallow.LAST_PLIES
+
+    def _search(self, position: Position, noise: int, all_values: bool) -> tuple[int, Any]:
         search, table = self._new_search(all_values)
         work = functools.partial(_kernels().search_one, position, noise, self.depth, search, table)
         return stoppable(work, self._seconds_a_move()), search
 
-    def _new_search(self, all_values: bool) -> tuple[Search, Table]:
+    def _new_search(self, all_values: bool) -> tuple[Any, Any]:
         positional = self._family == "positional"
-        return new_search(self.game.rules, self.depth, positional, self.pruning, all_values)
+        return _kernels().new_search(
+            self.game.rules, self.depth, positional, self.pruning, all_values
+        )
 
     def _seconds_a_move(self) -> float:
-        return (
-            (2e-8 if self._is_shallow else 1e-7) * 2.1**self.depth
-            if self.pruning
-            else 3e-8 * 5.0**self.depth
-        )
+        if not self.pruning:
+            return 3e-8 * 5.0**self.depth
+        seconds_a_node = 2e-8 if self._is_shallow else 1e-7
+        return seconds_a_node * 2.1**self.depth
 
 
 class Positional(Minimax):

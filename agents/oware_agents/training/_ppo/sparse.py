@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from oware_agents._networks.lanes import WIDE, add_wide_rows, positive_lanes
+from oware_agents._networks.forward import WIDE, add_wide_rows, positive_lanes
 from oware_env._support.jit import inline, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import take_first

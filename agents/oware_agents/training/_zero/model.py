@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from oware_agents._networks.forward import FIELDS, SLOTS, SLOTS_SIZE
 from oware_agents._networks.network import Layer, Network
-from oware_agents._networks.slots import FIELDS, SLOTS, SLOTS_SIZE
 from oware_env import Game
 
 _ILLEGAL = -1e4

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._networks.forward import Evaluator
-from oware_agents._networks.slots import Rows, write_slots
+from oware_agents._networks.forward import Evaluator, Rows, write_slots
 from oware_agents._networks.tree import ROOT, Tree, moves_of, position_of
 from oware_agents.training._zero.gumbel import gumbel_search, write_improved_policy
 from oware_env._support.jit import inline, kernel

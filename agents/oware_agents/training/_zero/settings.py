@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from oware_agents._networks.slots import SLOTS_SIZE
+from oware_agents._networks.forward import SLOTS_SIZE
 from oware_agents.training._settings import Settings, setting
 from oware_agents.training._zero.selfplay import SAMPLE
 

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from oware_agents._networks.files import MODEL_FILE, save_network
-from oware_agents._networks.network import Network
-from oware_agents._networks.slots import FIELDS
+from oware_agents._networks.forward import FIELDS
+from oware_agents._networks.network import MODEL_FILE, Network, save_network
 from oware_agents._networks.sources import read_network
 from oware_agents._networks.tree import NODE
 from oware_agents._players.network import NetworkAgent
-from oware_agents._search.history import ends_on_repetition
+from oware_agents._search import ends_on_repetition
 from oware_agents.training._device import torch_device
 from oware_agents.training._zero.gumbel import nodes_needed
 from oware_agents.training._zero.model import ZeroModel

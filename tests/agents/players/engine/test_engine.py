@@ -9,9 +9,9 @@ import pytest
 import reference
 
 from oware_agents import make_agent
+from oware_agents._players.engine import PARTS
 from oware_agents._players.engine.agent import Engine
-from oware_agents._players.engine.memory import PARTS
-from oware_agents._search.budget import Budget
+from oware_agents._search import Budget
 from oware_agents.arena import evaluate
 from oware_env import Awari, Kalah, Oware
 from oware_env._support.threads import time_limit

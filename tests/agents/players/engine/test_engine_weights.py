@@ -8,17 +8,20 @@ import pytest
 import reference
 import safetensors.numpy
 
-from oware_agents._players.engine import weights
+from oware_agents._players.engine import evaluation
 from oware_agents._players.engine.agent import Engine
 from oware_agents._players.engine.evaluation import (
+    FEATURES,
     MOST_POINTS,
     OUTPUT_SCALE,
     POINTS_A_LOGIT,
     ROW_SCALE,
+    ROWS,
+    WEIGHTS,
+    describe,
+    phase_of,
 )
-from oware_agents._players.engine.features import FEATURES, ROWS, describe, phase_of
-from oware_agents._players.engine.memory import WEIGHTS
-from oware_agents._search.budget import Budget
+from oware_agents._search import Budget
 from oware_env import Oware
 
 PROJECT = Path(__file__).parents[4]
@@ -42,13 +45,13 @@ def plain_value(state, fitted):
 
 
 def largest_weights(sign):
-    filled = {name: np.full(shape, weights.LARGEST[name], kind) for name, kind, shape in WEIGHTS}
+    filled = {name: np.full(shape, evaluation.LARGEST[name], kind) for name, kind, shape in WEIGHTS}
     return filled | {"outputs": sign * filled["outputs"], "seed_values": 0 * filled["seed_values"]}
 
 
 @pytest.mark.parametrize("extreme", [None, 1, -1])
 def test_the_compiled_evaluation_is_the_network_and_cannot_overflow(game, extreme):
-    fitted = largest_weights(extreme) if extreme else weights.shipped_weights(game.name)
+    fitted = largest_weights(extreme) if extreme else evaluation.shipped_weights(game.name)
     engine, compared = Engine(game, Budget(nodes=1), weights=fitted), 0
     for state in reference.random_states(game, 40):
         for action, value in ({} if state.over else engine.analyse(state).values).items():
@@ -70,7 +73,7 @@ def test_features_name_distinct_rows_even_with_every_seed_in_one_place(game):
 
 
 def test_the_first_version_of_the_weights_file_still_opens_and_plays():
-    engine = Engine(Oware(), Budget(nodes=100), weights=weights.read_weights(SAMPLE))
+    engine = Engine(Oware(), Budget(nodes=100), weights=evaluation.read_weights(SAMPLE))
     assert len(set(engine.analyse(Oware().initial_state()).values.values())) > 1
 
 
@@ -84,16 +87,16 @@ def test_the_first_version_of_the_weights_file_still_opens_and_plays():
     ],
 )
 def test_other_weights_files_are_refused(tmp_path, change, metadata, complaint):
-    metadata = {"format": weights.FORMAT, "version": "1"} | metadata
-    safetensors.numpy.save_file(weights.read_weights(SAMPLE) | change, tmp_path / "w", metadata)
+    metadata = {"format": evaluation.FORMAT, "version": "1"} | metadata
+    safetensors.numpy.save_file(evaluation.read_weights(SAMPLE) | change, tmp_path / "w", metadata)
     with pytest.raises(ValueError, match=complaint):
-        weights.read_weights(tmp_path / "w")
+        evaluation.read_weights(tmp_path / "w")
 
 
 def test_a_cut_weights_file_is_refused(tmp_path):
     (tmp_path / "w").write_bytes(SAMPLE.read_bytes()[:5000])
     with pytest.raises(ValueError, match="damaged"):
-        weights.read_weights(tmp_path / "w")
+        evaluation.read_weights(tmp_path / "w")
 
 
 def test_the_fitting_script_learns_to_beat_a_count_of_captures(tmp_path):
@@ -102,6 +105,6 @@ def test_the_fitting_script_learns_to_beat_a_count_of_captures(tmp_path):
     script, output = PROJECT / "scripts" / "tuning" / "fit_engine.py", tmp_path / "w.safetensors"
     options = ["--rounds", "3", "--positions", "40000", "--nodes", "50", "--epochs", "6"]
     subprocess.run([sys.executable, script, "oware", output, *options], check=True)
-    fitted = Engine(Oware(), Budget(nodes=100), weights=weights.read_weights(output))
+    fitted = Engine(Oware(), Budget(nodes=100), weights=evaluation.read_weights(output))
     counting = Engine(Oware(), Budget(nodes=100), without=["network"])
     assert evaluate(fitted, "oware", {"counting": counting}, games=200).results[0].score > 0.6

@@ -1,10 +1,12 @@
-"""The last two moves of a search, where nearly all its nodes are. Calm moves are seldom played."""
+"""Minimax's static evaluation and its last two plies, which are all of `minimax:1` and `:2`.
+
+It is apart from `deep.py` so that those opponents start without compiling the full search.
+"""
 
 import itertools
 
 import numpy as np
 
-from oware_agents._players.minimax.memory import INFINITY
 from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
@@ -14,9 +16,14 @@ from oware_env.kernels.bits import (
     Position,
     Positions,
     is_over,
+    move_count,
+    occupied_pits,
+    other_side,
+    own_side,
     pack_side,
     position_at,
     ranking_among,
+    row_total,
     seeds_in,
     take_best,
     take_first,
@@ -26,10 +33,56 @@ from oware_env.kernels.calm import calm_moves
 from oware_env.kernels.chance import Words
 from oware_env.kernels.hashing import below
 from oware_env.kernels.options import specialised
-from oware_env.kernels.rules import legal_moves, margin, margin_for, play
+from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
 
-DEEPEST = 2
-_PLACES = 8
+INFINITY = 2000
+LAST_PLIES = 2
+DEEPEST_WITHOUT_TABLE = 5  # Such a search is over sooner than a table lookup could repay.
+
+
+# Static evaluation
+
+
+_POINTS_A_STORED_SEED = 10
+_POINTS_AN_OCCUPIED_PIT = 2
+_POINTS_A_WIN = 1000
+
+
+@inline
+def _worth_of_row(side: int) -> int:
+    return row_total(side) + _POINTS_AN_OCCUPIED_PIT * move_count(occupied_pits(side))
+
+
+@inline
+def positional_score(position: Position) -> int:
+    """For the player to move: the stores, and then the seeds and pits that each row has in play."""
+    stored = _POINTS_A_STORED_SEED * margin(position)
+    if is_over(position):
+        return stored + _POINTS_A_WIN * min(max(stored, -1), 1)
+    return stored + _worth_of_row(own_side(position)) - _worth_of_row(other_side(position))
+
+
+@inline
+def leaf_score(position: Position, positional: bool) -> int:
+    return positional_score(position) if positional else margin(position)
+
+
+@inline
+def positional_one_ahead(position: Position, beta: int, rules: int) -> tuple[int, int]:
+    """A live position's value at depth 1, and the moves tried. Each one changes the score."""
+    best, tried, moves = -INFINITY, 0, legal_moves(position, rules)
+    while moves != NO_MOVES and best < beta:
+        action, moves = take_first(moves)
+        child = play(position, action, rules)
+        best = max(best, sign_between(position, child) * positional_score(child))
+        tried += 1
+    return best, tried
+
+
+# The last two plies, where nearly all nodes are. Non-capturing moves are seldom played.
+
+
+_PLACES = 8  # A move's merit is its value times this, plus its place in the shuffle.
 # Every order of the actions, as a ranking. Among the best moves, the one ranked highest is played.
 _SHUFFLES = np.array(
     [pack_side(order, 0) for order in itertools.permutations(range(1, MOST_PITS + 1))]
@@ -44,9 +97,10 @@ def shuffle_from(noise: int) -> int:
 @inline
 def one_ahead(position: Position, beta: int, rules: int, pruning: bool) -> tuple[int, int]:
     """The value of a live position at depth 1, and the moves that it took to find."""
-    calm = calm_moves(position, rules, 1) if pruning else NO_MOVES
-    best, tried = -INFINITY if calm == NO_MOVES else margin(position), 0
-    moves = legal_moves(position, rules) - calm
+    non_capturing = calm_moves(position, rules, 1) if pruning else NO_MOVES
+    best = -INFINITY if non_capturing == NO_MOVES else margin(position)
+    tried = 0
+    moves = legal_moves(position, rules) - non_capturing
     while moves != NO_MOVES and best < beta:
         action, moves = take_first(moves)
         best = max(best, margin_for(play(position, action, rules), turn_of(position)))
@@ -60,7 +114,8 @@ def _move_value(
 ) -> tuple[int, int]:
     """A move's value at depth 1 or 2, or a bound outside (alpha, beta), and the nodes visited."""
     child = play(position, action, rules)
-    again, value, leaves = turn_of(child) == turn_of(position), margin(child), 0
+    again = turn_of(child) == turn_of(position)
+    value, leaves = margin(child), 0
     if depth == 2 and not is_over(child):
         value, leaves = one_ahead(child, beta if again else -alpha, rules, True)
     return value if again else -value, 1 + leaves
@@ -69,16 +124,17 @@ def _move_value(
 @inline
 def two_ahead(position: Position, alpha: int, beta: int, rules: int) -> tuple[int, int]:
     """The value of a live position at depth 2, and the nodes below it."""
-    calm, best, nodes = calm_moves(position, rules, 2), -INFINITY, 0
-    moves = legal_moves(position, rules) - calm
+    non_capturing = calm_moves(position, rules, 2)
+    best, nodes = -INFINITY, 0
+    moves = legal_moves(position, rules) - non_capturing
     while best < beta:
         if moves == NO_MOVES:
-            # A calm move can at best keep the margin.
-            if calm == NO_MOVES or margin(position) <= best:
+            # A non-capturing move can at best keep the margin.
+            if non_capturing == NO_MOVES or margin(position) <= best:
                 break
             if margin(position) <= alpha:
                 return margin(position), nodes
-            action, calm = take_first(calm)
+            action, non_capturing = take_first(non_capturing)
         else:
             action, moves = take_first(moves)
         value, visited = _move_value(position, action, 2, max(alpha, best), beta, rules)
@@ -89,8 +145,10 @@ def two_ahead(position: Position, alpha: int, beta: int, rules: int) -> tuple[in
 @inline
 def _choice(rules: int, position: Position, noise: int, depth: int) -> tuple[int, int]:
     """The move at depth 1 or 2, and the nodes visited. Value counts first, then the shuffle."""
-    shuffle, calm = shuffle_from(noise), calm_moves(position, rules, depth)
-    moves, waiting = legal_moves(position, rules) - calm, ranking_among(shuffle, calm)
+    shuffle = shuffle_from(noise)
+    non_capturing = calm_moves(position, rules, depth)
+    moves = legal_moves(position, rules) - non_capturing
+    waiting = ranking_among(shuffle, non_capturing)
     best, choice, nodes = -_PLACES * INFINITY, 0, 1
     while moves != NO_MOVES or waiting != EMPTY_RANKING:
         if moves != NO_MOVES:
@@ -100,8 +158,10 @@ def _choice(rules: int, position: Position, noise: int, depth: int) -> tuple[int
             if _PLACES * margin(position) + seeds_in(shuffle, action) < best:
                 break
         value, visited = _move_value(position, action, depth, -INFINITY, INFINITY, rules)
-        merit, nodes = _PLACES * value + seeds_in(shuffle, action), nodes + visited
-        choice, best = action if merit > best else choice, max(best, merit)
+        nodes += visited
+        merit = _PLACES * value + seeds_in(shuffle, action)
+        choice = action if merit > best else choice
+        best = max(best, merit)
     return choice, nodes
 
 

@@ -1,16 +1,19 @@
-"""A clock that kernels can read, so that a search keeps its own time."""
+"""A clock that kernels can read, and arrays aligned to cache lines."""
 
 import sys
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
 
 from oware_env._support.jit import inline
 
 NEVER = 2**62
+_CACHE_LINE = 64
 
 
 @intrinsic
@@ -42,3 +45,11 @@ def now() -> int:
 
 def nanoseconds(milliseconds: int | None) -> int:
     return NEVER if milliseconds is None else milliseconds * 1_000_000
+
+
+def aligned_zeros(count: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no entry or vector load straddles two."""
+    size = count * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype)

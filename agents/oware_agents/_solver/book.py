@@ -5,17 +5,13 @@ A proof is a fact about a board, so the book changes how soon an answer comes, n
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_agents._solver.proofs.memory import Proofs, keys_at, remember
-from oware_agents._solver.proofs.packing import proof_bounds, proof_effort, proof_move
 from oware_env import Kalah
 from oware_env._support.files import replacing
 from oware_env._support.formats import check_version
-from oware_env._support.jit import kernel
 
 GAME = Kalah()
 SHIPPED = Path(__file__).with_name("kalah-book.npz")
@@ -23,17 +19,6 @@ VERSION = 1
 
 Keys = NDArray[np.int64]
 Facts = NDArray[np.int8]  # Four rows: the lower bound, the upper bound, the best move, the effort.
-
-
-def costliest(proofs: Proofs, count: int) -> tuple[Keys, Facts]:
-    """Up to `count` proofs, in order of key."""
-    places = np.flatnonzero(proofs)
-    places = places[np.argsort(proof_effort(proofs[places]), kind="stable")[-count:]]  # type: ignore[arg-type]
-    keys = keys_at(proofs, places)
-    order = keys.argsort()
-    kept: Any = proofs[places[order]]
-    facts = [*proof_bounds(kept), proof_move(kept), proof_effort(kept)]
-    return keys[order], np.array(facts, np.int8)
 
 
 def write_book(path: Path, keys: Keys, facts: Facts) -> None:
@@ -52,9 +37,3 @@ def read_book(path: Path = SHIPPED) -> tuple[Keys, Facts]:
     if facts.shape != (4, len(keys)):
         raise ValueError(f"{path} is damaged: install oware-env again")
     return keys, facts
-
-
-@kernel
-def learn(proofs: Proofs, keys: Keys, facts: Facts) -> None:
-    for i in range(len(keys)):
-        remember(proofs, keys[i], facts[0, i], facts[1, i], facts[2, i], facts[3, i])

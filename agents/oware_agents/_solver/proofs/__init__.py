@@ -1,1 +1,0 @@
-"""The search that proves a board's gain, from the board down to the tables."""

@@ -1,1 +1,0 @@
-"""Endgame tables: the gain of every board with few enough seeds."""
