@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from oware_env._core.notation import SIDES
 from oware_env._core.state import State
-from oware_env._drawing.pixels import paint
-from oware_env._drawing.scene import scene
-from oware_env._drawing.svg import board_svg
+from oware_env._drawing.picture import board_svg, paint, scene
 from oware_env._drawing.text import board_text
 from oware_env._support.checks import InputTypeError, real_number, require, shown
 from oware_env._support.seals import blank_seal, sealing

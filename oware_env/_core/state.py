@@ -126,7 +126,7 @@ class State:
             object.__setattr__(self, name, getattr(state, name))
 
     def _repr_svg_(self) -> str:
-        from oware_env._drawing.svg import board_svg
+        from oware_env._drawing.picture import board_svg
 
         return board_svg(self)
 

@@ -13,17 +13,22 @@ from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.text import decoded
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
-from oware_env.records._problems import (
+from oware_env.records._record import (
     ABOUT_MOVES,
     MOST_BYTES,
     MOST_GAMES,
+    UNFINISHED,
+    UNKNOWN,
+    Record,
     RecordError,
     RecordWarning,
     Warn,
+    first_repetition,
+    plain_result,
+    state_at,
+    take_rules,
 )
-from oware_env.records._record import Record, first_repetition, state_at
 from oware_env.records._scanning import Scanned, line_at, scan
-from oware_env.records._tags import UNFINISHED, UNKNOWN, plain_result, take_rules
 from oware_env.records._writing import move_numbers, numbered, turns_in
 
 _LINE_END = re.compile("\r{1,2}\n|[\r\x85\u2028\u2029]")

@@ -8,16 +8,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from oware_env._support.checks import shown
-from oware_env.records._problems import (
+from oware_env.records._record import (
     ABOUT_MOVES,
     DEEPEST_VARIATION,
+    LONGEST_TAG,
     MOST_MOVES,
     MOST_TAGS,
     MOST_TOKENS,
+    RESULT,
     RecordError,
     Warn,
+    is_known,
+    spelled,
 )
-from oware_env.records._tags import LONGEST_TAG, RESULT, is_known, spelled
 
 _QUOTES = "\"'“”„\u2018\u2019«»"
 _BLANK = r"\s\ufeff\u200b-\u200f\u2060\x00\x1a"

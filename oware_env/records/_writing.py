@@ -14,8 +14,16 @@ from oware_env._support.files import replacing
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import MOST_SEEDS, Positions
-from oware_env.records._record import Record, checked_comments, first_repetition
-from oware_env.records._tags import ROSTER, UNFINISHED, UNKNOWN, checked_tags, rule_tags
+from oware_env.records._record import (
+    ROSTER,
+    UNFINISHED,
+    UNKNOWN,
+    Record,
+    checked_comments,
+    checked_tags,
+    first_repetition,
+    rule_tags,
+)
 
 _GLUE = "\0"  # A space at which a line must not break.
 # No line begins with a bracket, which in a comment would look like the next game's tags.

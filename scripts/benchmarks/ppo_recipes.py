@@ -14,8 +14,8 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from oware_agents.arena import evaluate
-from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trainer import PpoTrainer
+from oware_agents.training._settings import PpoSettings
 
 TARGET = 0.75
 SECONDS_BETWEEN_SCORES = 2

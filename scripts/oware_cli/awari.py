@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from oware_cli.errors import one_line_errors
-from oware_cli.terminal.prompting import ask
+from oware_cli.streams import ask
 
 if TYPE_CHECKING:
     from oware_env import State

@@ -1,16 +1,36 @@
 """The `oware` command."""
 
-import importlib
 import importlib.metadata
-import pkgutil
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from oware_cli import commands
+from oware_cli.commands import exact, games, learning, matches, ratings
 from oware_cli.errors import one_line_errors
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "analyse": exact.analyse_command,
+    "benchmark": ratings.benchmark_command,
+    "compare": matches.compare_command,
+    "dataset": learning.dataset_command,
+    "evaluate": matches.evaluate_command,
+    "exploit": ratings.exploit_command,
+    "export": learning.export_command,
+    "label": exact.label_command,
+    "ladder": ratings.ladder_command,
+    "play": games.play_command,
+    "rate": ratings.rate_command,
+    "replay": games.replay_command,
+    "serve": games.serve_command,
+    "solve": exact.solve_command,
+    "table": exact.table_command,
+    "tournament": matches.tournament_command,
+    "train": learning.train_command,
+    "uci": games.uci_command,
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,9 +55,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(found.name, cls=getattr(module, "Command", None))(module.command)
+    for name, function in COMMANDS.items():
+        app.command(name, cls=learning.TrainCommand if name == "train" else None)(function)
     return app
 
 

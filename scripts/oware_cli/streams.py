@@ -1,4 +1,4 @@
-"""Standard streams that may be closed, full, or unable to spell a character."""
+"""Standard streams that may be closed, full or unable to spell a character, and prompts."""
 
 import io
 import os
@@ -50,3 +50,24 @@ class _Expendable:
             yield
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def ask(prompt: str) -> str:
+    """A line, stripped. Raises EOFError at the end of input, with the cursor on a new line."""
+    print(prompt, end="", flush=True)
+    try:
+        line = sys.stdin.readline() if sys.stdin else ""
+    except KeyboardInterrupt:
+        print()
+        raise
+    if not line:
+        print()
+        raise EOFError
+    line = line.lstrip("\ufeff").strip()
+    if not at_terminal():  # Nothing else would echo it, and the transcript should read the same.
+        print("".join(c if c.isprintable() else "?" for c in line[:200]))
+    return line

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from oware_cli.server.roster import Roster
+from oware_cli.server.opponents import Roster
 from oware_env import Awari
 
 NEEDS_A_DICT = "def play(observation, mask):\n    return observation['action_mask'].argmax()\n"

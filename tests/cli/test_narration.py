@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from oware_cli.narration import narrate, situation
-from oware_cli.tracing import trace
+from oware_cli.narration import narrate, situation, trace
 from oware_env import IllegalMoveError, Oware, make_game
 from oware_env.records import Record
 

@@ -1,7 +1,6 @@
 """The one rule for outputs, on every option that names a file."""
 
 import csv
-import importlib
 import inspect
 import io
 import json
@@ -53,8 +52,9 @@ IN_A_FOLDER = {("train", "out"): "settings.json"}
 
 
 def path_options():
+    functions = {found.name: found.callback for found in build_app().registered_commands}
     for command, parsed in typer.main.get_command(build_app()).commands.items():
-        function = importlib.import_module(f"oware_cli.commands.{command}").command
+        function = functions[command]
         for option in parsed.params:
             annotation = str(inspect.signature(function).parameters[option.name].annotation)
             names_a_file = "pathlib" in annotation or option.metavar in ("FILE", "FOLDER")

@@ -74,7 +74,7 @@ def surface_of(module):
 
 
 def surface():
-    from oware_agents.training._loop import ALGORITHMS, settings_for
+    from oware_agents.training._settings import ALGORITHMS, settings_for
     from oware_env._batch import setup
     from oware_env._envs import aec, gym, vector
 

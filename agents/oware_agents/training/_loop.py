@@ -1,6 +1,5 @@
-"""The loop round either trainer: progress, scoring, checkpoints, Ctrl-C and resuming."""
+"""The loop around either trainer: progress, scoring, checkpoints, Ctrl-C and resuming."""
 
-import importlib
 import math
 import signal
 import sys
@@ -10,67 +9,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from oware_agents._networks.network import save_network
 from oware_agents._networks.runs import recorded
-from oware_agents.training._curve import Curve, save_curve
-from oware_agents.training._divergence import DivergedError, require_bounded
-from oware_agents.training._run import Run
-from oware_agents.training._scoring import scored
-from oware_agents.training._settings import Settings
-from oware_agents.training._tensorboard import EventLog
-from oware_env import Policy, make_agent
-from oware_env._support.checks import one_of, require
+from oware_agents.training._run import Curve, EventLog, Run, save_curve
+from oware_agents.training._settings import (
+    PpoSettings,
+    Settings,
+    ZeroSettings,
+    algorithm_named,
+    settings_for,
+)
+from oware_agents.training._trainer import DivergedError, Trainer, require_bounded, scored
+from oware_env import make_agent
+from oware_env._support.checks import require
 from oware_env._support.memory import require_memory
 from oware_env._support.progress import Progress
 from oware_env._support.threads import core_count, time_limit, using_threads
 
-ALGORITHMS = {"ppo": "Ppo", "zero": "Zero"}
 _MOST_USEFUL_THREADS = 8  # The networks are small: more threads only wait for each other.
 
 
-class Trainer(Protocol):
-    """An algorithm, made as `Trainer(settings)`. Making one checks its settings."""
-
-    @property
-    def steps(self) -> int:
-        """Steps so far. Training ends when this reaches `settings.steps`."""
-
-    def advance(self) -> dict[str, float]:
-        """Train for a moment, and return figures for TensorBoard.
-
-        Ctrl-C reaches it as a TimeoutError from a search, which must leave nothing half done.
-        """
-
-    def agent(self) -> Policy:
-        """The policy as it is now."""
-
-    def save_model(self, folder: Path) -> None:
-        """Write the file that plays, atomically."""
-
-    def state_dict(self) -> dict[str, Any]:
-        """All that is needed to go on, as tensors and plain values."""
-
-    def load_state_dict(self, state: dict[str, Any]) -> None: ...
-
-
-def algorithm_named(algo: str) -> str:
-    return one_of("algorithm", algo.strip().lower() if isinstance(algo, str) else algo, ALGORITHMS)
-
-
-def settings_for(algo: str, given: dict[str, Any]) -> Settings:
-    return _part(algorithm_named(algo), "settings").read(given)
-
-
 def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings: Any) -> Path:
-    """Train with "ppo" or "zero" in the new folder `out`, or one under runs/, and return it.
+    """Train a policy in a new run folder.
 
-    `oware train --show-settings` lists the settings. Ctrl-C saves before it interrupts.
+    Args:
+        algo: "ppo" or "zero".
+        out: A new or empty folder. By default, the next free `runs/GAME-ALGO-N`.
+        **settings: Any of those that `oware train --show-settings` lists.
+
+    Returns:
+        The run folder, which plays as `ppo:FOLDER` or `zero:FOLDER`.
+
+    Raises:
+        ValueError: The algorithm or a setting is unknown, or a value is out of range.
+        FileExistsError: `out` is not empty.
+        RuntimeError: Training diverged. The last good checkpoint stays.
+        KeyboardInterrupt: On Ctrl-C or SIGTERM, once the run is saved.
     """
     algo, chosen = algorithm_named(algo), settings_for(algo, settings)
     _require_room(chosen)
-    with _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
+    with _threads_for(chosen), _new_trainer(chosen) as trainer:
         run = Run.create(None if out is None else Path(out), algo, chosen)
         with run.locked():
             _Session(run, algo, chosen, trainer).finish()
@@ -78,21 +58,41 @@ def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings:
 
 
 def resume(folder: str | PathLike[str]) -> Path:
-    """Go on with a run from its last checkpoint, under the settings that it was started with."""
+    """Go on with a run from its last checkpoint, under the settings that it was started with.
+
+    Args:
+        folder: A run folder that `train` made.
+
+    Returns:
+        That folder.
+
+    Raises:
+        ValueError: The checkpoint is damaged, or the run is of a newer format.
+        FileNotFoundError: The run has a model, and its checkpoint is missing.
+        RuntimeError: Another process is training there, or training diverged.
+        KeyboardInterrupt: On Ctrl-C or SIGTERM, once the run is saved.
+    """
     run = Run(Path(folder))
     algo, settings = recorded(run.folder)
     if run.has_checkpoint:  # It holds the weights, and the run that they came from may have gone.
         settings |= {"start_from": ""}
     chosen = settings_for(algo, settings)
-    with run.locked(), _threads_for(chosen), _new_trainer(algo, chosen) as trainer:
+    with run.locked(), _threads_for(chosen), _new_trainer(chosen) as trainer:
         run.remove_scratch_files()
         _Session(run, algo, chosen, trainer).finish()
     return run.folder
 
 
-def _part(algo: str, module: str) -> Any:
-    found = importlib.import_module(f"oware_agents.training._{algo}.{module}")
-    return getattr(found, ALGORITHMS[algo] + module.title())
+def _trainer_for(settings: Settings) -> Trainer:
+    # Imported late, because they need torch.
+    if isinstance(settings, PpoSettings):
+        from oware_agents.training._ppo.trainer import PpoTrainer
+
+        return PpoTrainer(settings)
+    from oware_agents.training._zero import ZeroTrainer
+
+    assert isinstance(settings, ZeroSettings)
+    return ZeroTrainer(settings)
 
 
 def _require_room(settings: Settings) -> None:
@@ -102,11 +102,11 @@ def _require_room(settings: Settings) -> None:
 
 
 @contextmanager
-def _new_trainer(algo: str, settings: Settings) -> Iterator[Trainer]:
+def _new_trainer(settings: Settings) -> Iterator[Trainer]:
     _require_room(settings)  # Again, now that torch has taken its share.
     for opponent in settings.curve_opponents:
         make_agent(opponent, settings.game).close()
-    trainer = _part(algo, "trainer")(settings)
+    trainer = _trainer_for(settings)
     try:
         yield trainer
     finally:

@@ -1,10 +1,13 @@
-"""A run folder: its settings and versions, its lock and its checkpoint."""
+"""A run folder: its settings, lock, checkpoint, learning curve and TensorBoard log."""
 
+import csv
 import dataclasses
 import importlib.metadata
 import itertools
 import json
 import platform
+import time
+import uuid
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +15,7 @@ from typing import Any
 from oware_agents._networks.runs import FORMAT, SETTINGS_FILE, is_run
 from oware_agents.training._settings import Settings
 from oware_env._support.checks import require
-from oware_env._support.files import replacing, require_writable, write_whole
+from oware_env._support.files import replacing, require_writable, write_whole, writing
 from oware_env._support.locks import lock
 
 _PACKAGES = (
@@ -102,3 +105,60 @@ def _fresh_folder(stem: str) -> Path:
             folder.mkdir(parents=True)
             break
     return folder
+
+
+Curve = list[dict[str, float]]
+
+
+def save_curve(curve: Curve, title: str, folder: Path) -> None:
+    with (
+        replacing(folder / "curve.csv") as scratch,
+        scratch.open("w", newline="", encoding="utf-8") as file,
+    ):
+        writer = csv.DictWriter(file, list(curve[0]))
+        writer.writeheader()
+        writer.writerows(curve)
+    with replacing(folder / "curve.png") as scratch:
+        _plot(curve, title).savefig(scratch, dpi=110)
+
+
+def _plot(curve: Curve, title: str) -> Any:
+    figure = require("matplotlib.figure", "train").Figure((7, 4), layout="constrained")
+    axes, millions = figure.subplots(), [row["steps"] / 1e6 for row in curve]
+    for column in curve[0]:
+        if column.startswith("score/"):
+            label = column.removeprefix("score/").replace("$", r"\$")
+            axes.plot(millions, [row[column] for row in curve], ".-", label=label)
+    axes.set(title=title, xlabel="Steps (millions)", ylabel="Score", ylim=(0, 1.02))
+    axes.grid(alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    lines = axes.get_lines()
+    figure.legend(handles=lines, title="Against", loc="outside right center", frameon=False)
+    return figure
+
+
+class EventLog:
+    """A new file of events in `folder`, for a run that goes on from `steps`.
+
+    Torch's SummaryWriter writes on a thread of its own, where a full disk is a traceback that
+    nobody can catch. So this calls TensorBoard's record writer directly.
+    """
+
+    def __init__(self, folder: Path, steps: int) -> None:
+        folder.mkdir(exist_ok=True)
+        # TensorBoard reads a folder's files in the order of their names.
+        self._path = folder / f"events.out.tfevents.{time.time():017.6f}.{uuid.uuid4().hex[:8]}"
+        self._event = require("tensorboard.compat.proto.event_pb2", "train").Event
+        self._records = require("tensorboard.summary.writer.record_writer", "train").RecordWriter
+        self._append(file_version="brain.Event:2")
+        # This drops what a killed run logged after its last checkpoint.
+        self._append(step=steps + 1, session_log={"status": "START"})
+
+    def add(self, figures: dict[str, float], steps: int) -> None:
+        values = [{"tag": name, "simple_value": value} for name, value in figures.items()]
+        self._append(step=steps, summary={"value": values})
+
+    def _append(self, **fields: Any) -> None:
+        event = self._event(wall_time=time.time(), **fields)
+        with writing(self._path), self._path.open("ab") as file:
+            self._records(file).write(event.SerializeToString())

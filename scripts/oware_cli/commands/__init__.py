@@ -1,4 +1,4 @@
-"""One module a command: the module's name is the command's, and its `command` function runs it.
+"""The commands, a module for each topic. `main.py` lists them.
 
-Commands import the library inside that function, so that `--help` stays instant.
+A command imports the library inside its function, so that `--help` stays instant.
 """

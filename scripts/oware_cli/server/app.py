@@ -1,11 +1,19 @@
-"""The routes."""
+"""The API's routes, and serving them until Ctrl-C or a signal to end."""
 
 import dataclasses
+import ipaddress
 import mimetypes
-from collections.abc import Awaitable, Callable, Collection
+import os
+import socket
+import sys
+import webbrowser
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import closing
 from pathlib import Path
+from threading import Thread
 from typing import TypeVar
 
+import uvicorn
 from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -17,21 +25,22 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from oware_agents.exact import build_table, hint, table_would_help
-from oware_cli.server import files, replies
-from oware_cli.server.failures import AgentError
-from oware_cli.server.guard import Guard, read_body
-from oware_cli.server.messages import (
+from oware_cli.server.opponents import AgentError, Opponent, Roster, reply
+from oware_cli.server.requests import (
     MOST_BYTES,
     GameRequest,
+    Guard,
     RecordRequest,
     ReplyRequest,
     ViewRequest,
+    read_body,
 )
-from oware_cli.server.roster import Opponent, Roster
 from oware_cli.server.thinking import NotYetError, Thinker, rehearse
-from oware_cli.server.views import Json, game_view, hint_view, title
+from oware_cli.server.views import Json, game_view, hint_view, read_records, title, write_record
 from oware_env import Game
+from oware_env._support.threads import using_threads
 from oware_env.kernels.repetition import ends_on_repetition
+from oware_env.records import Record
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -89,10 +98,10 @@ class _Api:
         asked = await _read(request, ReplyRequest)
         opponent = self.roster.opponent(asked.rules(), asked.opponent)
         states = await run_in_threadpool(asked.live_states)
-        reply = await replies.reply(
+        answer = await reply(
             opponent, states, self.thinker, request.is_disconnected, asked.end_on_repetition
         )
-        return dataclasses.asdict(reply)
+        return dataclasses.asdict(answer)
 
     async def hint(self, request: Request) -> Json:
         asked = await _read(request, GameRequest)
@@ -115,11 +124,11 @@ class _Api:
         return hint_view(state, found)
 
     async def write_record(self, request: Request) -> Json:
-        return await run_in_threadpool(files.write, await _read(request, RecordRequest))
+        return await run_in_threadpool(write_record, await _read(request, RecordRequest))
 
     async def read_records(self, request: Request) -> Json:
         body = await read_body(request, "application/octet-stream")
-        return await run_in_threadpool(files.read, body)
+        return await run_in_threadpool(read_records, body)
 
     def _menu(self, game: Game) -> Json:
         def entry(opponent: Opponent) -> Json:
@@ -158,3 +167,62 @@ async def _explain(_request: Request, error: Exception) -> JSONResponse:
         case AgentError():
             return JSONResponse({"error": str(error)}, 502)
     return JSONResponse({"error": f"The server failed: {error!r}"}, 500)
+
+
+def serve(
+    games: Sequence[Game],
+    agents: Sequence[str],
+    *,
+    encoding: str,
+    mask_in_observation: bool,
+    threads: int | None,
+    host: str,
+    port: int,
+    allowed_hosts: Sequence[str],
+    seconds: float,
+    open_page: bool,
+) -> None:
+    thinker = Thinker(seconds)
+    with (
+        using_threads(threads),
+        listen(host, port) as listener,
+        closing(Roster(games, agents, encoding, mask_in_observation)) as roster,
+    ):
+        bound, port = listener.getsockname()[:2]
+        address = ipaddress.ip_address(bound)
+        app = build_app(roster, thinker, [host, *allowed_hosts], not address.is_loopback)
+        Record(games[0], [0]).states()  # Compile the rules before anyone is waiting.
+        name = f"[{host}]" if ":" in host else host
+        if address.is_unspecified:
+            name = "localhost"
+        url = f"http://{name}:{port}/"
+        print(f"Play at {url} (Ctrl-C stops the server)", flush=True)
+        if not address.is_loopback:
+            print("Anyone who can reach this port can play: there is no login.", flush=True)
+        if open_page:
+            Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        config = uvicorn.Config(app, log_level="critical", ws="none", timeout_graceful_shutdown=0)
+        server = uvicorn.Server(config)
+        try:
+            server.run([listener])
+        except (KeyboardInterrupt, SystemExit):  # The second is how SIGTERM and SIGHUP arrive.
+            if not server.started:
+                raise
+    if thinker.preparing:
+        # Python would wait for a table to be finished. Tables are safe against a kill.
+        sys.stderr.flush()
+        os._exit(0)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Bound here and not by uvicorn, for a one-line error and to learn which port 0 became."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = (error.strerror or str(error)).partition(" (while")[0]
+        raise OSError(
+            f"cannot listen on {host}, port {port}: {reason}; choose another --host or --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

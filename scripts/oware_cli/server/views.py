@@ -1,12 +1,12 @@
-"""Games and hints, worked out in full so that the page needs to know no rule."""
+"""Games, hints and records, worked out in full so that the page needs to know no rule."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from oware_agents.exact import RESULT_WORDS, Hint
-from oware_cli.narration import events, situation
-from oware_cli.tracing import trace
-from oware_env import Game, IllegalMoveError, State
+from oware_cli.narration import events, situation, trace
+from oware_cli.server.requests import MOST_MOVES, RecordRequest
+from oware_env import Game, IllegalMoveError, State, records
 from oware_env.notation import move_letter, read_move
 from oware_env.records import Record
 
@@ -102,4 +102,37 @@ def _animation(state: State, action: int) -> Json:
         "captured": sorted(move.captured, reverse=True),
         "spared": sorted(move.spared),
         "swept": sorted(move.swept),
+    }
+
+
+MOST_GAMES = 2000
+_MOST_WARNINGS = 3
+
+
+def write_record(asked: RecordRequest) -> Json:
+    return {"text": records.dumps(asked.record(asked.tags, asked.comments))}
+
+
+def read_records(data: bytes) -> Json:
+    warnings: list[str] = []
+    found = records.loads(data, on_warning=warnings.append, max_games=MOST_GAMES)
+    if not found:
+        raise ValueError("it holds no game")
+    for number, record in enumerate(found, 1):
+        if len(record.moves) > MOST_MOVES:
+            raise ValueError(f"game {number} passes the page's limit of {MOST_MOVES:,} moves")
+    if (more := len(warnings) - _MOST_WARNINGS) > 1:
+        warnings[_MOST_WARNINGS:] = [f"and {more} more warnings"]
+    return {"records": [_for_the_page(record) for record in found], "warnings": warnings}
+
+
+def _for_the_page(record: records.Record) -> Json:
+    return {
+        "game": str(record.game),
+        "start": None if record.start == record.game.initial_state() else str(record.start),
+        "moves": record.moves,
+        "end_on_repetition": record.end_on_repetition,
+        "comments": record.comments,
+        "tags": {"South": "?", "North": "?"} | record.tags,
+        "turn": None if record.final.over else record.final.turn,
     }

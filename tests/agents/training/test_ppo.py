@@ -10,8 +10,8 @@ from stable_baselines3.common.logger import Logger
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from oware_agents import make_agent, training
-from oware_agents.training._ppo.settings import PpoSettings
 from oware_agents.training._ppo.trainer import PpoTrainer
+from oware_agents.training._settings import PpoSettings
 from oware_env import Batch, States
 from oware_env._support.threads import time_limit
 
@@ -103,7 +103,7 @@ def test_a_rollout_that_is_cut_short_changes_nothing():
 
 
 def test_sampled_moves_follow_the_policy():
-    from oware_agents.training._ppo.lean import _sample
+    from oware_agents.training._ppo.trainer import _sample
 
     torch.manual_seed(0)
     chances = torch.tensor([0.5, 0.0, 0.3, 0.0, 0.15, 0.05])

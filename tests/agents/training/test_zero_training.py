@@ -7,9 +7,8 @@ import reference
 import torch
 
 from oware_agents.arena import evaluate
-from oware_agents.training._zero.model import ZeroModel
-from oware_agents.training._zero.settings import ZeroSettings
-from oware_agents.training._zero.trainer import ZeroTrainer
+from oware_agents.training._settings import ZeroSettings
+from oware_agents.training._zero import ZeroModel, ZeroTrainer
 from oware_env import States
 from oware_env._support.threads import time_limit, using_threads
 

@@ -29,8 +29,7 @@ class Server:
     def start(self):
         import uvicorn
 
-        from oware_cli.server.app import build_app
-        from oware_cli.server.running import listen
+        from oware_cli.server.app import build_app, listen
         from oware_cli.server.thinking import Thinker
 
         listener = listen("127.0.0.1", self.port)
@@ -79,7 +78,7 @@ def _obedient_puppet(puppet):
 
 @pytest.fixture(scope="session")
 def roster(puppet):
-    from oware_cli.server.roster import Roster
+    from oware_cli.server.opponents import Roster
     from oware_env import Awari, Kalah, Oware
 
     return Roster([Oware(), Awari(), Kalah(), Kalah(seeds=2), Oware(None, pits=2)], ["puppet:play"])

@@ -13,8 +13,8 @@ import repeats
 from oware_agents import Agent, make_agent
 from oware_agents.exact import Hint
 from oware_cli.server.app import build_app
-from oware_cli.server.messages import MOST_BYTES, MOST_MOVES
-from oware_cli.server.roster import Roster
+from oware_cli.server.opponents import Roster
+from oware_cli.server.requests import MOST_BYTES, MOST_MOVES
 from oware_cli.server.thinking import MOST_SEARCHES, NotYetError, Thinker
 from oware_cli.server.views import hint_view
 from oware_env import Kalah, Oware, make_game
@@ -81,7 +81,7 @@ def test_an_agent_that_cannot_be_made_is_not_offered(monkeypatch):
             raise ValueError("no weights")
         return make_agent("random", game)
 
-    monkeypatch.setattr("oware_cli.server.roster.make_agent", without_ppo)
+    monkeypatch.setattr("oware_cli.server.opponents.make_agent", without_ppo)
     assert names(Roster([Oware()]), "oware") & {"ppo", "zero"} == {"zero"}
 
 

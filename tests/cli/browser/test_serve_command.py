@@ -33,10 +33,10 @@ def test_serve_listens_on_loopback_with_ones_own_agent_until_ctrl_c(tmp_path):
 
 ENDLESS_BUILD = """
 import threading
-from oware_cli.server import replies
+from oware_cli.server import opponents
 from oware_env._support.threads import stoppable
 
-replies.warm_up = lambda *_: stoppable(lambda _halt: threading.Event().wait(), 1e9)
+opponents.warm_up = lambda *_: stoppable(lambda _halt: threading.Event().wait(), 1e9)
 
 def play(observation, mask): ...
 """

@@ -131,7 +131,7 @@ def test_a_game_is_saved_when_the_process_is_told_to_end(oware, monkeypatch, num
     typed = iter(["F"])
     before = signal.signal(number, signal.SIG_DFL)
     monkeypatch.setattr(
-        "oware_cli.terminal.session.ask", lambda _: next(typed, 0) or signal.raise_signal(number)
+        "oware_cli.terminal.ask", lambda _: next(typed, 0) or signal.raise_signal(number)
     )
     assert oware("play", "easy", "--save", "g.ogn").status == 128 + number
     assert signal.signal(number, before) is signal.SIG_DFL

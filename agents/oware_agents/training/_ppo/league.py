@@ -7,8 +7,8 @@ import torch
 
 from oware_agents._networks.network import Layer, Network
 from oware_agents._players.network import NetworkAgent
-from oware_agents.training._ppo.settings import PpoSettings
-from oware_agents.training._scoring import scored
+from oware_agents.training._settings import PpoSettings
+from oware_agents.training._trainer import scored
 from oware_env import Agent, Policy, make_agent, make_game
 
 Snapshot = list[tuple[torch.Tensor, torch.Tensor]]  # Each layer's weight and bias.

@@ -1,13 +1,20 @@
-"""The picture of a state as a list of shapes, which the SVG and the pixels both follow."""
+"""The picture of a state: a list of shapes, drawn as SVG or by Pillow with no display."""
 
+import functools
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from html import escape
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oware_env._core.notation import SIDES, move_letter
 from oware_env._core.state import State
 from oware_env._drawing.text import status
+from oware_env._support.checks import require
 from oware_env._support.text import printable
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 WIDTH, HEIGHT = 640, 336  # Multiples of 16, which video encoders want.
 
@@ -108,3 +115,58 @@ def _circle(x: float, y: float, radius: float, colour: str) -> Box:
 def _shortened(name: str) -> str:
     name = printable(name)
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+
+
+def board_svg(state: State) -> str:
+    title = escape(f"{state.game} {state}: {status(state)}")
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" '
+        f'style="max-width:100%" font-family="sans-serif" role="img"><title>{title}</title>'
+        f"{''.join(map(_element, scene(state)))}</svg>"
+    )
+
+
+def _element(shape: Box | Label) -> str:
+    if isinstance(shape, Label):
+        return (
+            f'<text x="{shape.x:g}" y="{shape.y:g}" dy=".35em" font-size="{shape.size}" '
+            f'text-anchor="{shape.align}" fill="{shape.colour}">{escape(shape.text)}</text>'
+        )
+    return (
+        f'<rect x="{shape.x - shape.width / 2:.1f}" y="{shape.y - shape.height / 2:.1f}" '
+        f'width="{shape.width:.1f}" height="{shape.height:.1f}" rx="{shape.radius:.1f}" '
+        f'fill="{shape.colour}"/>'
+    )
+
+
+_SMOOTHING = 2  # Pillow's shapes have hard edges, so they are drawn larger and reduced.
+_ANCHORS = {"start": "lm", "middle": "mm", "end": "rm"}
+_WIDER_ALPHABETS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf")
+
+
+def paint(shapes: Iterable[Box | Label]) -> "Image":
+    image = require("PIL.Image", "render").new("RGB", (WIDTH * _SMOOTHING, HEIGHT * _SMOOTHING))
+    pen = require("PIL.ImageDraw", "render").Draw(image)
+    for shape in shapes:
+        x, y = shape.x * _SMOOTHING, shape.y * _SMOOTHING
+        if isinstance(shape, Label):
+            font = _font(shape.size * _SMOOTHING, shape.text.isascii())
+            pen.text((x, y), shape.text, shape.colour, font, _ANCHORS[shape.align])
+        else:
+            across, down = shape.width * _SMOOTHING / 2, shape.height * _SMOOTHING / 2
+            corners = (x - across, y - down, x + across, y + down)
+            if shape.width == shape.height == 2 * shape.radius:
+                pen.ellipse(corners, shape.colour)
+            else:
+                pen.rounded_rectangle(corners, shape.radius * _SMOOTHING, shape.colour)
+    return image.reduce(_SMOOTHING)
+
+
+@functools.cache
+def _font(size: int, ascii_only: bool) -> Any:
+    """Pillow's own font, which is the same everywhere, unless a name needs more letters."""
+    fonts = require("PIL.ImageFont", "render")
+    for name in () if ascii_only else _WIDER_ALPHABETS:
+        with suppress(OSError):
+            return fonts.truetype(name, size)
+    return fonts.load_default(size)

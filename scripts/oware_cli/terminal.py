@@ -1,4 +1,4 @@
-"""A game at the terminal, between people, agents or one of each."""
+"""A game at the terminal, between people, agents or one of each, and saving it."""
 
 import datetime
 import time
@@ -8,13 +8,54 @@ from pathlib import Path
 
 from oware_agents._search import ends_on_repetition, remind
 from oware_agents.exact import hint
+from oware_cli.inputs import agent_files
 from oware_cli.narration import narrate, situation
-from oware_cli.terminal.prompting import ask, at_terminal
-from oware_cli.terminal.saving import PERSON, Saver
+from oware_cli.streams import ask, at_terminal
 from oware_env import Agent, IllegalMoveError, State, records
+from oware_env._support.outputs import Output, check_outputs
+from oware_env._support.seals import write_ogn
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter, read_move
 from oware_env.pictures import text as board_text
+from oware_env.records import Record
+
+PERSON = "human"
+
+
+class Saver:
+    """Saves games. An earlier game that a person played stays in its file."""
+
+    def __init__(self, players: Sequence[str], force: bool) -> None:
+        self._inputs = agent_files(name for name in players if name != PERSON)
+        self._force = force
+        self._files: dict[Path, tuple[Output, list[Record]]] = {}
+
+    def check(self, path: Path) -> None:
+        """Refuse a file that may not be written, and note the games that it must keep."""
+        if path.resolve() in self._files:
+            return
+        output = Output(path, "played")
+        check_outputs([output], self._inputs, self._force)
+        earlier = records.read(path) if path.exists() and not self._force else []
+        self._files[path.resolve()] = output, list(filter(_a_person_moved, earlier))
+
+    def save(self, path: Path, game: Record) -> None:
+        self.check(path)
+        output, earlier = self._files[path.resolve()]
+        games = [*(other for other in earlier if _key(other) != _key(game)), game]
+        with output.claimed() as file:
+            write_ogn(file, "played", map(records.dumps, games))
+        place = f" as game {len(games)}, after those that it held" if len(games) > 1 else ""
+        print(f"Saved {printable(str(file))}{place}.")
+
+
+def _a_person_moved(game: Record) -> bool:
+    return any(game.tags.get(SIDES[state.turn]) == PERSON for state in game.states()[:-1])
+
+
+def _key(game: Record) -> tuple[object, ...]:
+    return game.start, game.moves, *(game.tags.get(tag) for tag in (*SIDES, "Date"))
+
 
 HELP = """\
   a letter    sow that pit (or its number, counting from the left of the screen)

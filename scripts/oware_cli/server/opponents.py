@@ -1,14 +1,27 @@
-"""Who can be played. It is settled at start-up, and a request can only pick from it."""
+"""The computer's side: who can be played, their moves, and their failures.
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+The roster is settled at start-up, and a request can only pick from it.
+"""
+
+import logging
+import sysconfig
+import traceback
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import oware_agents
+import oware_cli
+import oware_env
+from oware_agents import Minimax
 from oware_agents._players import MAX_DEPTH
+from oware_agents._search import Budget, remind, think, warm_up
 from oware_agents._solver import solves_whole_games
-from oware_cli.server.thinking import Turns
-from oware_env import Agent, Game, make_agent, make_game
+from oware_cli.server.thinking import NotYetError, StuckError, Thinker, Turns, rehearse
+from oware_env import Agent, Game, IllegalMoveError, Oware, State, make_agent, make_game
 from oware_env._support.checks import shown
+from oware_env._support.threads import enforce_time_limit
 
 _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
 
@@ -146,3 +159,111 @@ def _built_in(game: Game) -> Iterator[Opponent]:
         with suppress(ValueError, OSError):  # It has no weights for these rules.
             make_agent(name.partition(":")[0], game)
             yield Opponent(name, label, _LEARNED, game)
+
+
+_LIBRARIES = [
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    *(package.__path__[0] for package in (oware_agents, oware_cli, oware_env)),
+]
+
+
+class AgentError(Exception):
+    """An agent could not be made, or failed to choose a move."""
+
+
+def reported(label: str, error: Exception) -> AgentError:
+    """Log the traceback, and give the error's type and its place in the user's own code."""
+    logging.getLogger(__name__).error("oware: %s could not move", label, exc_info=error)
+    reason = ": ".join(filter(None, [type(error).__name__, str(error)]))
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if not any(map(Path(f.filename).is_relative_to, _LIBRARIES))]
+    # An illegal answer is found after the agent has returned, so no line is to blame.
+    if own or not isinstance(error, IllegalMoveError):
+        place = (own or frames)[-1]
+        reason += f" ({Path(place.filename).name}, line {place.lineno}, in {place.name})"
+    return AgentError(f"{label} could not move: {reason}")
+
+
+_INSTANT_DEPTH = 6  # Over in microseconds. It is also the depth of `ruthless`.
+
+
+@dataclass(frozen=True)
+class Reply:
+    action: int
+    comment: str | None = None
+
+
+async def reply(
+    opponent: Opponent,
+    states: list[State],
+    thinker: Thinker,
+    abandoned: Callable[[], Awaitable[bool]],
+    repetition_rule: bool = False,
+) -> Reply:
+    """The computer's move. Running out of time still gives one, with a comment saying whose."""
+    actual = states[-1]
+    states = [_as_in(opponent.game, state) for state in states]
+    state = states[-1]
+    game = state.game
+    excuse = f"{opponent.label} is getting ready. The first time, this can take a minute or two."
+    key = opponent.name, opponent.game
+    # Plain minimax moves, each deeper than the last, to fall back on.
+    found: list[tuple[int, int]] = []
+
+    def search() -> int:
+        found.append((_INSTANT_DEPTH, Minimax(actual.game, _INSTANT_DEPTH).act(actual)))
+        agent = kept or make_agent(opponent.name, game)
+        if agent.compiled and len(moves := game.legal_moves(state)) == 1:
+            return moves[0]  # A search would spend its whole budget on it.
+        turns = opponent.turns if kept else Turns()
+        with turns.taken(thinker.seconds), _blaming(opponent):
+            remind(agent, states, repetition_rule)
+            for thought in think(agent, state, Budget(), states if repetition_rule else None):
+                if thought.stand_in and (thought.depth or 0) > _INSTANT_DEPTH:
+                    found.append((thought.depth or 0, thought.action))
+            return thought.action
+
+    try:
+        kept = await thinker.prepared(key, lambda: _prepare(opponent, game), excuse)
+        return Reply(await thinker.think(search, abandoned))
+    except (NotYetError, AgentError):
+        raise
+    except StuckError:
+        raise AgentError(
+            f"{opponent.label} is stuck: it has still not answered an earlier move. "
+            "Restarting the server frees it."
+        ) from None
+    except Exception as error:
+        if not (isinstance(error, TimeoutError) and found):
+            raise reported(opponent.label, error) from error
+        depth, action = found[-1]
+        late = f"{opponent.label} ran out of time ({thinker.seconds:g} s)"
+        return Reply(action, f"{late}, so this is the move of minimax at depth {depth}.")
+
+
+@contextmanager
+def _blaming(opponent: Opponent) -> Iterator[None]:
+    """Tell an agent's own TimeoutError from the one with which our time limit stops it."""
+    try:
+        yield
+    except TimeoutError as error:
+        enforce_time_limit()
+        raise reported(opponent.label, error) from error
+
+
+def _as_in(game: Game | None, state: State) -> State:
+    """`state` under an opponent's own quiet limit, with as many moves left as that allows."""
+    if game == state.game or not (isinstance(game, Oware) and isinstance(state.game, Oware)):
+        return state
+    own, actual = game.quiet_limit, state.game.quiet_limit
+    quiet = max(0, own - (actual - state.quiet)) if own and actual else 0
+    return game.position(state.board, state.stores, state.turn, quiet)
+
+
+def _prepare(opponent: Opponent, game: Game) -> Agent | None:
+    """Compile what the opponent needs, and return the agent if it is one to keep."""
+    start = game.initial_state()
+    Minimax(game, _INSTANT_DEPTH).act(start)
+    agent = opponent.made or make_agent(opponent.name, game)
+    rehearse(lambda seconds: warm_up(agent, seconds))
+    return agent if opponent.game else None

@@ -1,0 +1,101 @@
+"""Commands that play agents against each other: evaluate, compare, tournament."""
+
+from itertools import takewhile
+from typing import Annotated, Any
+
+import typer
+
+from oware_cli import arena
+from oware_cli.options import AGENT_HELP, AgentArgument, GameOption
+
+_OPPONENTS_HELP = (
+    "Whom to play: names with spaces or commas between them, or a range of depths.  "
+    "[default: minimax:1-6]"
+)
+
+
+@arena.with_shared_options
+def evaluate_command(
+    shared: arena.Reporting,
+    context: typer.Context,
+    agent: AgentArgument,
+    more: Annotated[list[str] | None, typer.Argument(metavar="OPPONENT", hidden=True)] = None,
+    game: GameOption = "oware",
+    opponents: Annotated[
+        list[str] | None,
+        typer.Option("--opponents", "--opponent", metavar="AGENT...", help=_OPPONENTS_HELP),
+    ] = None,
+    games: Annotated[int, typer.Option(metavar="N", help="Games against each opponent.")] = 400,
+    opening_moves: arena.OpeningMoves = 4,
+) -> None:
+    """Score an agent against opponents, with 95% intervals.
+
+    Each random opening is played from both seats. For example:
+
+    oware evaluate ruthless --game oware --opponents random minimax:1-4
+    """
+    from oware_agents.arena import evaluate
+
+    # An option takes one word, so the names after the first arrive as arguments.
+    before_agent = takewhile(lambda word: word != agent, context.obj or ())
+    if more and any(word.startswith("--opponent") for word in before_agent):
+        raise ValueError(
+            "cannot tell the agent from its opponents: name it first, as in "
+            "oware evaluate AGENT --opponents easy ruthless"
+        )
+    names = [*(opponents or []), *(more or [])] or ["minimax:1-6"]
+    agents = [agent, *names]
+    shared.run(
+        evaluate, agent, game, names, agents=agents, games=games, opening_moves=opening_moves
+    )
+
+
+@arena.with_shared_options
+def compare_command(
+    shared: arena.Reporting,
+    first: Annotated[str, typer.Argument(metavar="A", help=AGENT_HELP)],
+    second: Annotated[str, typer.Argument(metavar="B", help="The agent to compare it with.")],
+    game: GameOption = "oware",
+    margin: Annotated[
+        float, typer.Option(metavar="ELO", help="Call them even if they are within this.")
+    ] = 20,
+    error_rate: Annotated[
+        float, typer.Option(metavar="P", help="The greatest chance of a false verdict.")
+    ] = 0.05,
+    max_games: Annotated[int, typer.Option(metavar="N", help="Give up after this many.")] = 20_000,
+    opening_moves: arena.OpeningMoves = 4,
+) -> None:
+    """Play two agents until it is clear which is stronger.
+
+    The test is sequential, so a wide gap needs few games. For example:
+
+    oware compare minimax:6 minimax:5
+    """
+    from oware_agents.arena import compare
+
+    test: dict[str, Any] = {"margin": margin, "error_rate": error_rate, "max_games": max_games}
+    shared.run(
+        compare, first, second, game, agents=[first, second], opening_moves=opening_moves, **test
+    )
+
+
+@arena.with_shared_options
+def tournament_command(
+    shared: arena.Reporting,
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Two or more agents; minimax:1-4 is four."),
+    ],
+    game: GameOption = "oware",
+    games: Annotated[int, typer.Option(metavar="N", help="Games between each two agents.")] = 200,
+    opening_moves: arena.OpeningMoves = 4,
+) -> None:
+    """Play a round robin, with ratings and a cross-table.
+
+    For example:
+
+    oware tournament random minimax:1-4 mcts:200 --report report
+    """
+    from oware_agents.arena import tournament
+
+    shared.run(tournament, agents, game, agents=agents, games=games, opening_moves=opening_moves)
