@@ -69,6 +69,8 @@ def write_slots(position: Position, rules: int, rows: Rows) -> None:
 # Two vector operations, written as LLVM code for whatever the processor offers. A loop in Numba
 # stores its running sums after every row, and these keep them in registers. Nothing here checks
 # an index: the arrays must be contiguous, and padded to whole blocks of lanes.
+# With plain loops for the sums of rows, a shipped network's forward pass takes 1.6 times as long,
+# and with one for `positive_lanes`, 1.1 times.
 
 
 WIDE = 64  # Eight AVX2 registers: enough sums at once to hide the latency of each.

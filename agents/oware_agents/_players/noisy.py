@@ -27,10 +27,10 @@ _NOT_RANDOM = -1
 @kernel_with(nogil=False, forceinline=True)
 def _random_move(position: Position, noise: int, layer: int, share: float, rules: int) -> int:
     """A random move, that share of the time. The layer keeps nested noises apart."""
-    word = next_noise(noise + layer)
-    if fraction(word) >= share:
+    bits = next_noise(noise + layer)
+    if fraction(bits) >= share:
         return _NOT_RANDOM
-    return any_move(legal_moves(position, rules), next_noise(word))
+    return any_move(legal_moves(position, rules), next_noise(bits))
 
 
 @kernel
@@ -66,8 +66,11 @@ class Noisy(Agent):
         _random_moves(view.states.packed, view.noise, *self._terms, actions)
         if not agent.compiled:  # It may keep memory, so it misses no turn.
             answers = agent.choose(view)
-            listed = isinstance(answers, list | tuple)
-            if ((len(answers),) if listed else getattr(answers, "shape", ())) != (len(view),):
+            if isinstance(answers, list | tuple):
+                shape: tuple[int, ...] = (len(answers),)
+            else:
+                shape = getattr(answers, "shape", ())
+            if shape != (len(view),):
                 return answers  # A wrong answer is for the caller to judge.
             return [
                 own if random == _NOT_RANDOM else random
@@ -92,7 +95,9 @@ class Noisy(Agent):
 
     def _choose_one(self, position: Position, noise: int) -> int:
         random = _random_move(position, noise, *self._terms)
-        return self.__wrapped__.choose_one(position, noise) if random == _NOT_RANDOM else random  # type: ignore[misc]
+        if random != _NOT_RANDOM:
+            return random
+        return self.__wrapped__.choose_one(position, noise)  # type: ignore[misc]
 
 
 def noisy(

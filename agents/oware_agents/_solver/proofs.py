@@ -49,7 +49,9 @@ from oware_env.kernels.numbering import number_of
 from oware_env.kernels.options import quiet_limit
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play
 
-# Two things that a memory-bound search needs and Numba does not offer
+# Two things that a memory-bound search needs and Numba does not offer. Without `prefetch`,
+# solving Awari or Kalah takes 1.5 times as long. `stack_array` gives each level of the search its
+# own scratch space, since kernels cannot allocate.
 
 
 @intrinsic

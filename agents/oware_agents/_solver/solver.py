@@ -48,7 +48,11 @@ _NO_NODE_LIMIT = 2**62
 
 
 class OutOfReachError(ValueError):
-    """The exact value of this position cannot be found, and will not be guessed."""
+    """The exact value of this position cannot be found, and will not be guessed.
+
+    It has more seeds on the board than the solver reaches, or its game has no exact values, as
+    Oware with no quiet limit has not.
+    """
 
 
 def checked_table_seeds(game: Game, seeds: int | None) -> int | None:
@@ -94,10 +98,10 @@ def solves_quickly(game: Game) -> bool:
 
 def require_reach(state: State, reach: int) -> None:
     if (seeds := sum(state.board)) > reach:
+        why = ", the size of its endgame table" if isinstance(state.game, Oware) else ""
         raise OutOfReachError(
             f"exact play is out of reach in {state}: {seeds} seeds are on the board, and "
-            f"{state.game} is solved up to {reach}"
-            + (", the size of its endgame table" if isinstance(state.game, Oware) else "")
+            f"{state.game} is solved up to {reach}{why}"
         )
 
 

@@ -1,5 +1,7 @@
 import collections
 import functools
+import subprocess
+import sys
 
 import pytest
 import reference
@@ -96,3 +98,17 @@ def test_the_deepest_search_finishes():
     agent = make_agent("minimax:25", "awari")
     assert agent.act(Awari().initial_state()) == 3
     assert agent.nodes > 100_000
+
+
+def test_a_shallow_opponent_starts_without_the_deep_search():
+    code = """
+import sys, gymnasium, oware_env
+def deep(): print("oware_agents._players.minimax.deep" in sys.modules)
+envs = gymnasium.make_vec("oware_env/Oware-Minimax2-v0", 2)
+envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(1))
+deep()
+oware_env.make_agent("minimax:3", "oware").act(oware_env.Oware().initial_state())
+deep()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.split() == ["False", "True"], done.stderr

@@ -73,7 +73,9 @@ def new_workspace(
         search[name] = weights[name]
     for part in PARTS:
         search[part] = part not in without
-    search["rules"], search["most_depth"], search["deadline"] = rules, MOST_PLIES, NEVER
+    search["rules"] = rules
+    search["most_depth"] = MOST_PLIES
+    search["deadline"] = NEVER
     search["positional"] = not has_weights(rules)
     search["most_quiet"] = 0 if "clock" in without else _MOST_QUIET
     search["most_nodes"] = budget.nodes or NEVER

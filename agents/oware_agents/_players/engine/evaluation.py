@@ -126,6 +126,7 @@ def phase_of(position: Position) -> int:
 
 # The network. Left to vectorise a loop, the compiler uses half of each register and runs out of
 # the others. So its one step is spelled out on whole rows, which LLVM fits to any processor.
+# With plain loops, `engine:50000nodes` takes 1.2 times as long.
 
 
 @intrinsic
