@@ -27,24 +27,68 @@ _SHORTEST_FRAME, _LONGEST_FRAME, _ENDING = 0.02, 60.0, 3.0
 
 
 def text(state: State, names: Sequence[str] = SIDES) -> str:
-    """The state in plain ASCII, as `render_mode="ansi"` gives it, with the players' names."""
+    """The state in plain ASCII, as `render_mode="ansi"` gives it, with the players' names.
+
+    Args:
+        state: The position to draw.
+        names: South's name and North's.
+
+    Returns:
+        The lines of the board, and one that says who is to move or how the game ended.
+
+    Raises:
+        TypeError: `state` is not a `State`.
+        ValueError: There are not two names.
+    """
     if isinstance(names, str) or len(names) != len(SIDES):
         raise ValueError(f"names must be South's and North's, not {shown(names)}")
     return board_text(_checked(state), names)
 
 
 def svg(state: State) -> str:
-    """The state as an SVG document."""
+    """The state as an SVG document.
+
+    Args:
+        state: The position to draw.
+
+    Returns:
+        The text of an `<svg>` element.
+
+    Raises:
+        TypeError: `state` is not a `State`.
+    """
     return board_svg(_checked(state))
 
 
 def rgb_array(state: State) -> NDArray[np.uint8]:
-    """The state as pixels of shape (336, 640, 3), as `render_mode="rgb_array"` gives them."""
+    """The state as pixels, as `render_mode="rgb_array"` gives them.
+
+    Args:
+        state: The position to draw.
+
+    Returns:
+        An array of shape (336, 640, 3).
+
+    Raises:
+        TypeError: `state` is not a `State`.
+        ImportError: Pillow is not installed.
+    """
     return np.array(paint(scene(_checked(state))))
 
 
 def write_gif(path: str | os.PathLike[str], record: Record, *, seconds: float = 0.8) -> None:
-    """Write the game as a looping GIF that shows each move for `seconds`."""
+    """Write the game as a looping GIF.
+
+    Args:
+        path: The file to make or replace.
+        record: The game, of up to 2,000 moves.
+        seconds: How long each move is shown, from 0.02 to 60.
+
+    Raises:
+        TypeError: `record` is not one `Record`.
+        ValueError: The game is too long, or `seconds` is out of range.
+        ImportError: Pillow is not installed.
+    """
     if not isinstance(record, Record):
         raise InputTypeError(f"write_gif takes one Record, not {shown(record)}")
     real_number("seconds", seconds, _SHORTEST_FRAME, _LONGEST_FRAME)

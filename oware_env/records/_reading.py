@@ -42,7 +42,21 @@ def read(
     max_bytes: int = MOST_BYTES,
     max_games: int = MOST_GAMES,
 ) -> list[Record]:
-    """The games in an OGN file. The options are those of `loads`."""
+    """The games in an OGN file.
+
+    Args:
+        path: The file, in any usual encoding.
+        on_warning: As for `loads`.
+        max_bytes: As for `loads`.
+        max_games: As for `loads`.
+
+    Returns:
+        A record for each game, in the file's order.
+
+    Raises:
+        RecordError: As for `loads`. The message begins with the path.
+        OSError: The file cannot be read.
+    """
     data, problems = bytearray(), list[str]()
     with Path(path).open("rb") as file:
         _check_size(os.fstat(file.fileno()).st_size, max_bytes, f"{path}: ")
@@ -63,9 +77,21 @@ def loads(
     max_bytes: int = MOST_BYTES,
     max_games: int = MOST_GAMES,
 ) -> list[Record]:
-    """The games in OGN text, or in bytes of any usual encoding. Raises RecordError.
+    """The games in OGN text, or in bytes of any usual encoding.
 
-    Anything doubtful becomes a RecordWarning, or a message passed to `on_warning` if given.
+    Args:
+        data: The text or its bytes.
+        on_warning: Called with a message for anything doubtful. Without it, each is a
+            `RecordWarning`.
+        max_bytes: The longest `data` that is read.
+        max_games: The most games that it may hold.
+
+    Returns:
+        A record for each game, in order. Blank text gives none.
+
+    Raises:
+        RecordError: The text is not OGN, a move is illegal, or a limit is passed.
+        TypeError: `data` is neither text nor bytes.
     """
     if not isinstance(data, str | bytes | bytearray):
         raise InputTypeError(f"loads takes text or bytes, not {shown(data)}; read takes a path")

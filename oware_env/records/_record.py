@@ -47,7 +47,7 @@ class RecordWarning(UserWarning):
     """Something doubtful in a record that was read all the same."""
 
 
-FORMAT_VERSION = 2  # Of a game with keyword-only options. Any other is written as version 1.
+FORMAT_VERSION = 2
 UNFINISHED, UNKNOWN = "*", "?"
 ROSTER = ("Event", "Site", "Date", "Round", "South", "North")
 LONGEST_TAG = 100_000
@@ -94,7 +94,7 @@ def checked_tags(tags: Mapping[str, object], game: Game) -> dict[str, str]:
     checked = {}
     for given, value in tags.items():
         name, text = _checked_name(given), one_line("" if value is None else str(value))
-        if name in _RULE_TAGS and (_version_for(game) > 1 or not _describes(name, text)):
+        if name in _RULE_TAGS and (_has_later_options(game) or not _describes(name, text)):
             raise ValueError(f"the {name} tag is written from the game and cannot be given")
         if len(text) > LONGEST_TAG:
             raise ValueError(f"the {name} tag is longer than {LONGEST_TAG:,} characters")
@@ -132,14 +132,19 @@ def rule_tags(start: State, end_on_repetition: bool) -> dict[str, str]:
             tags[name] = str(game.options[option]).lower()
     if end_on_repetition:
         tags["EndOnRepetition"] = "true"
-    return tags | {"OwareEnvFormat": str(_version_for(game))}
+    return tags
 
 
-def _version_for(game: Game) -> int:
-    later = any(
+def version_for(tags: Mapping[str, str]) -> int:
+    """The current version, unless a describing tag has a name that only version 1 leaves free."""
+    return 1 if tags.keys() & _LATER_TAGS.keys() else FORMAT_VERSION
+
+
+def _has_later_options(game: Game) -> bool:
+    """Whether it has a rule that version 1 cannot state."""
+    return any(
         option.kw_only and option.name in game.options for option in dataclasses.fields(game)
     )
-    return FORMAT_VERSION if later else 1
 
 
 def take_rules(tags: dict[str, str]) -> tuple[State, bool | None]:
@@ -187,11 +192,22 @@ _BRACES = str.maketrans("{}", "()")
 class Record:
     """A game, finished or not. Making one checks every move.
 
-    `moves` are actions from `start`, the initial state by default. `comments[i]` follows
-    `moves[i]`. `tags` describe the game (South, North, Event, Date and any others); those that
-    state its rules are written from `game`. With `end_on_repetition`, the first repeated position
-    ends the game; by default it does in Oware with no quiet limit. `final` is the state after the
-    last move.
+    Args:
+        game: The rules, as a `Game` or its text.
+        moves: The actions played from `start`.
+        start: The first state. By default, the game's initial state.
+        tags: What describes the game: South, North, Event, Date and any others. The tags that
+            state its rules are written from `game`.
+        comments: Text by move index: `comments[i]` follows `moves[i]`.
+        end_on_repetition: Whether the first repeated position ends the game. By default it does
+            in Oware with no quiet limit.
+
+    Attributes:
+        final: The state after the last move. Each argument is an attribute too.
+
+    Raises:
+        IllegalMoveError: A move is illegal, or follows the end of the game.
+        ValueError: A tag states a rule or is malformed, or a comment follows no move.
     """
 
     game: Game

@@ -23,6 +23,7 @@ from oware_env.records._record import (
     checked_tags,
     first_repetition,
     rule_tags,
+    version_for,
 )
 
 _GLUE = "\0"  # A space at which a line must not break.
@@ -38,18 +39,44 @@ _MOVE_TEXT = np.array(
 
 
 def dumps(records: Record | Iterable[Record]) -> str:
-    """The OGN text of one record or many. Two such texts can be joined as they are."""
+    """The OGN text of one record or many. Two such texts can be joined as they are.
+
+    Args:
+        records: A `Record`, or an iterable of them.
+
+    Returns:
+        Each game's tags and moves, with a blank line after each.
+
+    Raises:
+        TypeError: An item is not a `Record`.
+        ValueError: A record's tags or comments were edited into what OGN cannot hold.
+    """
     return "".join(_texts(records))
 
 
 def write(path: str | os.PathLike[str], records: Record | Iterable[Record]) -> None:
-    """Write one record or many as UTF-8. A failure leaves any earlier file as it was."""
+    """Write one record or many as UTF-8. A failure leaves any earlier file as it was.
+
+    Args:
+        path: The file to make or replace.
+        records: A `Record`, or an iterable of them.
+
+    Raises:
+        OSError: The file cannot be written. The other errors are those of `dumps`.
+    """
     with replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as out:
         out.writelines(_texts(records))
 
 
 def move_labels(record: Record) -> list[str]:
-    """Each move with its number and gain, as "3. B+2" or "3... c"."""
+    """Each move with its number and gain, as "3. B+2" or "3... c".
+
+    Args:
+        record: The game.
+
+    Returns:
+        A label for each of `record.moves`.
+    """
     positions = trace(record.start.packed, record.moves, record.game.rules)
     turns = turns_in(positions)
     moves = zip(move_numbers(turns), turns, _move_texts(record, positions), strict=True)
@@ -73,13 +100,16 @@ def _texts(records: Record | Iterable[Record]) -> Iterator[str]:
         tags = checked_tags(record.tags, record.game)  # Again, since the dict can be edited.
         stated = tags.pop("Result", UNFINISHED)
         result = record.result if record.final.over else stated
-        words = [*_move_words(record), *([] if result == UNFINISHED else [result])]
+        words = _move_words(record)
+        if result != UNFINISHED:
+            words.append(result)
         lines = "\n".join(_LINE.findall(" ".join(words))).replace(_GLUE, " ")
         yield _header(record, tags, result) + (f"\n{lines}\n\n" if lines else "\n")
 
 
 def _header(record: Record, tags: dict[str, str], result: str) -> str:
-    rules = rule_tags(record.start, record.end_on_repetition)
+    version = {"OwareEnvFormat": str(version_for(tags))}
+    rules = rule_tags(record.start, record.end_on_repetition) | version
     roster = {"Variant": "", **dict.fromkeys(ROSTER, UNKNOWN), "Result": result}
     return "".join(f'[{n} "{_escaped(text)}"]\n' for n, text in (roster | rules | tags).items())
 

@@ -48,13 +48,13 @@ def test_a_forbidden_grand_slam_captures_when_there_is_no_other_move():
     assert pickle.loads(pickle.dumps(States([after])))[0] == after
 
 
-def test_the_usual_games_are_written_as_they_always_were():
+def test_the_usual_games_are_written_without_their_default_options():
     assert list(map(repr, (Oware(30), Kalah(3)))) == [
         "Oware(quiet_limit=30)",
         "Kalah(seeds=3, capture_empty=False)",
     ]
     assert "Pits" not in (text := records.dumps(records.Record("oware", [0])))
-    assert '[OwareEnvFormat "1"]' in text
+    assert '[OwareEnvFormat "2"]' in text
 
 
 @pytest.mark.parametrize("text", [*SEQUENCES_OF_4_6_AND_8, "oware:grand_slam=capture"])

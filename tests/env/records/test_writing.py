@@ -51,7 +51,7 @@ def test_the_eight_tags_come_first_and_in_order():
     assert dumps(Record(Oware(), [5, 5, 1, 4, 1, 2], None, tags, {3: "a comment"})) == (
         '[Variant "Oware Abapa"]\n[Event "?"]\n[Site "?"]\n[Date "?"]\n[Round "?"]\n'
         '[South "ruthless"]\n[North "easy"]\n[Result "*"]\n'
-        '[QuietLimit "60"]\n[OwareEnvFormat "1"]\n[Annotator "x"]\n\n'
+        '[QuietLimit "60"]\n[OwareEnvFormat "2"]\n[Annotator "x"]\n\n'
         "1. F f 2. B e { a comment } 3. B c\n\n"
     )
 
