@@ -1,5 +1,7 @@
 """Finding the model that a path means: a weights file, an SB3 model, or a run folder of either."""
 
+import hashlib
+import zipfile
 from pathlib import Path
 
 from oware_agents._networks.network import MODEL_FILE, Network, load_network
@@ -15,8 +17,10 @@ def model_file(path: Path) -> Path:
     path = split_statistics(path)[0].expanduser()
     if path.is_dir():
         final = [f"{settings.name}.zip"] if (settings := zoo_settings(path)) else []
-        # A PPO run goes on writing its zip, and would leave an export beside it stale.
-        own = (_SB3_FILE, MODEL_FILE) if is_run(path) else (MODEL_FILE, _SB3_FILE)
+        own = (MODEL_FILE, _SB3_FILE)
+        # Beside a run's zip may lie an old export, or the weights from before a kill in a save.
+        if is_run(path) and not _weights_are_current(path):
+            own = (_SB3_FILE, MODEL_FILE)
         for name in (*final, *own):
             if (path / name).is_file():
                 return path / name
@@ -31,6 +35,27 @@ def model_file(path: Path) -> Path:
     raise FileNotFoundError(
         f"there is no {path}: expected a run folder, a .safetensors file or an SB3 .zip"
     )
+
+
+def weights_digests(run: Path) -> list[str]:
+    """The digests that a PPO run keeps in its zip's comment. Older runs have none.
+
+    The first is of the weights file saved with the zip, and the second of the one that it replaced.
+    """
+    try:
+        with zipfile.ZipFile(run / _SB3_FILE) as archive:
+            return archive.comment.decode(errors="replace").split()
+    except (OSError, zipfile.BadZipFile):
+        return []
+
+
+def file_digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _weights_are_current(run: Path) -> bool:
+    weights = run / MODEL_FILE
+    return weights.is_file() and weights_digests(run)[:1] == [file_digest(weights)]
 
 
 def split_statistics(path: Path) -> tuple[Path, Path | None]:

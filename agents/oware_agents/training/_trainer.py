@@ -29,7 +29,7 @@ class Trainer(Protocol):
         """The policy as it is now."""
 
     def save_model(self, folder: Path) -> None:
-        """Write the file that plays, atomically."""
+        """Write the files that play, each atomically."""
 
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on, as tensors and plain values."""

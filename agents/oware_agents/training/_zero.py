@@ -203,10 +203,8 @@ class ZeroTrainer:
         samples = np.zeros((settings.n_envs, settings.n_steps), SAMPLE)
         # Playing on copies leaves nothing half done when a round is interrupted.
         positions, streams = self._positions.copy(), self._streams.copy()
-        lengths, room = (
-            self._lengths.copy(),
-            settings.n_steps if ends_on_repetition(self.game) else 0,
-        )
+        lengths = self._lengths.copy()
+        room = settings.n_steps if ends_on_repetition(self.game) else 0
         lines = np.pad(self._lines[:, : lengths.max()], [(0, 0), (0, room), (0, 0)])
 
         def work(part: slice, halt: Halt) -> None:

@@ -118,7 +118,7 @@ def export_command(
 
     The file states its game, rules and encoding. Play it as ppo:FILE or zero:FILE.
     """
-    from oware_agents._networks import model_file, read_network, save_network
+    from oware_agents._networks import is_run, model_file, read_network, save_network
     from oware_cli.inputs import agent_files
     from oware_env import make_game
     from oware_env._support.outputs import Output, check_outputs
@@ -140,7 +140,11 @@ def export_command(
     output = Output(out, holds_the_same_weights, "does not hold these weights")
     files = agent_files([str(run)]).items()  # An earlier export in the run folder is no input.
     inputs = {file: what for file, what in files if file.suffix != ".safetensors"}
-    check_outputs([output], inputs | {source: "the model itself"}, force)
+    inputs[source] = "the model itself"
+    if source.name == "model.zip" and is_run(source.parent):
+        # Its run may play from a copy of these weights.
+        inputs[model_file(source.parent)] = "the model itself"
+    check_outputs([output], inputs, force)
     with output.claimed() as out:
         save_network(network, out)
     size = f"{out.stat().st_size / 1000:,.0f} kB"

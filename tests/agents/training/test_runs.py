@@ -180,11 +180,56 @@ def test_an_export_inside_a_run_does_not_stand_in_for_its_later_weights(oware, t
     for _ in range(2):
         assert oware("export", folder, "--out", folder / "model.safetensors").status == 0
     training.resume(folder)
-    run, zipped, export = (
-        make_agent(f"ppo:{folder / name}", "awari").fingerprint()
-        for name in ("", "model.zip", "model.safetensors")
-    )
+    run, zipped, export = fingerprints(folder)
     assert run == zipped != export
+
+
+def fingerprints(folder):
+    names = "", "model.zip", "model.safetensors"
+    return [make_agent(f"ppo:{folder / name}", "awari").fingerprint() for name in names]
+
+
+@pytest.mark.parametrize("encoding", ["onehot", "counts", "planes"])
+def test_a_ppo_run_plays_the_weights_of_its_zip_without_sb3(tmp_path, monkeypatch, encoding):
+    tiny = {"steps": 4, "n_envs": 2, "n_steps": 2, "curve_points": 0}
+    training.train("ppo", tmp_path, game="awari", encoding=encoding, **tiny)
+    run, zipped, weights = fingerprints(tmp_path)
+    assert run == zipped == weights
+    for module in "torch", "stable_baselines3", "sb3_contrib":
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError):
+        make_agent(f"ppo:{tmp_path / 'model.zip'}", "awari")
+    assert make_agent(f"ppo:{tmp_path}", "awari").fingerprint() == zipped
+
+
+def test_after_a_kill_between_its_two_models_a_run_plays_the_later(tmp_path, monkeypatch):
+    from oware_agents.training._ppo.trainer import PpoTrainer
+
+    def die_after_the_second_zip(trainer, folder, digests):
+        second = (folder / "model.zip").exists()
+        save_zip(trainer, folder, digests)
+        if second:
+            raise SystemExit
+
+    save_zip = PpoTrainer._save_zip
+    tiny = {"steps": 8, "n_envs": 2, "n_steps": 2, "curve_points": 0, "checkpoint_seconds": 0}
+    with monkeypatch.context() as patch:
+        patch.setattr(PpoTrainer, "_save_zip", die_after_the_second_zip)
+        with pytest.raises(SystemExit):
+            training.train("ppo", tmp_path, game="awari", **tiny)
+    run, zipped, weights = fingerprints(tmp_path)
+    assert run == zipped != weights
+    training.resume(tmp_path)
+    assert fingerprints(tmp_path) == [zipped] * 3
+
+
+@pytest.mark.parametrize("source", ["", "model.zip", "model.safetensors"])
+@pytest.mark.parametrize("name", ["model.zip", "model.safetensors"])
+def test_no_export_replaces_a_model_of_its_run(oware, tmp_path, source, name):
+    training.train("ppo", tmp_path, game="awari", steps=4, n_envs=2, n_steps=2, curve_points=0)
+    before = (tmp_path / name).read_bytes()
+    assert oware("export", tmp_path / source, "--out", tmp_path / name, "--force").status == 1
+    assert (tmp_path / name).read_bytes() == before
 
 
 def test_a_damaged_or_newer_run_is_refused(tmp_path):

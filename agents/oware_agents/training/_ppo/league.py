@@ -33,7 +33,8 @@ class League:
 
     def mix(self) -> list[tuple[Agent, float]]:
         """The opponents with their weights."""
-        met, weights = self._opponents[: self.stage + 1], [1 / (self.stage + 1)] * (self.stage + 1)
+        met = self._opponents[: self.stage + 1]
+        weights = [1 / len(met)] * len(met)
         if self._settings.curriculum and self.stage:
             weights = [(1 - _NEWEST_SHARE) / self.stage] * self.stage + [_NEWEST_SHARE]
         share = self._settings.self_play if self.pool else 0.0
@@ -53,7 +54,8 @@ class League:
         settings, before, changed = self._settings, self._reviewed, False
         if self.stage + 1 < len(self._opponents) and steps // _EXAM_STEPS > before // _EXAM_STEPS:
             changed = self._passes(policy, seed=steps)
-            self.stage += changed
+            if changed:
+                self.stage += 1
         interval = settings.snapshot_steps
         if settings.self_play and steps // interval > before // interval:
             if len(self.pool) == settings.pool_size:
@@ -65,10 +67,12 @@ class League:
         self._reviewed = steps
         return changed
 
-    def player(self, snapshot: Snapshot, name: str = "ppo", temperature: float = 0) -> Policy:
+    def network(self, snapshot: Snapshot) -> Network:
         layers = [Layer(weight.numpy(), bias.numpy()) for weight, bias in snapshot]
-        network = Network("ppo", self._game, self._settings.encoding, "relu", layers)
-        return NetworkAgent(network, name, temperature=temperature)
+        return Network("ppo", self._game, self._settings.encoding, "relu", layers)
+
+    def player(self, snapshot: Snapshot, name: str = "ppo", temperature: float = 0) -> Policy:
+        return NetworkAgent(self.network(snapshot), name, temperature=temperature)
 
     def state_dict(self) -> dict[str, Any]:
         return {

@@ -2,6 +2,8 @@
 
 import json
 import operator
+import tempfile
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,16 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
 
+from oware_agents._networks.network import MODEL_FILE, save_network
 from oware_agents._networks.runs import recorded
+from oware_agents._networks.sources import file_digest, weights_digests
 from oware_agents.training._ppo.league import League, Snapshot
 from oware_agents.training._ppo.passes import Passes
 from oware_agents.training._ppo.trunk import Trunk
 from oware_agents.training._settings import PpoSettings
 from oware_agents.training._trainer import require_bounded, torch_device
 from oware_env import Policy
-from oware_env._support.files import replacing
+from oware_env._support.files import replacing, write_whole
 from oware_env.sb3 import make_vec_env
 
 _MASKED = -1e8
@@ -197,8 +201,17 @@ class PpoTrainer:
         self._league.close()
 
     def save_model(self, folder: Path) -> None:
-        with replacing(folder / "model.zip") as scratch:
-            self.model.save(scratch)
+        weights = folder / MODEL_FILE
+        earlier = [file_digest(weights)] if weights.exists() else []
+        if earlier and earlier[0] not in weights_digests(folder):
+            # It is the user's export, and may be the only copy of those weights.
+            self._save_zip(folder, [])
+            return
+        with tempfile.TemporaryDirectory() as drafts:
+            draft = Path(drafts) / MODEL_FILE
+            save_network(self._league.network(self._snapshot()), draft)
+            self._save_zip(folder, [file_digest(draft), *earlier])
+            write_whole(weights, draft.read_bytes())
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -221,17 +234,23 @@ class PpoTrainer:
         self._restore(state["games"])
         torch.set_rng_state(state["random"])
 
+    def _save_zip(self, folder: Path, digests: list[str]) -> None:
+        with replacing(folder / "model.zip") as scratch:
+            self.model.save(scratch)
+            with zipfile.ZipFile(scratch, "a") as archive:
+                archive.comment = " ".join(digests).encode()
+
     def _restore(self, games: dict[str, Any]) -> None:
         dropped = self._league.dropped_players()
         self._observations, _ = self._env.restore(games, earlier_opponents=dropped)
 
     def _start_from(self, run: Path) -> None:
         algo, given = recorded(run)
-        ours, theirs = self._settings, algo == "ppo" and PpoSettings.read(given)
-        shape = operator.attrgetter("game", "encoding", "hidden")
-        if not theirs or shape(theirs) != shape(ours):
-            found = shape(theirs) if theirs else f"a {algo} run"
-            raise ValueError(f"start_from needs a PPO run of {shape(ours)}, but {run} is {found}")
+        shape_of = operator.attrgetter("game", "encoding", "hidden")
+        wanted = shape_of(self._settings)
+        found = shape_of(PpoSettings.read(given)) if algo == "ppo" else f"a {algo} run"
+        if found != wanted:
+            raise ValueError(f"start_from needs a PPO run of {wanted}, but {run} is {found}")
         self.model.set_parameters(str(run / "model.zip"), device=self.model.device)
 
     def _snapshot(self) -> Snapshot:
