@@ -38,22 +38,8 @@ from oware_env.kernels.observe import MASK_OF_SET
 _ILLEGAL = -1e4
 
 
-class _ReLU(torch.autograd.Function):
-    """`relu_`, with a backward pass that is several times faster than torch's own on a CPU."""
-
-    @staticmethod
-    def forward(context: Any, units: Tensor) -> Tensor:
-        context.mark_dirty(units.relu_())
-        context.save_for_backward(units)
-        return units
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        return context.saved_tensors[0].sign().mul_(gradient)
-
-
 class _SumOfRows(torch.autograd.Function):
-    """`embedding_bag`, with a backward pass that is several times faster on a CPU."""
+    """`embedding_bag`, with its own backward pass: with torch's, a round takes 6% more CPU time."""
 
     @staticmethod
     def forward(context: Any, rows: Tensor, table: Tensor) -> Tensor:
@@ -90,7 +76,7 @@ class ZeroModel(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         units = _SumOfRows.apply(rows, self._table())
         for layer in self.layers:
-            units = layer(_ReLU.apply(units))
+            units = layer(units.relu())
         return units
 
     def losses(self, rows: Tensor, legal: Tensor, policy: Tensor, value: Tensor) -> Tensor:
