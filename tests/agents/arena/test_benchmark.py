@@ -236,3 +236,17 @@ def test_names_stay_text_in_latex():
 def test_bad_input_is_refused_with_the_cause(agents, options, message):
     with pytest.raises((ValueError, FileNotFoundError), match=message):
         arena.benchmark(agents, GAME, **options)
+
+
+def test_a_forfeit_in_a_lost_position_is_a_mistake_too():
+    class Resigns(Agent):
+        """Plays its lowest pit until it is lost, and then forfeits."""
+
+        def choose(self, view):
+            lost = [exact.solve(state).result < 0 for state in view.states]
+            return np.where(lost, 9, view.masks.argmax(1))
+
+    found = arena.benchmark(Resigns(make_game(GAME), "resigns"), GAME, measures="conversion")
+    mistakes, forfeits = found.scorecards[0].mistakes, found.results[0].illegal_moves
+    # Each forfeit follows the mistake that lost the game.
+    assert round(mistakes.score * mistakes.trials) >= 2 * forfeits > 0

@@ -6,7 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from oware_agents.arena import build_ladder, compare, load_ladder, rate, tournament
+from oware_agents.arena import (
+    build_ladder,
+    compare,
+    load_ladder,
+    may_be_saved_over,
+    rate,
+    tournament,
+)
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
 
@@ -101,6 +108,16 @@ def test_other_rules_need_their_own_ladder(small):
 def test_a_version_1_ladder_opens():
     ladder = load_ladder("awari:seeds=2", FORMATS / "ladder-v1.json")
     assert [rung.name for rung in ladder.rungs + ladder.agents][-2:] == ["minimax:2", "ruthless"]
+
+
+def test_a_version_1_ladder_may_be_saved_over_and_becomes_version_2(tmp_path):
+    path = tmp_path / "ladder.json"
+    path.write_bytes((FORMATS / "ladder-v1.json").read_bytes())
+    ladder = load_ladder("awari:seeds=2", path)
+    assert may_be_saved_over(path, ladder, adding=False)
+    ladder.save(path)
+    assert json.loads(path.read_text())["version"] == 2
+    assert load_ladder("awari:seeds=2", path) == ladder
 
 
 @pytest.mark.parametrize(
