@@ -64,6 +64,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._episode: Episode | None = None
         self._rng = new_streams(None, 1)
         self._seat = self._opponent = 0
+        self._compiled_move: Words | None = None
         watched = (
             self._setup.end_on_repetition or self._setup.exact_values or render_mode == "human"
         )
@@ -127,15 +128,14 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
                 `on_illegal="raise"`. The game is left as it was.
         """
         episode = self._episode or self._started("step()")
-        words = self._opponents.table[self._opponent, 1:]
         action = action.item() if type(action) is np.int64 else action
         if (
             self._is_plain
-            and words[0]
+            and self._compiled_move is not None
             and type(action) is int
             and action in MOVES_IN_SET[episode.moves]
         ):
-            observation, reward = episode.step(action, words, self._rng)
+            observation, reward = episode.step(action, self._compiled_move, self._rng)
             mask = episode.mask(self._seat)
             info = {
                 "illegal_move": False,
@@ -178,6 +178,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         replaced, self._opponents = self._opponents, opponents
         if replaced is not opponents:
             replaced.close()
+        compiled_move = opponents.table[opponent, 1:]
+        self._compiled_move = compiled_move if compiled_move[0] else None
         if self.render_mode == "human":
             self.render()
         return self._setup.shown(episode.observation(self._seat), mask), info

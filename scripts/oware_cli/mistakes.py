@@ -122,7 +122,7 @@ def _print_accuracies(title: str, rows: dict[str, Accuracy]) -> None:
     if not rows:
         return
     print(f"\n{title}")
-    print("  Phase          Moves  Mattered     Kept   95% interval  Blunders a game")
+    print("  Phase          Moves  Critical  Optimal   95% interval  Blunders a game")
     for phase, row in rows.items():
         kept = "-" if row.accuracy is None else f"{row.accuracy:.1%}"
         interval = "-" if row.interval is None else "{:.1%}-{:.1%}".format(*row.interval)
