@@ -17,7 +17,7 @@ from oware_env._envs.gym import GameEnv
 from oware_env._envs.specs import predates_repetition_default
 from oware_env._envs.vector import GameVectorEnv
 from oware_env._support.checks import require, whole_number
-from oware_env.kernels.chance import first_seed
+from oware_env.kernels.rng import first_seed
 
 require("stable_baselines3", "train")
 

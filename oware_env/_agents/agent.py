@@ -23,9 +23,9 @@ from oware_env._support.identifiers import new_ids
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position
-from oware_env.kernels.chance import Words, draw_many, draw_one, new_streams
 from oware_env.kernels.compiled_moves import CompiledMove
 from oware_env.kernels.repetition import Line
+from oware_env.kernels.rng import Words, draw_many, draw_one, new_streams
 
 # People give an agent and its environment the same seed, and the two must not then draw alike.
 _AGENT_SALT = 0xA6E7 * 2**48

@@ -16,9 +16,9 @@ from oware_env._support.checks import InputTypeError, shown
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions
-from oware_env.kernels.chance import Words
 from oware_env.kernels.hashing import fraction
 from oware_env.kernels.observe import Floats
+from oware_env.kernels.rng import Words
 
 
 class View:

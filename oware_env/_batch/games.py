@@ -21,9 +21,9 @@ from oware_env._support.memory import require_memory
 from oware_env._support.threads import Halt, checked_threads, is_brief, spread, using_threads
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Positions, new_positions, pack_positions, unpack_position
-from oware_env.kernels.chance import Words, first_seed, new_streams
 from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines
 from oware_env.kernels.observe import Floats
+from oware_env.kernels.rng import Words, first_seed, new_streams
 
 Seeds = int | Sequence[int | None] | None
 
@@ -203,12 +203,12 @@ class Games:
         """A step's observations, as the observation space has them."""
         shape = self.setup.layout.shape
         observations = out.observations if len(shape) == 1 else out.observations.reshape(-1, *shape)
-        return self.setup.shown(observations, out.masks)
+        return self.setup.in_space(observations, out.masks)
 
     def each_observation(self, out: Step) -> Iterator[Any]:
         """The same, as a single environment's space has each."""
         observations = out.observations.reshape(-1, *self.setup.layout.shape)
-        return map(self.setup.shown, observations, out.masks)
+        return map(self.setup.in_space, observations, out.masks)
 
     def require_started(self, what: str) -> None:
         if not self.started:

@@ -100,7 +100,7 @@ class Setup:
         space.oware_env_game = str(self.game)
         return space
 
-    def shown(self, observation: Floats, mask: Masks) -> Any:
+    def in_space(self, observation: Floats, mask: Masks) -> Any:
         """An observation, or a batch of them, as `space` has it."""
         return with_mask(observation, mask.copy()) if self.mask_in_observation else observation
 

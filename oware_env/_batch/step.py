@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._support.jit import inline, kernel, seldom
+from oware_env._support.jit import cold_path, inline, kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import (
     MOST_PITS,
@@ -23,13 +23,13 @@ from oware_env.kernels.bits import (
     set_position,
     turn_of,
 )
-from oware_env.kernels.chance import Words, any_move, draw
 from oware_env.kernels.compiled_moves import call_move
 from oware_env.kernels.hashing import below, fraction
 from oware_env.kernels.lines import Lines, begin_line, play_on
 from oware_env.kernels.observe import Floats, Masks, write_mask, write_observation
 from oware_env.kernels.openings import random_opening
 from oware_env.kernels.options import pits_of, specialised
+from oware_env.kernels.rng import Words, any_move, draw
 from oware_env.kernels.rules import legal_moves, margin_for, result_for
 
 ON_ILLEGAL = ("forfeit", "raise", "random")
@@ -127,7 +127,7 @@ def opponent_from(noise: int, odds: NDArray[np.float64]) -> int:
     return index
 
 
-@seldom
+@cold_path
 def _start(
     games: Records, row: int, episode: int, context: Context, lines: Lines | None
 ) -> Position:

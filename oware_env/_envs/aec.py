@@ -17,8 +17,8 @@ from oware_env._drawing.modes import RENDER_FPS, RENDER_MODES, Renderer
 from oware_env._envs.episode import Episode
 from oware_env._support.checks import checked_seed, one_of, whole_number
 from oware_env.kernels.bits import NO_MOVES
-from oware_env.kernels.chance import new_streams
 from oware_env.kernels.observe import Floats
+from oware_env.kernels.rng import new_streams
 
 AGENTS = SOUTH, NORTH = "player_0", "player_1"
 _SEATS = {SOUTH: 0, NORTH: 1}

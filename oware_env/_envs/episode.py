@@ -27,12 +27,12 @@ from oware_env.kernels.bits import (
     pack_positions,
     turn_of,
 )
-from oware_env.kernels.chance import Words, draw, draw_one
 from oware_env.kernels.compiled_moves import call_move
 from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines, play_on
 from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks, write_observation
 from oware_env.kernels.openings import random_opening
 from oware_env.kernels.options import specialised
+from oware_env.kernels.rng import Words, draw, draw_one
 from oware_env.kernels.rules import legal_moves
 
 # Indexing the array would make a view each time.

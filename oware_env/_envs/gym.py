@@ -23,7 +23,7 @@ from oware_env._envs.episode import Episode
 from oware_env._envs.specs import GymnasiumForm
 from oware_env._support.checks import checked_seed
 from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES
-from oware_env.kernels.chance import Words, draw_one, new_streams
+from oware_env.kernels.rng import Words, draw_one, new_streams
 
 
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
@@ -144,7 +144,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
                 "opponent": self._opponent,
             }
             return (
-                self._setup.shown(observation, mask),
+                self._setup.in_space(observation, mask),
                 reward,
                 episode.moves == NO_MOVES,
                 False,
@@ -182,7 +182,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._compiled_move = compiled_move if compiled_move[0] else None
         if self.render_mode == "human":
             self.render()
-        return self._setup.shown(episode.observation(self._seat), mask), info
+        return self._setup.in_space(episode.observation(self._seat), mask), info
 
     def _started(self, what: str) -> Episode:
         if self._episode is None:

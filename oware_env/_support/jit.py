@@ -20,7 +20,7 @@ def inline(function: F) -> F:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
-def seldom(function: F) -> F:
+def cold_path(function: F) -> F:
     """A step that most games never take. It is called, so that it weighs on no hot loop."""
     return register_jitable(**_OPTIONS)(function)
 

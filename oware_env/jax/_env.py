@@ -94,9 +94,9 @@ class Env:
             after = self._moved(given, action, idle=state.position.over)
             ended = after.terminated | after.truncated
             fresh = self._begin(after.key, ended)._replace(**_outcome(after))
-            return self._shown(either(ended, fresh, after))
+            return self._observed(either(ended, fresh, after))
         ended = state.terminated | state.truncated
-        after = self._shown(self._moved(given, action, idle=ended))
+        after = self._observed(self._moved(given, action, idle=ended))
         return either(ended, state._replace(reward=after.reward, rewards=after.rewards), after)
 
     def observe(self, state: State, player: Any = None) -> Array:
@@ -112,7 +112,9 @@ class Env:
         """A batch of games in these positions. It is not for use under `jit`."""
         positions = positions_of(States(states, self.game))
         keys = jax.vmap(_words_of)(jax.random.split(_key_of(_words_of(key)), len(positions.turn)))
-        return jax.vmap(lambda *each: self._shown(self._seated(self._at(*each))))(positions, keys)
+        return jax.vmap(lambda *each: self._observed(self._seated(self._at(*each))))(
+            positions, keys
+        )
 
     def to_states(self, state: State) -> States:
         """The positions of one game, or of a batch of any shape. It is not for use under `jit`."""
@@ -147,7 +149,7 @@ class Env:
         if self._setup.opening_moves:
             key, draws = drawn(key, self._setup.opening_moves)
             (position, _), _ = jax.lax.scan(self._open, varying((position, False), key), draws)
-        return self._shown(self._at(position, key))
+        return self._observed(self._at(position, key))
 
     def _open(self, opening: tuple[Position, Any], draw: Array) -> tuple[Any, None]:
         """A random move, unless this or an earlier one would have ended the game."""
@@ -169,7 +171,7 @@ class Env:
         """The state once it is again the caller's turn."""
         return state._replace(current_player=state.position.turn)
 
-    def _shown(self, state: State) -> State:
+    def _observed(self, state: State) -> State:
         finished = state.position.over if self._auto_reset else state.terminated
         return state._replace(
             observation=observe(

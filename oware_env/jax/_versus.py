@@ -14,8 +14,8 @@ from oware_env._batch.step import RANDOM_SEAT, START_ATTEMPTS
 from oware_env.jax._convert import states_of
 from oware_env.jax._env import Env, State, any_of, drawn, varying
 from oware_env.jax._rules import Position, either, legal_moves, margin_for, play
-from oware_env.kernels.chance import draw_each
 from oware_env.kernels.hashing import fraction
+from oware_env.kernels.rng import draw_each
 
 _ILLEGAL = -1000
 
@@ -57,7 +57,7 @@ class Versus(Env):
 
         blank = self._at(self._start, key)
         state, _ = jax.lax.while_loop(is_due, deal, varying((blank, jnp.int32(0)), key))
-        return self._shown(state._replace(terminated=state.position.over))
+        return self._observed(state._replace(terminated=state.position.over))
 
     def _seated(self, state: State) -> State:
         if self._seat != RANDOM_SEAT:

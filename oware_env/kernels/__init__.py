@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from oware_env._support.jit import kernel_with
-from oware_env.kernels import bits, chance, numbering, rules
+from oware_env.kernels import bits, numbering, rng, rules
 from oware_env.kernels.bits import MOST_PITS, Position
 
 __all__ = [
@@ -45,7 +45,7 @@ is_over = _public(bits.is_over)
 legal_moves = _public(rules.legal_moves)
 margin_for = _public(rules.margin_for)
 key_of = _public(numbering.key_of)
-next_noise = _public(chance.next_noise)
+next_noise = _public(rng.next_noise)
 _play, _result_for = rules.play, rules.result_for
 
 
@@ -68,7 +68,7 @@ def random_move(position: Position, noise: int, rules: int) -> int:
     """A uniform choice among the legal actions of a live position, made by a random word."""
     if is_over(position):
         raise ValueError("kernels.random_move was given a finished game: ask is_over first")
-    return chance.any_move(legal_moves(position, rules), noise)
+    return rng.any_move(legal_moves(position, rules), noise)
 
 
 @_public

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._support.jit import inline, kernel, seldom
+from oware_env._support.jit import cold_path, inline, kernel
 from oware_env.kernels.arrays import Numbers, trace
 from oware_env.kernels.bits import (
     Position,
@@ -92,7 +92,7 @@ def begin_lines(lines: Lines, games: Numbers, positions: Positions) -> None:
         begin_line(lines, game, position_at(positions, game))
 
 
-@seldom
+@cold_path
 def _is_on_line(position: Position, lines: Lines, game: Any, rules: int) -> bool:
     earlier = position_at(lines.heads, game)
     for move in range(lines.heads[game, _FIRST], lines.heads[game, _END]):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import Position, is_over
-from oware_env.kernels.chance import Words, any_move
+from oware_env.kernels.rng import Words, any_move
 from oware_env.kernels.rules import is_decided, legal_moves, play
 
 MOST_OPENING_MOVES = 100

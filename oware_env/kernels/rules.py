@@ -1,6 +1,6 @@
 """The rules of the three games. Every environment and every search plays through these."""
 
-from oware_env._support.jit import inline, seldom
+from oware_env._support.jit import cold_path, inline
 from oware_env.kernels.bits import (
     EMPTY_ROW,
     LIVE,
@@ -141,7 +141,7 @@ def _oware_moves(own: int, other: int, rules: int) -> int:
     return crossing_pits(own, missing_pits(rules)) if must_feed else occupied_pits(own)
 
 
-@seldom
+@cold_path
 def _without_grand_slams(moves: int, own: int, other: int, rules: int) -> int:
     """The moves that leave the opponent a seed, or all of them if none does."""
     allowed = moves

@@ -16,9 +16,9 @@ from oware_env.kernels.bits import (
     has_move,
     position_at,
 )
-from oware_env.kernels.chance import Words
 from oware_env.kernels.hashing import fraction
 from oware_env.kernels.options import missing_pits
+from oware_env.kernels.rng import Words
 from oware_env.kernels.rules import legal_moves
 
 Scores = NDArray[np.float64]

@@ -94,8 +94,8 @@ def print_report(report: MistakeReport, estimate_nodes: int) -> None:
         print("There is no move to judge.")
     else:
         print(
-            "\nA move mattered if the legal moves differ in result. It kept the best result, or "
-            "else\nit was a blunder, also called a mistake."
+            "\nA position is critical if the legal moves differ in result. An optimal move keeps "
+            "the\nbest result, and any other is a blunder, also called a mistake."
         )
     if report.worst:
         print("\nWorst positions")

@@ -18,8 +18,8 @@ from oware_env import Game
 from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import Position, turn_of
-from oware_env.kernels.chance import Words, any_move, draw, new_streams
 from oware_env.kernels.hashing import below
+from oware_env.kernels.rng import Words, any_move, draw, new_streams
 from oware_env.kernels.rules import is_decided, legal_moves, margin, play, result_for
 
 SAMPLE = np.dtype(

@@ -336,7 +336,7 @@ def test_an_id_that_another_program_takes_meanwhile_costs_neither_its_data(tmp_p
 @pytest.mark.filterwarnings("error:Misconfigured dataset")
 def test_after_each_of_twenty_kills_every_listed_episode_reads_or_the_id_is_free(tmp_path):
     path, work = tmp_path / "lab" / "cut-v0", tmp_path / "lab" / ".cut-v0.oware-work"
-    chance, outcomes = random.Random(0), []
+    rng, outcomes = random.Random(0), []
 
     def wait_until(condition):
         while not condition():
@@ -353,7 +353,7 @@ def test_after_each_of_twenty_kills_every_listed_episode_reads_or_the_id_is_free
                 wait_until(path.exists)
             if kill % 4 == 2:
                 wait_until(lambda: not path.exists())
-            time.sleep(chance.uniform(0, [2, 0.3, 0.5, 4][kill % 4]))
+            time.sleep(rng.uniform(0, [2, 0.3, 0.5, 4][kill % 4]))
             run.kill()
         outcomes.append(whole_episodes("lab/cut-v0"))
         assert hidden_folders(tmp_path) == [work]

@@ -82,10 +82,10 @@ def test_ctrl_c_leaves_without_a_traceback(run):
 def test_whole_games_announce_the_result_of_the_moves_shown(run, monkeypatch):
     from oware_agents._players.minimax import agent
 
-    game, chance, seen, minimax = Awari(), random.Random(0), set(), agent.Minimax
+    game, rng, seen, minimax = Awari(), random.Random(0), set(), agent.Minimax
     monkeypatch.setattr(agent, "Minimax", lambda game, level: minimax(game, level, seed=0))
     for starter in [0, 1] * 500:
-        typed = "\n".join(chance.choices("123456", k=500)).encode()
+        typed = "\n".join(rng.choices("123456", k=500)).encode()
         status, out, _ = run(f"1 {starter}", typed)
         state = game.position(game.initial_state().board, turn=1 - starter)
         for who, column in re.findall(r"(PLAYER|CPU)\S*> (\d)\n_", out):

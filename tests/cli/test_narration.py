@@ -108,11 +108,11 @@ def test_an_illegal_move_is_not_told():
 
 @pytest.mark.parametrize("name", ["oware", "awari:seeds=6", "kalah:seeds=6,capture_empty=true"])
 def test_acting_out_a_trace_seed_by_seed_gives_the_next_state(name):
-    game, chance = make_game(name), random.Random(0)
+    game, rng = make_game(name), random.Random(0)
     for _ in range(30):
         state = game.initial_state()
         while not state.over:
-            move = trace(state, chance.choice(game.legal_moves(state)))
+            move = trace(state, rng.choice(game.legal_moves(state)))
             holes = [*state.board, *state.stores]
             assert holes[move.origin] == len(move.path)
             holes[move.origin] = 0

@@ -14,9 +14,9 @@ from oware_env._support.formats import check_version
 from oware_env._support.jit import kernel, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
-from oware_env.kernels.chance import Words, any_move, next_noise
 from oware_env.kernels.compiled_moves import call_move
 from oware_env.kernels.hashing import fraction
+from oware_env.kernels.rng import Words, any_move, next_noise
 from oware_env.kernels.rules import legal_moves
 
 CALIBRATION = Path(__file__).with_name("elo.json")

@@ -8,8 +8,8 @@ from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
-from oware_env.kernels.chance import Words, any_move
 from oware_env.kernels.options import specialised
+from oware_env.kernels.rng import Words, any_move
 from oware_env.kernels.rules import legal_moves
 
 

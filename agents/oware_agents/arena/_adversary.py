@@ -13,7 +13,7 @@ from oware_env._support.identifiers import new_ids
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at
-from oware_env.kernels.chance import Words, draw_each
+from oware_env.kernels.rng import Words, draw_each
 
 _WIDENING = 8
 _QUERIES_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.

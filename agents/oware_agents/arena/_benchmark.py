@@ -47,7 +47,7 @@ from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import say
 from oware_env._support.text import printable
 from oware_env.kernels.arrays import ILLEGAL
-from oware_env.kernels.chance import new_streams
+from oware_env.kernels.rng import new_streams
 
 STARTS, BUDGET = 100, 20_000
 _MOST_BUDGET, _MOST_STARTS = 10**7, 10**5

@@ -32,8 +32,8 @@ from oware_agents.training._trainer import torch_device
 from oware_env import Game, Policy, States, make_game
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import pack_positions
-from oware_env.kernels.chance import first_seed, new_streams
 from oware_env.kernels.observe import MASK_OF_SET
+from oware_env.kernels.rng import first_seed, new_streams
 
 _ILLEGAL = -1e4
 

@@ -50,8 +50,8 @@ def gives(game: Game, encoding: str, boards: Any, masks: list[Any]) -> bool:
     # Each later frame is another position, with more seeds captured or a higher quiet count.
     rows = played.nonzero()[0]
     progress = states.stores.sum(axis=1) * (quiet_limit(game) + 1) + states.quiet
-    astray = (np.diff(progress) < 0) | (np.diff(states.keys()) == 0)
-    if astray[rows[1:] == rows[:-1]].any():
+    invalid = (np.diff(progress) < 0) | (np.diff(states.keys()) == 0)
+    if invalid[rows[1:] == rows[:-1]].any():
         return False
     legal = states.masks[played.sum(axis=1).cumsum() - 1]
     return all(close(mask[:, -game.pits :], legal) for mask in masks)

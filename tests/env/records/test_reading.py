@@ -318,13 +318,13 @@ def test_a_file_past_a_limit_is_refused(tmp_path):
 
 
 def test_damaged_files_are_refused_or_read_as_legal_games():
-    chance, sample, outcomes = random.Random(0), SAMPLE.read_bytes(), []
+    rng, sample, outcomes = random.Random(0), SAMPLE.read_bytes(), []
     for _ in range(1000):
         data = bytearray(sample)
-        for _ in range(chance.randint(1, 3)):
-            at, source = chance.randrange(len(data)), chance.randrange(len(sample))
-            patch = chance.choice([b"", chance.randbytes(1), sample[source : source + 9]])
-            data[at : at + chance.randrange(4)] = patch
+        for _ in range(rng.randint(1, 3)):
+            at, source = rng.randrange(len(data)), rng.randrange(len(sample))
+            patch = rng.choice([b"", rng.randbytes(1), sample[source : source + 9]])
+            data[at : at + rng.randrange(4)] = patch
         try:
             records = loads(data, on_warning=str)
         except RecordError:

@@ -17,19 +17,19 @@ CHASE = Oware().position("0-0-0-0-0-1-0-0-0-0-0-1-23-23-S")
 LAP = [5, 5, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4]
 
 
-def random_record(chance):
+def random_record(rng):
     def text():
-        return "".join(chance.choices(AWKWARD, k=chance.randrange(8)))
+        return "".join(rng.choices(AWKWARD, k=rng.randrange(8)))
 
-    game = chance.choice(GAMES)
+    game = rng.choice(GAMES)
     states, moves = [game.initial_state()], []
-    for _ in range(chance.choice([0, 9, 300, 300, 300])):
+    for _ in range(rng.choice([0, 9, 300, 300, 300])):
         if not states[-1].over:
-            moves.append(chance.choice(game.legal_moves(states[-1])))
+            moves.append(rng.choice(game.legal_moves(states[-1])))
             states.append(game.play(states[-1], moves[-1]))
-    first = chance.choice([0, chance.randrange(len(states))])
+    first = rng.choice([0, rng.randrange(len(states))])
     moves = moves[first:]
-    comments = {index: text() for index in range(len(moves)) if chance.random() < 0.1}
+    comments = {index: text() for index in range(len(moves)) if rng.random() < 0.1}
     tags = {"South": text(), "Note": text()}
     record = Record(game, moves, states[first], tags, comments, end_on_repetition=False)
     assert record.states() == states[first:]
@@ -38,8 +38,8 @@ def random_record(chance):
 
 @pytest.mark.filterwarnings("error::oware_env.records.RecordWarning")
 def test_random_records_come_back_as_they_were_written():
-    chance = random.Random(0)
-    records = [random_record(chance) for _ in range(400)]
+    rng = random.Random(0)
+    records = [random_record(rng) for _ in range(400)]
     text = dumps(records)
     assert loads(text.encode()) == records
     assert text == "".join(map(dumps, records))

@@ -39,23 +39,23 @@ def compiles(function, argument):
     return bool(fresh.stats.cache_misses)
 
 
-def zeroed(data, _others, chance):
-    start = chance.randrange(0, len(data), 512)
+def zeroed(data, _others, rng):
+    start = rng.randrange(0, len(data), 512)
     return (data[:start] + bytes(4096) + data[start + 4096 :])[: len(data)]
 
 
-def flipped(data, _others, chance):
+def flipped(data, _others, rng):
     changed = bytearray(data)
-    changed[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
+    changed[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
     return changed
 
 
-def truncated(data, _others, chance):
-    return data[: chance.choice([0, 32, chance.randrange(len(data))])]
+def truncated(data, _others, rng):
+    return data[: rng.choice([0, 32, rng.randrange(len(data))])]
 
 
-def swapped(_data, others, chance):
-    return chance.choice(others)
+def swapped(_data, others, rng):
+    return rng.choice(others)
 
 
 @pytest.mark.parametrize("damage", [zeroed, flipped, truncated, swapped])
@@ -66,10 +66,10 @@ def test_fifty_damaged_kernels_are_each_compiled_again_and_mended(damage, tmp_pa
         [path] = {path for path in tmp_path.rglob("*") if path.is_file()} - set(files)
         files[path] = call
     for seed in range(50):
-        chance = random.Random(seed)
-        path = chance.choice(list(files))
+        rng = random.Random(seed)
+        path = rng.choice(list(files))
         others = [other.read_bytes() for other in files if other != path]
-        path.write_bytes(damage(path.read_bytes(), others, chance))
+        path.write_bytes(damage(path.read_bytes(), others, rng))
         assert compiles(*files[path]), seed
         assert not compiles(*files[path]), seed
 

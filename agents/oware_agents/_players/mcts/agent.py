@@ -39,7 +39,7 @@ from oware_env.kernels.bits import (
     with_move,
     without_move,
 )
-from oware_env.kernels.chance import Words, any_move, draw
+from oware_env.kernels.rng import Words, any_move, draw
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for
 
 EXPLORATION = math.sqrt(2)

@@ -42,8 +42,8 @@ from oware_env.kernels.bits import (
     take_first,
     turn_of,
 )
-from oware_env.kernels.chance import Words
 from oware_env.kernels.hashing import below, hash_sides
+from oware_env.kernels.rng import Words
 from oware_env.kernels.rules import (
     legal_moves,
     margin,

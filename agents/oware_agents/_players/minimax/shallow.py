@@ -29,10 +29,10 @@ from oware_env.kernels.bits import (
     take_first,
     turn_of,
 )
-from oware_env.kernels.calm import calm_moves
-from oware_env.kernels.chance import Words
 from oware_env.kernels.hashing import below
+from oware_env.kernels.non_capturing import non_capturing_moves
 from oware_env.kernels.options import specialised
+from oware_env.kernels.rng import Words
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
 
 INFINITY = 2000
@@ -97,7 +97,7 @@ def shuffle_from(noise: int) -> int:
 @inline
 def one_ahead(position: Position, beta: int, rules: int, pruning: bool) -> tuple[int, int]:
     """The value of a live position at depth 1, and the moves that it took to find."""
-    non_capturing = calm_moves(position, rules, 1) if pruning else NO_MOVES
+    non_capturing = non_capturing_moves(position, rules, 1) if pruning else NO_MOVES
     best = -INFINITY if non_capturing == NO_MOVES else margin(position)
     tried = 0
     moves = legal_moves(position, rules) - non_capturing
@@ -124,7 +124,7 @@ def _move_value(
 @inline
 def two_ahead(position: Position, alpha: int, beta: int, rules: int) -> tuple[int, int]:
     """The value of a live position at depth 2, and the nodes below it."""
-    non_capturing = calm_moves(position, rules, 2)
+    non_capturing = non_capturing_moves(position, rules, 2)
     best, nodes = -INFINITY, 0
     moves = legal_moves(position, rules) - non_capturing
     while best < beta:
@@ -146,7 +146,7 @@ def two_ahead(position: Position, alpha: int, beta: int, rules: int) -> tuple[in
 def _choice(rules: int, position: Position, noise: int, depth: int) -> tuple[int, int]:
     """The move at depth 1 or 2, and the nodes visited. Value counts first, then the shuffle."""
     shuffle = shuffle_from(noise)
-    non_capturing = calm_moves(position, rules, depth)
+    non_capturing = non_capturing_moves(position, rules, depth)
     moves = legal_moves(position, rules) - non_capturing
     waiting = ranking_among(shuffle, non_capturing)
     best, choice, nodes = -_PLACES * INFINITY, 0, 1

@@ -17,7 +17,7 @@ from oware_env import Agent, Game, State, States, View
 from oware_env._support.checks import typed_number
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions, columns
-from oware_env.kernels.chance import Words, draw_each
+from oware_env.kernels.rng import Words, draw_each
 
 
 class Perfect(Agent):

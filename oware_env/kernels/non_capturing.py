@@ -38,7 +38,7 @@ def _has_two_pits(side: int) -> bool:
 
 
 @inline
-def calm_moves(position: Position, rules: int, plies: int) -> int:
+def non_capturing_moves(position: Position, rules: int, plies: int) -> int:
     """Legal moves of a live position that capture nothing, and after which the game goes on.
 
     With `plies` of 2, no reply to one can add to the mover's store either.

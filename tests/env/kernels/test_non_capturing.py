@@ -10,14 +10,16 @@ from reference import random_states
 from oware_agents import Minimax
 from oware_env import Kalah, Oware, States
 from oware_env.kernels import position_at
-from oware_env.kernels.calm import calm_moves
+from oware_env.kernels.non_capturing import non_capturing_moves
 
 
 @numba.njit
-def calm_masks(positions, rules, plies):
+def non_capturing_masks(positions, rules, plies):
     masks = np.zeros((len(positions), 6), np.bool_)
     for row in range(len(positions)):
-        masks[row] = (calm_moves(position_at(positions, row), rules, plies) >> np.arange(6)) & 1
+        masks[row] = (
+            non_capturing_moves(position_at(positions, row), rules, plies) >> np.arange(6)
+        ) & 1
     return masks
 
 
@@ -57,12 +59,12 @@ CASES = {
 
 @pytest.mark.parametrize("plies", [1, 2])
 @pytest.mark.parametrize("case", CASES)
-def test_a_calm_move_is_legal_stores_nothing_and_ends_nothing(case, plies):
+def test_a_non_capturing_move_is_legal_stores_nothing_and_ends_nothing(case, plies):
     states = CASES[case]()
-    calm = calm_masks(states.packed, states.game.rules, plies)
-    rows, actions = calm.nonzero()
+    masks = non_capturing_masks(states.packed, states.game.rules, plies)
+    rows, actions = masks.nonzero()
     after = states[rows].play(actions)
-    assert calm.sum() > 0.2 * states.masks.sum()
+    assert masks.sum() > 0.2 * states.masks.sum()
     assert not after.over.any()
     assert (after.stores == states.stores[rows]).all()
     if plies == 2:
@@ -70,9 +72,9 @@ def test_a_calm_move_is_legal_stores_nothing_and_ends_nothing(case, plies):
         assert (replies.stores[:, 0] == after.stores[parents, 0]).all()
 
 
-def test_no_move_of_the_other_games_is_taken_for_calm():
+def test_no_move_of_the_other_games_is_taken_for_non_capturing():
     states = States(random_states(Kalah(), 50))
-    assert not calm_masks(states.packed, states.game.rules, 1).any()
+    assert not non_capturing_masks(states.packed, states.game.rules, 1).any()
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3, 4])
