@@ -12,8 +12,10 @@ from oware_agents._networks.network import SHIPPED
 from oware_agents.arena import evaluate
 
 
-def score(agent, game, opponent, games):
-    return evaluate(agent, game, [opponent], games=games, opening_moves=4, seed=7).results[0].score
+def least_score(agent, game, opponent, games):
+    """The lower end of the 95% interval."""
+    [result] = evaluate(agent, game, [opponent], games=games, opening_moves=4, seed=7).results
+    return result.interval[0]
 
 
 @pytest.mark.parametrize("family", ["ppo", "zero"])
@@ -21,13 +23,21 @@ def test_each_file_is_at_most_two_megabytes(family, game):
     assert (SHIPPED / f"{game.name}-{family}.safetensors").stat().st_size <= 2_000_000
 
 
-@pytest.mark.parametrize(("name", "opponent"), [("ppo", "minimax:2"), ("zero", "minimax:6")])
-def test_a_bare_network_beats_minimax(name, opponent, game):
-    assert score(name, game, opponent, 200) > 0.55
+# In Awari and Kalah the opening often decides the game, which holds every score nearer to a half.
+@pytest.mark.parametrize(
+    ("name", "opponent", "bounds"),
+    [
+        ("ppo", "minimax:2", {"oware": 0.95, "awari": 0.72, "kalah": 0.79}),
+        ("zero", "minimax:6", {"oware": 0.9, "awari": 0.58, "kalah": 0.66}),
+    ],
+)
+def test_a_bare_network_beats_minimax(name, opponent, bounds, game):
+    assert least_score(name, game, opponent, 1000) > bounds[game.name]
 
 
 def test_search_beats_the_bare_network(game):
-    assert score("zero:200", game, "zero", 200) > 0.52  # In Awari most openings decide the game.
+    bounds = {"oware": 0.95, "awari": 0.51, "kalah": 0.62}
+    assert least_score("zero:200", game, "zero", 400) > bounds[game.name]
 
 
 def test_they_play_without_torch():

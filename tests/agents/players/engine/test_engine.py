@@ -137,10 +137,12 @@ def test_a_long_search_can_be_stopped_and_the_engine_plays_on():
     assert engine.act(engine.game.position("0-0-0-0-1-1-1-4-0-0-0-0-24-17-S")) == 5
 
 
-@pytest.mark.parametrize("game", ["oware", "awari", "kalah", "kalah:seeds=6"])
-def test_a_small_budget_beats_the_fixed_depth_baseline(game):
-    [result] = evaluate("engine:3000nodes", game, "minimax:6", games=60, opening_moves=2).results
-    assert result.score > 0.6
+@pytest.mark.parametrize(
+    ("game", "bound"), [("oware", 0.95), ("awari", 0.6), ("kalah", 0.72), ("kalah:seeds=6", 0.92)]
+)
+def test_a_small_budget_beats_the_fixed_depth_baseline(game, bound):
+    [result] = evaluate("engine:3000nodes", game, "minimax:6", games=200, opening_moves=2).results
+    assert result.interval[0] > bound
 
 
 @pytest.mark.parametrize("part", PARTS)
