@@ -31,6 +31,7 @@ def uci(oware, monkeypatch):
 
         if not agent.startswith("hosted"):  # Or a stand-in might play while it compiles.
             warm_up(make_agent(agent, GAME))
+        make_agent(lambda _observation, mask: mask.argmax(), GAME).act(START)
         monkeypatch.setattr(sys, "stdin", lines())
         done = oware("uci", agent, *options)
         assert done.status == 0, done.err
@@ -287,7 +288,11 @@ def test_with_nothing_compiled_a_stand_in_answers_until_the_agent_is_ready(tmp_p
 def test_the_engine_moves_before_its_search_is_compiled_and_can_be_told_to_quit(tmp_path):
     with closing(Cold(tmp_path)) as cold:
         cold.ask("uci", "uciok")
-        said = cold.ask("isready\nposition startpos moves F\ngo movetime 20", "bestmove")
+        at_uciok = set(tmp_path.glob("cache/kernels/*/*.nbc"))
+        cold.ask("isready", "readyok")
+        rules = set(tmp_path.glob("cache/kernels/*kernels.single*/*.nbc"))
+        assert rules - at_uciok  # The handshake did not wait for them.
+        said = cold.ask("position startpos moves F\ngo movetime 20", "bestmove")
         assert not list(tmp_path.glob("cache/kernels/*engine.search*/*.nbc"))
         read_move(GAME.play(START, 5), *answers(said))
         cold.process.communicate("quit\n")

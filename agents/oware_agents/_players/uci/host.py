@@ -52,16 +52,19 @@ class Host:
     def serve(self, lines: Iterable[str]) -> None:
         """Answer commands until `quit`, or until they run out and the last one is answered."""
         with closing(Loading(self._game, self._make)) as self._loading:
-            self._obey("ucinewgame", [])
             self._loading.wait_unless_compiling(_SECONDS_BEFORE_UCIOK)
             self._serve(lines)
 
     def _serve(self, lines: Iterable[str]) -> None:
-        patience = _SECONDS_BEFORE_PLAY
+        patience, has_game = _SECONDS_BEFORE_PLAY, False
         try:
             for words in filter(None, map(str.split, lines)):
                 if words[0] == "quit":
                     return
+                if not has_game and words[0] != "uci":
+                    self._loading.wait_for_rules()
+                    self._obey("ucinewgame", [])
+                    has_game = True
                 if words[0] in ("isready", "go"):  # If the agent cannot be made, this ends it all.
                     self._loading.wait_unless_compiling(patience)
                     patience = 0
@@ -255,19 +258,18 @@ class Loading(event.Listener):
     """Makes the agent on a thread of its own, since a first run has kernels to compile.
 
     Until it is done, other threads may call only the kernels of `Game.position` and `Game.play`,
-    which are compiled first. Any other would wait for the compiler.
+    after `wait_for_rules`. Any other would wait for the compiler.
     """
 
     def __init__(self, game: Game, make: Callable[[], Agent]) -> None:
-        start = game.initial_state()
-        game.play(start, game.legal_moves(start)[0])
         self._agent: Agent | None = None
         self._error: BaseException | None = None
         self._abandoned = False
         self._done, self._done_or_compiling = threading.Event(), threading.Event()
+        self._rules_compiled = threading.Event()
         self._listening = ExitStack()
         self._listening.enter_context(event.install_listener("numba:run_pass", self))
-        self._thread = threading.Thread(target=self._load, args=(make,), daemon=True)
+        self._thread = threading.Thread(target=self._load, args=(game, make), daemon=True)
         self._thread.start()
 
     @property
@@ -287,6 +289,9 @@ class Loading(event.Listener):
         self._done_or_compiling.wait(seconds)
         return self.agent()
 
+    def wait_for_rules(self) -> None:
+        self._rules_compiled.wait()
+
     def close(self) -> None:
         self._abandoned = True
         self._done.wait(_SECONDS_TO_ABANDON)
@@ -303,18 +308,22 @@ class Loading(event.Listener):
     def on_end(self, _event: Any) -> None:
         pass
 
-    def _load(self, make: Callable[[], Agent]) -> None:
+    def _load(self, game: Game, make: Callable[[], Agent]) -> None:
         try:
+            start = game.initial_state()
+            game.play(start, game.legal_moves(start)[0])
+            self._done_or_compiling.clear()  # The agent's own kernels may be cached.
+            self._rules_compiled.set()
             self._agent = make()
             warm_up(self._agent)
             # What asking a user's function runs.
-            game = self._agent.game
             anyone = make_agent(lambda _observation, mask: mask.argmax(), game, 0)
-            anyone.act(game.initial_state())
+            anyone.act(start)
         except BaseException as error:
             self._error = error
         finally:
             self._listening.close()
+            self._rules_compiled.set()
             self._done.set()
             self._done_or_compiling.set()
 
