@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from oware_agents._networks.forward import FIELDS, SLOTS, SLOTS_SIZE
+from oware_agents._networks.forward import FIELDS, SLOTS
 from oware_agents._networks.network import MODEL_FILE, Layer, Network, save_network
 from oware_agents._networks.sources import read_network
 from oware_agents._networks.tree import NODE
@@ -38,26 +38,6 @@ from oware_env.kernels.rng import first_seed, new_streams
 _ILLEGAL = -1e4
 
 
-class _SumOfRows(torch.autograd.Function):
-    """`embedding_bag`, with its own backward pass: with torch's, a round takes 6% more CPU time."""
-
-    @staticmethod
-    def forward(context: Any, rows: Tensor, table: Tensor) -> Tensor:
-        context.save_for_backward(rows)
-        return functional.embedding_bag(rows, table.detach(), mode="sum")
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        # A row's gradient is the sum of its samples' gradients: the same operation, transposed.
-        rows = context.saved_tensors[0].numpy(force=True).astype(np.int16).ravel()
-        uses = np.bincount(rows, minlength=SLOTS_SIZE)
-        samples, starts = (
-            torch.from_numpy(array).to(gradient.device)
-            for array in (rows.argsort(kind="stable") // FIELDS, uses.cumsum() - uses)
-        )
-        return None, functional.embedding_bag(samples, gradient, starts, mode="sum")
-
-
 class ZeroModel(nn.Module):
     """ReLU layers over the `slots` encoding, ending in a logit for each action and a value."""
 
@@ -74,7 +54,7 @@ class ZeroModel(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in sizes)
 
     def forward(self, rows: Tensor) -> Tensor:
-        units = _SumOfRows.apply(rows, self._table())
+        units = functional.embedding_bag(rows, self._table(), mode="sum")
         for layer in self.layers:
             units = layer(units.relu())
         return units

@@ -8,7 +8,7 @@ import torch
 
 from oware_agents.arena import evaluate
 from oware_agents.training._settings import ZeroSettings
-from oware_agents.training._zero import ZeroModel, ZeroTrainer
+from oware_agents.training._zero import ZeroTrainer
 from oware_env import States
 from oware_env._support.threads import time_limit, using_threads
 
@@ -54,19 +54,6 @@ def test_self_play_is_the_same_on_any_threads_and_differs_by_seed():
     with using_threads(3):
         assert trainer()._play().tobytes() == alone.tobytes()
     assert trainer(seed=1)._play().tobytes() != alone.tobytes()
-
-
-def test_the_fast_backward_pass_gives_the_gradients_of_plain_torch():
-    torch.manual_seed(0)
-    model, rows = ZeroModel([12, 5], 6), torch.randint(600, (40, 15))
-    plain = model._table()[rows].sum(1)
-    for layer in model.layers:
-        plain = layer(plain.relu())
-    fast, slow = (
-        torch.autograd.grad(outputs.square().sum(), list(model.parameters()))
-        for outputs in (model(rows), plain)
-    )
-    torch.testing.assert_close(fast, slow)
 
 
 def test_the_exported_network_chooses_as_it_does_in_torch(game):
