@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +12,7 @@ from oware_env._core.state import State
 from oware_env._drawing.picture import board_svg, paint, scene
 from oware_env._drawing.text import board_text
 from oware_env._support.checks import InputTypeError, real_number, require, shown
+from oware_env._support.files import user_path
 from oware_env._support.seals import blank_seal, sealing
 from oware_env.records import Record
 from oware_env.records._writing import move_labels
@@ -95,7 +95,7 @@ def write_gif(path: str | os.PathLike[str], record: Record, *, seconds: float = 
     if (moves := len(record.moves)) > _MOST_FRAMES:
         raise ValueError(f"a GIF shows at most {_MOST_FRAMES:,} moves, not {moves:,}")
     holds = [round(1000 * held) for held in [seconds] * moves + [max(seconds, _ENDING)]]
-    with sealing(Path(path)) as scratch:
+    with sealing(user_path(path)) as scratch:
         frames = _frames(record)
         next(frames).save(
             scratch,

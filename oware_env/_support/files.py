@@ -14,6 +14,11 @@ PathLike = str | os.PathLike[str]
 _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """A path as a shell reads it, with `~` for the home folder."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own refuses a name like ~a.csv)
+
+
 def cache_folder() -> Path:
     """The folder for what can be rebuilt. It may not exist yet."""
     return Path(os.environ.get("OWARE_CACHE_DIR") or platformdirs.user_cache_dir("oware-env"))

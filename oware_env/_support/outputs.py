@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from oware_env._support.files import require_writable
+from oware_env._support.files import require_writable, user_path
 from oware_env._support.locks import changing
 from oware_env._support.progress import say
 from oware_env._support.seals import is_sealed
@@ -33,6 +33,9 @@ class Output:
     """What to say of any other file."""
     _force: bool = field(default=False, init=False)
     _seen: object = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self.path = user_path(self.path)
 
     def is_replaceable(self) -> bool:
         if _stamp(self.path) is None:

@@ -5,11 +5,11 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
 from oware_env._core.notation import MOVES, read_move
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._support.checks import InputTypeError, shown, whole_number
+from oware_env._support.files import user_path
 from oware_env._support.text import decoded
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
@@ -58,7 +58,7 @@ def read(
         OSError: The file cannot be read.
     """
     data, problems = bytearray(), list[str]()
-    with Path(path).open("rb") as file:
+    with user_path(path).open("rb") as file:
         _check_size(os.fstat(file.fileno()).st_size, max_bytes, f"{path}: ")
         while len(data) <= max_bytes and (chunk := file.read(_CHUNK)):  # A pipe has no size.
             data += chunk

@@ -3,14 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from oware_env._core.game import Oware
 from oware_env._core.notation import LETTERS
 from oware_env._support.checks import InputTypeError, shown
-from oware_env._support.files import replacing
+from oware_env._support.files import replacing, user_path
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import MOST_SEEDS, Positions
@@ -64,7 +63,10 @@ def write(path: str | os.PathLike[str], records: Record | Iterable[Record]) -> N
     Raises:
         OSError: The file cannot be written. The other errors are those of `dumps`.
     """
-    with replacing(Path(path)) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as out:
+    with (
+        replacing(user_path(path)) as scratch,
+        scratch.open("w", encoding="utf-8", newline="\n") as out,
+    ):
         out.writelines(_texts(records))
 
 

@@ -1,6 +1,7 @@
 """The `oware` command."""
 
 import importlib.metadata
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -60,12 +61,18 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _with_home(word: str) -> str:
+    """Expand the `~` that a shell leaves in `--out=~/run`."""
+    option, equals, value = word.partition("=") if word.startswith("--") else ("", "", word)
+    return option + equals + os.path.expanduser(value)  # noqa: PTH111 (Path would drop "./")
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # For `my_module:my_function`. Last, so that users' files never shadow a library.
     sys.path.append(str(Path.cwd()))
     with one_line_errors("oware"):
         # `obj` keeps the words in their typed order, which parsing loses.
-        words = arguments or ["--help"]
+        words = [_with_home(word) for word in arguments] or ["--help"]
         status = build_app()(words, prog_name="oware", standalone_mode=False, obj=words)
     sys.exit(status or 0)

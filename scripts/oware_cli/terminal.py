@@ -12,6 +12,7 @@ from oware_cli.inputs import agent_files
 from oware_cli.narration import narrate, situation
 from oware_cli.streams import ask, at_terminal
 from oware_env import Agent, IllegalMoveError, State, records
+from oware_env._support.files import user_path
 from oware_env._support.outputs import Output, check_outputs
 from oware_env._support.seals import write_ogn
 from oware_env._support.text import printable
@@ -198,7 +199,7 @@ class Table:
 
     def _save_as(self, name: str) -> None:
         try:
-            if path := Path(name).expanduser() if name else self.save_path:
+            if path := user_path(name) if name else self.save_path:
                 self.save(path)
             else:
                 print("Name the file: save game.ogn")

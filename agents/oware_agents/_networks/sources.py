@@ -8,13 +8,14 @@ from oware_agents._networks.network import MODEL_FILE, Network, load_network
 from oware_agents._networks.runs import is_run, recorded, zoo_game, zoo_settings
 from oware_agents._networks.sb3 import NotExportableError, compile_policy, load_policy
 from oware_env import Game, make_game
+from oware_env._support.files import user_path
 
 _SB3_FILE = "model.zip"
 
 
 def model_file(path: Path) -> Path:
     """The file that holds the model. As in SB3, a name may leave out its ".zip"."""
-    path = split_statistics(path)[0].expanduser()
+    path = user_path(split_statistics(path)[0])
     if path.is_dir():
         final = [f"{settings.name}.zip"] if (settings := zoo_settings(path)) else []
         own = (MODEL_FILE, _SB3_FILE)
@@ -62,7 +63,7 @@ def split_statistics(path: Path) -> tuple[Path, Path | None]:
     """The two halves of MODEL.zip+STATISTICS.pkl, or a plain path and None."""
     model, plus, statistics = str(path).partition(".zip+")
     if plus and not path.exists():
-        return Path(f"{model}.zip"), Path(statistics).expanduser()
+        return Path(f"{model}.zip"), user_path(statistics)
     return path, None
 
 

@@ -41,7 +41,7 @@ from oware_agents.arena._statistics import (
 from oware_agents.arena._text import Page, Printed, Table, opening_text, span
 from oware_env import Game, make_game
 from oware_env._support.checks import flag, shown, whole_number
-from oware_env._support.files import PathLike, write_whole
+from oware_env._support.files import PathLike, user_path, write_whole
 from oware_env._support.formats import check_version
 from oware_env._support.seals import blank_seal
 
@@ -202,7 +202,7 @@ class Ladder(Printed):
     def save(self, path: PathLike) -> None:
         """Write the ladder as JSON, for `load_ladder`."""
         entries = (f" {json.dumps(key)}: {_by_line(part)}" for key, part in self.to_dict().items())
-        write_whole(Path(path), ("{\n" + ",\n".join(entries) + "\n}\n").encode())
+        write_whole(user_path(path), ("{\n" + ",\n".join(entries) + "\n}\n").encode())
 
     def _page(self) -> Page:
         tables = [_rated_table("Rung", self.rungs[1:], self) if self.is_wide else _steps(self)]
@@ -399,7 +399,7 @@ def load_ladder(
     if path is not None:
         if wide:
             raise ValueError(f"wide names a shipped ladder and {path} another: give one of them")
-        return resolve_ladder(game, _parsed(Path(path).read_bytes(), path))
+        return resolve_ladder(game, _parsed(user_path(path).read_bytes(), path))
     file = shipped("ladders", game, "-wide" if wide else "")
     if not file.is_file():
         kind, flags = ("wide ladder", "--rebuild --wide") if wide else ("ladder", "--rebuild")

@@ -28,7 +28,7 @@ from oware_agents.arena._plots import (
 from oware_agents.arena._statistics import without_bounds
 from oware_agents.arena._text import Printed, Table, duration, opening_text, percent
 from oware_env import Termination
-from oware_env._support.files import PathLike
+from oware_env._support.files import PathLike, user_path
 
 FORFEIT = "illegal_move"
 ENDINGS = (*(reason.value for reason in Termination), FORFEIT)
@@ -146,7 +146,7 @@ class Findings(Printed):
 
     def write_csv(self, path: PathLike) -> None:
         """Write a row for each match to the file `path`."""
-        write_rows(Path(path), [match_row(result) for result in self.results])
+        write_rows(user_path(path), [match_row(result) for result in self.results])
 
     def write_report(self, folder: PathLike, *, force: bool = False) -> Path:
         """Write report.html, its plots as PNG, the CSV and the JSON. This needs the [report] extra.
@@ -168,8 +168,8 @@ class Findings(Printed):
         files |= {f"{name}.png": image for name, image in images.items()}
         files["results.json"] = json.dumps(self.to_dict(), indent=2).encode()
         page = html(self._page(), self.warnings, self.settings | versions(), images, files)
-        replace_report(Path(folder), page.encode(), files, force)
-        return Path(folder) / PAGE
+        replace_report(user_path(folder), page.encode(), files, force)
+        return user_path(folder) / PAGE
 
     def _write_tables(self, folder: Path) -> None:
         Findings.write_csv(self, folder / "results.csv")  # A subclass may write other rows.

@@ -18,7 +18,7 @@ from oware_agents.arena._results import ENDINGS, Findings, ending_columns, versi
 from oware_agents.arena._statistics import Elo, Share
 from oware_agents.arena._text import Page, Table, span
 from oware_env import make_game
-from oware_env._support.files import PathLike
+from oware_env._support.files import PathLike, user_path
 from oware_env._support.seals import write_markup, write_ogn
 
 SHARES = ("conversion", "exploited", "mistakes")
@@ -153,12 +153,12 @@ class Benchmark(Findings):
     def write_exploits(self, path: PathLike) -> None:
         """Write the games that the adversary found to the file `path`, as OGN."""
         games = (game for each in self._agents() for game in each.exploits)
-        write_ogn(Path(path), "exploits", games)
+        write_ogn(user_path(path), "exploits", games)
 
     def write_csv(self, path: PathLike) -> None:
         """Write a row for every run and checkpoint to the file `path`."""
         rows = [scorecard_row(card.name, a) for card in self.scorecards for a in agents_in(card)]
-        write_rows(Path(path), rows)
+        write_rows(user_path(path), rows)
 
     def _write_tables(self, folder: Path) -> None:
         super()._write_tables(folder)

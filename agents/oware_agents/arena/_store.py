@@ -12,7 +12,6 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -28,7 +27,7 @@ from oware_agents.arena._match import (
 )
 from oware_agents.arena._players import Player, layers, preserved_generators
 from oware_env import IllegalMoveError, State, View, make_game, records
-from oware_env._support.files import PathLike
+from oware_env._support.files import PathLike, user_path
 from oware_env._support.formats import check_version
 from oware_env._support.locks import has_record_locks
 from oware_env._support.outputs import STORE_ID
@@ -61,7 +60,7 @@ class Store:
     """An open store. With `settings` it is created, or resumed and locked; without, only read."""
 
     def __init__(self, path: PathLike, settings: dict[str, Any] | None = None) -> None:
-        self.path = Path(path)
+        self.path = user_path(path)
         if self.path.is_dir():
             raise IsADirectoryError(f"the store {path} must be a file, but it is a folder")
         if settings is not None:
@@ -297,12 +296,12 @@ def write_games(store: PathLike, path: PathLike) -> None:
         FileNotFoundError: If there is no such store.
         ValueError: If the store is damaged, or `path` is the store itself.
     """
-    if Path(store).resolve() == Path(path).resolve():
+    if user_path(store).resolve() == user_path(path).resolve():
         raise ValueError(f"the games would overwrite their store, {store}: choose another file")
     with closing(Store(store)) as opened:
         batches = opened.everything()
         games = (game for each in batches for game in records_of(opened.settings, *each))
-        write_ogn(Path(path), "games", map(records.dumps, games))
+        write_ogn(user_path(path), "games", map(records.dumps, games))
 
 
 def records_of(

@@ -4,7 +4,6 @@ import os
 import zipfile
 import zlib
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from oware_env import Agent, Game, States, make_agent, make_game
 from oware_env._batch.games import Games
 from oware_env._batch.setup import Setup
 from oware_env._support.checks import flag, one_of, real_number, whole_number
-from oware_env._support.files import replacing
+from oware_env._support.files import replacing, user_path
 from oware_env._support.formats import check_version
 from oware_env._support.memory import require_memory
 from oware_env._support.plugins import AgentLike
@@ -66,7 +65,8 @@ def export_labels(
     Raises:
         ValueError: If an argument is out of range, or the games reach too few distinct positions.
     """
-    path, game, encoding = Path(path), make_game(game), one_of("encoding", encoding, ENCODINGS)
+    path, game = user_path(path), make_game(game)
+    encoding = one_of("encoding", encoding, ENCODINGS)
     count, seed = whole_number("positions", positions, 1), whole_number("seed", seed, 0)
     exploration = real_number("exploration", exploration, 0, 1)
     if path.suffix != ".npz":
@@ -108,7 +108,7 @@ def load_labels(path: str | os.PathLike[str]) -> dict[str, Any]:
     Raises:
         ValueError: If it is damaged, of another kind, or of a newer format version.
     """
-    with Path(path).open("rb") as file:
+    with user_path(path).open("rb") as file:
         try:
             labels = {k: v if v.ndim else v.item() for k, v in dict(np.load(file)).items()}
         except (ValueError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error):

@@ -24,6 +24,7 @@ from oware_agents.training._settings import (
 from oware_agents.training._trainer import DivergedError, Trainer, require_bounded, scored
 from oware_env import make_agent
 from oware_env._support.checks import require
+from oware_env._support.files import user_path
 from oware_env._support.memory import require_memory
 from oware_env._support.progress import Progress
 from oware_env._support.threads import core_count, time_limit, using_threads
@@ -51,7 +52,7 @@ def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings:
     algo, chosen = algorithm_named(algo), settings_for(algo, settings)
     _require_room(chosen)
     with _threads_for(chosen), _new_trainer(chosen) as trainer:
-        run = Run.create(None if out is None else Path(out), algo, chosen)
+        run = Run.create(None if out is None else user_path(out), algo, chosen)
         with run.locked():
             _Session(run, algo, chosen, trainer).finish()
     return run.folder
@@ -72,7 +73,7 @@ def resume(folder: str | PathLike[str]) -> Path:
         RuntimeError: Another process is training there, or training diverged.
         KeyboardInterrupt: On Ctrl-C or SIGTERM, once the run is saved.
     """
-    run = Run(Path(folder))
+    run = Run(user_path(folder))
     algo, settings = recorded(run.folder)
     if run.has_checkpoint:  # It holds the weights, and the run that they came from may have gone.
         settings |= {"start_from": ""}

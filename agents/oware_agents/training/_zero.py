@@ -30,6 +30,7 @@ from oware_agents.training._selfplay import (
 from oware_agents.training._settings import ZeroSettings
 from oware_agents.training._trainer import torch_device
 from oware_env import Game, Policy, States, make_game
+from oware_env._support.files import user_path
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import pack_positions
 from oware_env.kernels.observe import MASK_OF_SET
@@ -216,7 +217,7 @@ class ZeroTrainer:
 
 
 def _first_network(settings: ZeroSettings) -> Network:
-    network = read_network(Path(settings.start_from), make_game(settings.game))
+    network = read_network(user_path(settings.start_from), make_game(settings.game))
     hidden = tuple(len(layer.bias) for layer in network.layers[:-1])
     if (network.agent, hidden) != ("zero", settings.hidden):
         raise ValueError(

@@ -125,7 +125,7 @@ def export_command(
 
     source = model_file(run)
     network = read_network(run, None if game is None else make_game(game))
-    out = (out or _beside(source if ".zip+" in str(run) else run.expanduser())).expanduser()
+    out = out or _beside(source if ".zip+" in str(run) else run)
     if out.suffix == ".zip":
         raise ValueError(f"{out} would be taken for an SB3 model: end its name in .safetensors")
 
@@ -143,7 +143,11 @@ def export_command(
     inputs[source] = "the model itself"
     if source.name == "model.zip" and is_run(source.parent):
         # Its run may play from a copy of these weights.
-        inputs[model_file(source.parent)] = "the model itself"
+        played = model_file(source.parent)
+        if played != source and out.resolve() == played.resolve():
+            print(f"{out} holds these weights already. It plays {network.game} as ppo:{out}")
+            return
+        inputs[played] = "the model itself"
     check_outputs([output], inputs, force)
     with output.claimed() as out:
         save_network(network, out)

@@ -12,6 +12,7 @@ import torch
 from reference import random_states
 
 from oware_agents import make_agent, training
+from oware_agents.arena import evaluate
 from oware_env import Awari
 
 SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "ppo-run-1"
@@ -179,7 +180,8 @@ def test_an_export_inside_a_run_does_not_stand_in_for_its_later_weights(oware, t
     folder = shutil.copytree(SAMPLE, tmp_path / "run")
     for _ in range(2):
         assert oware("export", folder, "--out", folder / "model.safetensors").status == 0
-    training.resume(folder)
+    with pytest.warns(UserWarning, match="model.safetensors .* keeps its older weights"):
+        training.resume(folder)
     run, zipped, export = fingerprints(folder)
     assert run == zipped != export
 
@@ -228,8 +230,29 @@ def test_after_a_kill_between_its_two_models_a_run_plays_the_later(tmp_path, mon
 def test_no_export_replaces_a_model_of_its_run(oware, tmp_path, source, name):
     training.train("ppo", tmp_path, game="awari", steps=4, n_envs=2, n_steps=2, curve_points=0)
     before = (tmp_path / name).read_bytes()
-    assert oware("export", tmp_path / source, "--out", tmp_path / name, "--force").status == 1
+    done = oware("export", tmp_path / source, "--out", tmp_path / name, "--force")
+    if (source, name) == ("model.zip", "model.safetensors"):
+        assert (done.status, "holds these weights already" in done.out) == (0, True)
+    else:
+        assert done.status == 1
     assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_tilde_is_the_home_folder_in_outputs_as_in_agents(oware, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.chdir(tmp_path)
+    home.mkdir()
+    training.train("ppo", "~/run", game="awari", steps=4, n_envs=2, n_steps=2, curve_points=0)
+    options = ["--game=awari", "--opponents=random", "--games=2"]
+    outputs = ["--csv=~/a.csv", "--store", "~/a.db", "--report=~/report"]
+    assert oware("evaluate", "ppo:~/run", *options, *outputs).status == 0
+    result = evaluate("ppo:~/run", "awari", "random", games=2, store="~/b.db")
+    result.write_csv("~/b.csv")
+    assert {"run", "a.csv", "a.db", "report", "b.db", "b.csv"} <= {p.name for p in home.iterdir()}
+    assert not (tmp_path / "~").exists()
+    result.write_csv("~draft.csv")
+    assert (tmp_path / "~draft.csv").is_file()
 
 
 def test_a_damaged_or_newer_run_is_refused(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import operator
 import tempfile
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from oware_agents.training._ppo.trunk import Trunk
 from oware_agents.training._settings import PpoSettings
 from oware_agents.training._trainer import require_bounded, torch_device
 from oware_env import Policy
-from oware_env._support.files import replacing, write_whole
+from oware_env._support.files import replacing, user_path, write_whole
 from oware_env.sb3 import make_vec_env
 
 _MASKED = -1e8
@@ -170,7 +171,7 @@ class PpoTrainer:
             device=torch_device(settings.device),
         )
         if settings.start_from:
-            self._start_from(Path(settings.start_from))
+            self._start_from(user_path(settings.start_from))
         self._observations, _ = self._env.reset(seed=settings.seed)
 
     @property
@@ -205,6 +206,11 @@ class PpoTrainer:
         earlier = [file_digest(weights)] if weights.exists() else []
         if earlier and earlier[0] not in weights_digests(folder):
             # It is the user's export, and may be the only copy of those weights.
+            warnings.warn(
+                f"{weights} was not saved with this run's model.zip, so it keeps its older "
+                "weights: move it away for training to write it again",
+                stacklevel=1,
+            )
             self._save_zip(folder, [])
             return
         with tempfile.TemporaryDirectory() as drafts:
