@@ -1,7 +1,6 @@
 """A run folder: its settings, lock, checkpoint, learning curve and TensorBoard log."""
 
 import csv
-import dataclasses
 import importlib.metadata
 import itertools
 import json
@@ -48,7 +47,7 @@ class Run:
             record = {
                 "format": FORMAT,
                 "algo": algo,
-                "settings": dataclasses.asdict(settings),
+                "settings": settings.model_dump(),
                 "versions": versions | {"python": platform.python_version()},
             }
             write_whole(run._settings, f"{json.dumps(record, indent=2)}\n".encode())

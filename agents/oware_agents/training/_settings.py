@@ -1,75 +1,108 @@
-"""Each algorithm's settings: dataclasses filled from flags, a TOML file or a run folder."""
+"""Each algorithm's settings, which pydantic reads from flags, a TOML file or a run folder."""
 
-import argparse
-import dataclasses
 import itertools
 import json
-import math
 import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from oware_agents._networks.forward import SLOTS_SIZE
 from oware_agents.arena._players import names_in
 from oware_agents.training._selfplay import SAMPLE
 from oware_env import make_game
-from oware_env._support.checks import (
-    InputTypeError,
-    flag,
-    one_of,
-    real_number,
-    shown,
-    unknown,
-    whole_number,
-)
+from oware_env._support.checks import one_of, shown, unknown
 from oware_env._support.text import decoded
 from oware_env.kernels.observe import ENCODINGS, layout_of
 
-_KEYWORDS = "device", "encoding"  # Text that holds no path, so that capitals cannot matter.
+
+def _number(value: Any) -> Any:
+    """Unlike pydantic, take "5e6" for a whole number, and do not take True for 1."""
+    if isinstance(value, bool | np.bool_):
+        return str(value)
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
-def setting(default: Any, doc: str, low: float = 0, high: float = math.inf) -> Any:
-    """A field whose type is that of `default`: bool, int, float, str, or a tuple of int or str."""
-    return dataclasses.field(default=default, metadata={"doc": doc, "low": low, "high": high})
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
-@dataclass(frozen=True)
-class Settings:
+def _split_at_commas(value: Any) -> list[Any]:
+    return [part for item in _items(value) for part in str(item).split(",")]
+
+
+def _expand_names(items: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for item in items for name in names_in(item))
+
+
+Integer = Annotated[int, BeforeValidator(_number)]
+Whole = Annotated[Integer, Field(ge=0)]
+Count = Annotated[Integer, Field(ge=1)]
+Number = Annotated[FiniteFloat, BeforeValidator(_number)]
+Real = Annotated[Number, Field(ge=0)]
+Share = Annotated[Number, Field(ge=0, le=1)]
+Keyword = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+GameName = Annotated[str, BeforeValidator(lambda game: str(make_game(game)))]
+Agents = Annotated[tuple[str, ...], BeforeValidator(_items), AfterValidator(_expand_names)]
+PpoWidths = Annotated[
+    tuple[Annotated[Count, Field(le=2**14)], ...], BeforeValidator(_split_at_commas)
+]
+ZeroWidths = Annotated[
+    tuple[Annotated[Count, Field(le=4096)], ...], BeforeValidator(_split_at_commas)
+]
+
+
+def setting(default: Any, doc: str, **bounds: Any) -> Any:
+    return Field(default, description=doc, **bounds)
+
+
+class Settings(BaseModel, frozen=True, extra="forbid"):
     """What every algorithm has. Subclasses add fields, and may give these other defaults."""
 
-    game: str = setting("oware", "The game, with any rule options.")
-    seed: int = setting(0, "Seeds the network, the games and the opponents.", high=2**32 - 1)
-    steps: int = setting(1_000_000, "How long to train, in the learner's moves.", low=1)
-    threads: int = setting(0, "Threads to use; 0 is every core, up to 8.", high=256)
-    device: str = setting(
-        "cpu", "Where torch trains: cpu, cuda, or auto for a GPU if there is one."
-    )
-    checkpoint_seconds: float = setting(30.0, "Time between checkpoints.")
-    curve_points: int = setting(20, "How often the policy is scored for the learning curve.")
+    game: GameName = setting("oware", "The game, with any rule options.")
+    seed: Whole = setting(0, "Seeds the network, the games and the opponents.", le=2**32 - 1)
+    steps: Count = setting(1_000_000, "How long to train, in the learner's moves.")
+    threads: Whole = setting(0, "Threads to use; 0 is every core, up to 8.", le=256)
+    device: Keyword = setting("cpu", "Where torch trains: cpu, cuda, or auto for any GPU.")
+    checkpoint_seconds: Real = setting(30.0, "Time between checkpoints.")
+    curve_points: Whole = setting(20, "How often the policy is scored for the learning curve.")
     keep_weights: bool = setting(False, "Keep the weights at each point, for oware benchmark.")
-    curve_games: int = setting(200, "Games against each opponent at each point.", low=2)
-    curve_opponents: tuple[str, ...] = setting(
+    curve_games: Integer = setting(200, "Games against each opponent at each point.", ge=2)
+    curve_opponents: Agents = setting(
         ("minimax:1", "minimax:2", "minimax:4", "minimax:6"), "The learning curve's opponents."
     )
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "game", str(make_game(self.game)))
-        for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
-
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
-        """Settings from names and values. A value may be text, as typed after a flag."""
-        known = [field.name for field in dataclasses.fields(cls)]
+        """Settings from names and values, which may be text. A ValueError names what is wrong."""
         values = {_spelled(name): value for name, value in given.items()}
-        for name in values:
-            if name not in known:
-                raise ValueError(unknown("setting", name, known))
-        return cls(**values)
+        try:
+            return cls(**values)
+        except ValidationError as errors:
+            error = errors.errors()[0]
+        if error["type"] == "value_error":  # One of our own checks, with its own message.
+            raise error["ctx"]["error"]
+        name = str(error["loc"][0])
+        if error["type"] == "extra_forbidden":
+            raise ValueError(unknown("setting", name, cls.model_fields))
+        raise ValueError(f"{name} cannot be {shown(values[name])}: {error['msg'].lower()}")
 
     def memory_needs(self) -> dict[str, int]:
         """Roughly the bytes that training takes, by the settings that decide each part."""
@@ -83,8 +116,8 @@ class Settings:
 
     def as_toml(self) -> str:
         return "\n".join(
-            f"# {field.metadata['doc']}\n{field.name} = {_toml(getattr(self, field.name))}"
-            for field in dataclasses.fields(self)
+            f"# {field.description}\n{name} = {_toml(getattr(self, name))}"
+            for name, field in type(self).model_fields.items()
         )
 
 
@@ -112,83 +145,45 @@ def read_toml(path: Path) -> dict[str, Any]:
     return {_spelled(name): value for name, value in given.items()}
 
 
-def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    if not isinstance(field.default, tuple):
-        return _checked_as(type(field.default), field, value)
-    items = value if isinstance(value, list | tuple) else [value]
-    if isinstance(field.default[0], str):  # Every list of text is a list of agents' names.
-        return tuple(name for item in items for name in names_in(_checked_as(str, field, item)))
-    parts = [
-        part for item in items for part in (item.split(",") if isinstance(item, str) else [item])
-    ]
-    return tuple(_checked_as(int, field, part) for part in parts)
+class PpoSettings(Settings, frozen=True):
+    steps: Count = setting(6_000_000, "How long to train, in the learner's moves.")
 
-
-def _checked_as(kind: type, field: dataclasses.Field[Any], value: Any) -> Any:
-    name, low, high = field.name, field.metadata["low"], field.metadata["high"]
-    if kind is str:
-        if not isinstance(value, str):
-            raise InputTypeError(f"{name} must be text, not {shown(value)}")
-        return value.strip().lower() if name in _KEYWORDS else value
-    value = _typed(value) if isinstance(value, str) else value
-    if kind is bool:
-        return flag(name, value)
-    if kind is int:
-        whole = isinstance(value, float) and value.is_integer()  # As in `--steps 5e6`.
-        top = None if high == math.inf else int(high)
-        return whole_number(name, int(value) if whole else value, int(low), top)
-    return real_number(name, value, low, high)
-
-
-def _typed(text: str) -> Any:
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-@dataclass(frozen=True)
-class PpoSettings(Settings):
-    steps: int = setting(6_000_000, "How long to train, in the learner's moves.", low=1)
-
-    opponents: tuple[str, ...] = setting(
+    opponents: Agents = setting(
         ("minimax:2", "minimax:3", "minimax:4"), "Opponents, one drawn for each game."
     )
     curriculum: bool = setting(False, "Meet the opponents in order, each once the last is passed.")
-    pass_score: float = setting(0.6, "The score at which the curriculum moves on.", high=1)
-    self_play: float = setting(0.0, "The share of games against earlier snapshots.", high=1)
-    pool_size: int = setting(8, "How many of the latest snapshots are kept.", low=1)
-    snapshot_steps: int = setting(500_000, "Steps between snapshots.", low=1)
+    pass_score: Share = setting(0.6, "The score at which the curriculum moves on.")
+    self_play: Share = setting(0.0, "The share of games against earlier snapshots.")
+    pool_size: Count = setting(8, "How many of the latest snapshots are kept.")
+    snapshot_steps: Count = setting(500_000, "Steps between snapshots.")
 
-    encoding: str = setting("onehot", "The observation: onehot, counts or planes.")
-    capture_reward: float = setting(0.2, "Reward for each seed gained in the store difference.")
-    opening_moves: int = setting(4, "Random moves at the start of each game.", high=100)
+    encoding: Keyword = setting("onehot", "The observation: onehot, counts or planes.")
+    capture_reward: Real = setting(0.2, "Reward for each seed gained in the store difference.")
+    opening_moves: Whole = setting(4, "Random moves at the start of each game.", le=100)
 
-    hidden: tuple[int, ...] = setting((128, 128), "Widths of the ReLU layers.", low=1, high=2**14)
+    hidden: PpoWidths = setting((128, 128), "Widths of the ReLU layers.")
     start_from: str = setting("", "A PPO run whose policy and value are trained further.")
-    n_envs: int = setting(1024, "Games in the batch.", low=1)
-    n_steps: int = setting(16, "Moves in each game between updates.", low=2)
-    batch_size: int = setting(1024, "Moves in a minibatch.", low=2)
-    n_epochs: int = setting(2, "Passes over each rollout.", low=1)
-    learning_rate: float = setting(4e-3, "Adam's rate at the start. It falls linearly to zero.")
-    gamma: float = setting(0.98, "The discount.", high=1)
-    gae_lambda: float = setting(0.6, "GAE's lambda.", high=1)
-    clip_range: float = setting(0.2, "PPO's clipping range.")
-    ent_coef: float = setting(0.02, "The weight of the entropy bonus.")
-    vf_coef: float = setting(1.5, "The weight of the value loss.")
+    n_envs: Count = setting(1024, "Games in the batch.")
+    n_steps: Integer = setting(16, "Moves in each game between updates.", ge=2)
+    batch_size: Integer = setting(1024, "Moves in a minibatch.", ge=2)
+    n_epochs: Count = setting(2, "Passes over each rollout.")
+    learning_rate: Real = setting(4e-3, "Adam's rate at the start. It falls linearly to zero.")
+    gamma: Share = setting(0.98, "The discount.")
+    gae_lambda: Share = setting(0.6, "GAE's lambda.")
+    clip_range: Real = setting(0.2, "PPO's clipping range.")
+    ent_coef: Real = setting(0.02, "The weight of the entropy bonus.")
+    vf_coef: Real = setting(1.5, "The weight of the value loss.")
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    @model_validator(mode="after")
+    def _lists_are_not_empty(self) -> Self:
         for name in "opponents", "hidden":
             if not getattr(self, name):
                 raise ValueError(f"{name} must list at least one value")
+        return self
 
     def memory_needs(self) -> dict[str, int]:
-        inputs = layout_of(
-            one_of("encoding", self.encoding, ENCODINGS), make_game(self.game).pits
-        ).size
+        encoding = one_of("encoding", self.encoding, ENCODINGS)
+        inputs = layout_of(encoding, make_game(self.game).pits).size
         moves = self.n_envs * self.n_steps
         needs = self._network_needs(inputs, self.hidden, min(self.batch_size, moves))
         snapshots = min(self.pool_size, self.steps // self.snapshot_steps) if self.self_play else 0
@@ -198,36 +193,33 @@ class PpoSettings(Settings):
         }
 
 
-@dataclass(frozen=True)
-class ZeroSettings(Settings):
-    steps: int = setting(5_000_000, "How long to train, in moves of self-play.", low=1)
-    device: str = setting(
-        "auto", "Where torch trains: cpu, cuda, or auto for a GPU if there is one."
-    )
-    curve_opponents: tuple[str, ...] = setting(
+class ZeroSettings(Settings, frozen=True):
+    steps: Count = setting(5_000_000, "How long to train, in moves of self-play.")
+    device: Keyword = setting("auto", "Where torch trains: cpu, cuda, or auto for any GPU.")
+    curve_opponents: Agents = setting(
         ("minimax:2", "minimax:4", "minimax:6", "minimax:8"), "The learning curve's opponents."
     )
-    hidden: tuple[int, ...] = setting(
-        (256, 128, 64), "Widths of the ReLU layers. Multiples of 64 play fastest.", low=1, high=4096
+    hidden: ZeroWidths = setting(
+        (256, 128, 64), "Widths of the ReLU layers. Multiples of 64 play fastest."
     )
     start_from: str = setting("", "A zero run or weights file whose network is trained further.")
-    simulations: int = setting(24, "Simulations for each move of self-play.", low=1, high=100_000)
-    n_envs: int = setting(128, "Games in the batch.", low=1, high=100_000)
-    n_steps: int = setting(64, "Moves in each game between updates.", low=1, high=10_000)
-    opening_moves: int = setting(10, "A game opens with up to this many random moves.", high=1000)
-    random_moves: float = setting(0.03, "The share of later moves made at random.", high=1)
-    td_lambda: float = setting(
-        0.85, "Value targets: 0 is the search's value, and 1 the game's result.", high=1
+    simulations: Count = setting(24, "Simulations for each move of self-play.", le=100_000)
+    n_envs: Count = setting(128, "Games in the batch.", le=100_000)
+    n_steps: Count = setting(64, "Moves in each game between updates.", le=10_000)
+    opening_moves: Whole = setting(10, "A game opens with up to this many random moves.", le=1000)
+    random_moves: Share = setting(0.03, "The share of later moves made at random.")
+    td_lambda: Share = setting(
+        0.85, "Value targets: 0 is the search's value, and 1 the game's result."
     )
-    window: int = setting(1_000_000, "How many recent moves are learned from.", low=1, high=10**9)
-    reuse: float = setting(3.0, "How often each move is learned from.", low=0.01, high=1000)
-    batch_size: int = setting(1024, "Moves in each update.", low=1, high=1_000_000)
-    learning_rate: float = setting(3e-3, "AdamW's rate, which falls to zero over the run.", high=1)
-    weight_decay: float = setting(0.02, "AdamW's weight decay.", high=1)
-    value_weight: float = setting(3.0, "The value's loss, beside the policy's.", high=1000)
+    window: Count = setting(1_000_000, "How many recent moves are learned from.", le=10**9)
+    reuse: Number = setting(3.0, "How often each move is learned from.", ge=0.01, le=1000)
+    batch_size: Count = setting(1024, "Moves in each update.", le=1_000_000)
+    learning_rate: Real = setting(3e-3, "AdamW's rate, which falls to zero over the run.", le=1)
+    weight_decay: Real = setting(0.02, "AdamW's weight decay.", le=1)
+    value_weight: Real = setting(3.0, "The value's loss, beside the policy's.", le=1000)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    @model_validator(mode="after")
+    def _sizes_fit(self) -> Self:
         if not self.hidden:
             raise ValueError("hidden must hold at least one width, as in 256,128,64")
         if self.window < self.n_envs * self.n_steps:
@@ -235,6 +227,7 @@ class ZeroSettings(Settings):
                 f"window must hold a round of n_envs times n_steps, {self.n_envs * self.n_steps}, "
                 f"not {self.window}"
             )
+        return self
 
     def memory_needs(self) -> dict[str, int]:
         return self._network_needs(SLOTS_SIZE, self.hidden, self.batch_size) | {
@@ -254,53 +247,47 @@ def settings_for(algo: str, given: dict[str, Any]) -> Settings:
     return ALGORITHMS[algorithm_named(algo)].read(given)
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise ValueError(message)
-
-
 def read_flags(words: list[str]) -> dict[str, Any]:
-    """The settings that `words` give, as text that `Settings.read` will check."""
-    # Argparse would end a list at the first value of `--hidden=64 32`.
-    split = [filter(None, w.split("=", 1)) if w.startswith("--") else [w] for w in words]
-    given, rest = _parser().parse_known_args([part for parts in split for part in parts])
-    if rest:
-        word = rest[0]
-        if not word.startswith("--"):
+    """The settings that `words` give, as text that `Settings.read` will check.
+
+    A flag takes all the words up to the next one, as in `--hidden 64 32`, which Typer cannot do.
+    """
+    flags: list[tuple[str, list[str]]] = []
+    for word in words:
+        if word.startswith("--"):
+            flag, _, value = word[2:].partition("=")
+            flags.append((_spelled(flag), [value] if value else []))
+        elif flags:
+            flags[-1][1].append(word)
+        else:
             raise ValueError(f"unexpected argument {word!r}: settings are flags, as in --steps 5e6")
-        raise ValueError(unknown("setting", word[2:].replace("-", "_"), _fields()))
-    return vars(given)
+    fields = PpoSettings.model_fields | ZeroSettings.model_fields
+    switches = [name for name, field in fields.items() if field.annotation is bool]
+    given: dict[str, Any] = {}
+    for name, values in flags:
+        if name.removeprefix("no_") in switches and not values:
+            given[name.removeprefix("no_")] = not name.startswith("no_")
+        elif name not in fields:
+            raise ValueError(unknown("setting", name, fields))
+        elif isinstance(fields[name].default, tuple) and values:
+            given[name] = given.get(name, []) + values
+        elif len(values) == 1:
+            given[name] = values[0]
+        else:
+            raise ValueError(f"{name} takes one value, not {shown(' '.join(values))}")
+    return given
 
 
 def flags_help() -> list[tuple[str, str]]:
     """Each flag and what it does, for each algorithm if they differ."""
     rows = []
-    for name, fields in _fields().items():
-        docs = {algo: field.metadata["doc"] for algo, field in fields.items()}
+    for name in PpoSettings.model_fields | ZeroSettings.model_fields:
+        docs = {
+            algo: str(settings.model_fields[name].description)
+            for algo, settings in ALGORITHMS.items()
+            if name in settings.model_fields
+        }
         shared = len(docs) == len(ALGORITHMS) and len(set(docs.values())) == 1
         text = docs["ppo"] if shared else " ".join(f"{algo}: {doc}" for algo, doc in docs.items())
         rows.append((f"--{name.replace('_', '-')}", text))
     return rows
-
-
-def _fields() -> dict[str, dict[str, dataclasses.Field[Any]]]:
-    fields: dict[str, dict[str, dataclasses.Field[Any]]] = {}
-    for algo, settings in ALGORITHMS.items():
-        for field in dataclasses.fields(settings):
-            fields.setdefault(field.name, {})[algo] = field
-    return fields
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
-    for name, fields in _fields().items():
-        spellings, default = {name, name.replace("_", "-")}, next(iter(fields.values())).default
-        flags = [f"--{spelling}" for spelling in spellings]
-        if isinstance(default, bool):
-            parser.add_argument(*flags, dest=name, nargs="?", const=True)
-            parser.add_argument(*(f"--no-{s}" for s in spellings), dest=name, action="store_false")
-        elif isinstance(default, tuple):
-            parser.add_argument(*flags, dest=name, nargs="+", action="extend")
-        else:
-            parser.add_argument(*flags, dest=name)
-    return parser

@@ -147,7 +147,7 @@ def serve_command(
     from oware_env._support.checks import real_number, require
     from oware_env._support.threads import checked_threads
 
-    for module in ("starlette", "uvicorn", "pydantic"):
+    for module in ("starlette", "uvicorn"):
         require(module, "serve")
     from oware_cli.server.app import serve
 

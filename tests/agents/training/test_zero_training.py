@@ -17,7 +17,7 @@ UNLIMITED = "oware:quiet_limit=none"
 
 
 def trainer(**settings):
-    return ZeroTrainer(ZeroSettings(**SMALL | {"device": "cpu"} | settings))
+    return ZeroTrainer(ZeroSettings.read(SMALL | {"device": "cpu"} | settings))
 
 
 def states_of(learner, samples):
@@ -125,7 +125,7 @@ def test_a_second_of_training_learns_a_small_game():
     [
         ({"hidden": ()}, "at least one width"),
         ({"window": 100}, "window must hold a round of n_envs times n_steps, 128, not 100"),
-        ({"simulations": 0}, "simulations must be a whole number from 1"),
+        ({"simulations": 0}, "simulations cannot be 0: .* greater than or equal to 1"),
         ({"device": "abacus"}, "abacus"),
         ({"device": "cuda:99"}, "cuda:99"),
     ],

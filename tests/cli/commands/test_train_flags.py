@@ -123,8 +123,8 @@ def test_a_switch_in_a_file_can_be_turned_off(shown, tmp_path):
         ("--algo zero --gamma 0.5", "unknown setting 'gamma'"),
         ("--gam 0.5", "unknown setting 'gam'"),
         ("--gamma", "gamma"),
-        ("--gamma -1", "gamma must be a number from 0 to 1, not -1"),
-        ("--curriculum maybe", "curriculum must be True or False, not 'maybe'"),
+        ("--gamma -1", "gamma cannot be '-1': input should be greater than or equal to 0"),
+        ("--curriculum maybe", "curriculum cannot be 'maybe': input should be a valid boolean"),
     ],
 )
 def test_a_flag_that_does_not_fit_is_refused_in_one_line(oware, flags, message):
