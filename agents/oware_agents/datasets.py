@@ -2,9 +2,17 @@
 
 import dataclasses
 import importlib.metadata
+import io
+import os
+import shutil
+import signal
+import threading
+import time
+import uuid
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -14,7 +22,9 @@ from oware_agents._solver.solver import has_exact_values
 from oware_agents.arena._players import made_agent, preserved_generators, seed_generators
 from oware_agents.arena._results import repeats_warning
 from oware_env import Agent, Game, GameVectorEnv, make_agent, make_game
-from oware_env._support.checks import flag, require, whole_number
+from oware_env._support.checks import flag, require, shown, whole_number
+from oware_env._support.files import write_whole, writing
+from oware_env._support.locks import lock
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress, say
 from oware_env._support.threads import checked_threads, using_threads
@@ -26,6 +36,9 @@ VERSION = 1
 _GAMES_AT_ONCE = 256
 _OPENING_MOVES = 4
 _STEP_COLUMNS = "actions", "rewards", "terminations", "truncations"
+_WORK_SUFFIX = ".oware-work"
+_EPISODES_FILE = "data/main_data.hdf5"
+_INDEX_BYTES = 2**16  # An episode's headers and indexes in HDF5 take less than this.
 
 
 def make_dataset(
@@ -43,17 +56,33 @@ def make_dataset(
 ) -> Any:
     """Save `agent`'s episodes in the environment against `opponent`, and return the data set.
 
-    `dataset_id` is Minari's, such as "oware/expert-v0". `options` are the environment's, but
-    `opening_moves` is 4 by default, or 0 with a `position`. Each episode's infos hold
-    `action_mask` and, if asked for and the game has them, `exact_values`. A run that is
-    interrupted or fails keeps its finished games. It warns if few of the games are distinct.
+    A run that is interrupted or fails keeps its finished games. It warns if few of the games are
+    distinct.
+
+    Args:
+        dataset_id: Minari's ID, such as "oware/expert-v0".
+        game: The game, or its name.
+        agent: Whose moves are recorded.
+        opponent: Whom it plays. It must be given by name, since the data set stores it.
+        games: How many episodes.
+        seed: The same seed gives the same episodes.
+        exact_values: Store `exact_values` beside `action_mask` in each episode's infos, if the
+            game has them.
+        progress: Show progress on stderr.
+        threads: Cores to use. By default, all.
+        **options: The environment's. `opening_moves` is 4 by default, or 0 with a `position`.
+
+    Returns:
+        The `minari.MinariDataset`.
+
+    Raises:
+        ValueError: The ID is malformed or taken, the opponent has no name, or an option is wrong.
+        OSError: The data set could not be written.
     """
     for module in "h5py", "PIL":
         require(module, "dataset")
     minari = require("minari", "dataset")
-    from oware_agents._dataset_writer import DatasetWriter, check_id
-
-    check_id(dataset_id)
+    _check_id(dataset_id)
     games = whole_number("games", games, 1)
     seed = whole_number("seed", seed, 0)
     options = _environment_options(make_game(game), opponent, options)
@@ -67,7 +96,7 @@ def make_dataset(
         opponent_name = _stored_opponent(single)
         form = {key: options[key] for key in ("encoding", "mask_in_observation") if key in options}
         player = made_agent(stack, agent, game, seed, **form)
-        writer = stack.enter_context(DatasetWriter(dataset_id, single, _metadata(player)))
+        writer = stack.enter_context(_Writer(dataset_id, single, _metadata(player)))
         solver = None
         if flag("exact_values", exact_values) and solvable:
             solver = make_agent("perfect", game)
@@ -133,7 +162,7 @@ def _metadata(player: Agent) -> dict[str, Any]:
 
 
 @contextmanager
-def _counting_on_a_stop(writer: Any, dataset_id: str, games: int) -> Iterator[None]:
+def _counting_on_a_stop(writer: "_Writer", dataset_id: str, games: int) -> Iterator[None]:
     """Say what was kept: in an error's message, or on stderr after a signal, which has none."""
     try:
         yield
@@ -192,3 +221,202 @@ def _fingerprint(episode: Any) -> int:
     seen = episode.observations
     boards = seen["observation"] if isinstance(seen, dict) else seen
     return hash(boards.tobytes())
+
+
+def _check_id(dataset_id: str) -> None:
+    """Refuse an ID that Minari could not store, or could not list afterwards."""
+    from minari.dataset.minari_dataset import DATASET_ID_RE
+
+    problem = f"a data set's ID looks like 'oware/expert-v0', not {shown(dataset_id)}"
+    if not isinstance(dataset_id, str):
+        raise ValueError(problem)
+    namespace = dataset_id.split("/")[:-1]
+    if len(namespace) == 1 and len(namespace[0]) == 1:
+        raise ValueError(f"{problem}: Minari needs two characters or more before the /")
+    match = DATASET_ID_RE.fullmatch(dataset_id)
+    if not match or "" in namespace:
+        raise ValueError(f"{problem}: its parts hold only letters, digits, - and _")
+    if match["version"] is None:
+        raise ValueError(f"{problem}: it must end with a version, such as -v0")
+    if "data" in namespace:
+        raise ValueError(f"{problem}: Minari keeps the folder name 'data' for itself")
+    for folder in _namespace_folders(dataset_id):
+        if (folder / "data").exists():
+            raise ValueError(f"{dataset_id} would lie inside the data set {folder}")
+
+
+class _Writer:
+    """Adds episodes to a new data set, within a `with` block that holds its ID.
+
+    The data set appears with its first episodes. `saved` counts those under the ID.
+
+    HDF5 has no transactions, and crashes when the disk refuses a write. So each write first
+    reserves its room, and then takes place in a hidden work folder, from which the data set is
+    moved back. A process that is killed in a write leaves the ID free, and the next run clears the
+    work folder away.
+    """
+
+    def __init__(self, dataset_id: str, env: Any, metadata: dict[str, Any]) -> None:
+        import minari
+
+        self.saved = 0
+        self._id, self._env = dataset_id, env
+        self._metadata = metadata | {"dataset_id": dataset_id, "minari_version": minari.__version__}
+        self._path = (_root() / dataset_id).absolute()
+        self._work = self._path.with_name(f".{self._path.name}{_WORK_SUFFIX}")
+        self._draft = self._work / "draft"
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> "_Writer":
+        with ExitStack() as stack, writing(self._path):
+            stack.enter_context(self._claimed())
+            self._create()
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def save(self, episodes: dict[int, Any]) -> None:
+        """Move `episodes` from the dict to the data set, in the order of their keys."""
+        waiting = False
+        while episodes:
+            try:
+                with _signals_held(), writing(self._path):
+                    # Taken out first, so that a write that fails is not tried again on the way out.
+                    taken = dict(sorted(episodes.items()))
+                    episodes.clear()
+                    self._append(list(taken.values()))
+            except BlockingIOError:
+                episodes.update(taken)
+                if not waiting:
+                    say(f"oware-env: waiting for the program that is reading {self._id}")
+                waiting = True
+                time.sleep(0.5)
+
+    @contextmanager
+    def _claimed(self) -> Iterator[None]:
+        """Own the work folder. Its lock tells other runs that the owner is alive."""
+        root = _root()
+        with lock(root / ".oware-lock"):
+            for folder in {self._work, *root.rglob(f".*{_WORK_SUFFIX}")}:
+                _remove_if_abandoned(folder)
+            try:
+                self._work.mkdir(parents=True)
+            except FileExistsError:
+                raise ValueError(
+                    f"another run is writing {self._id}; if none is, delete {self._work}"
+                ) from None
+            alive = lock(self._work / "lock")
+        try:
+            with alive:
+                if self._path.exists():
+                    raise ValueError(
+                        f"the data set {self._id} already exists: choose another name or "
+                        f"version, or run `minari delete {self._id}`"
+                    )
+                yield
+        finally:
+            with lock(root / ".oware-lock"):
+                shutil.rmtree(self._work, ignore_errors=True)
+
+    def _create(self) -> None:
+        import h5py
+        from minari.dataset.minari_storage import MinariStorage
+        from minari.namespace import NAMESPACE_METADATA_FILENAME
+
+        for folder in _namespace_folders(self._id):
+            if not (folder / NAMESPACE_METADATA_FILENAME).exists():
+                write_whole(folder / NAMESPACE_METADATA_FILENAME, b"{}")
+        self._draft.mkdir()
+        self._storage = MinariStorage.new(
+            self._draft / "data",
+            self._env.observation_space,
+            self._env.action_space,
+            self._env.spec,
+        )
+        self._storage.update_metadata(self._metadata)
+        empty = io.BytesIO()
+        h5py.File(empty, "w", track_order=True).close()
+        self._size = (self._draft / _EPISODES_FILE).write_bytes(empty.getvalue())
+
+    def _append(self, episodes: list[Any]) -> None:
+        before = self.saved
+        room = sum(2 * _bytes_in(vars(episode)) + _INDEX_BYTES for episode in episodes)
+        _reserve((self._path if before else self._draft) / _EPISODES_FILE, self._size, room)
+        if before:
+            self._path.rename(self._draft)
+        self.saved = 0
+        try:
+            self._storage.update_episodes(episodes)
+        except BlockingIOError:  # A reader has the file locked, so it was not touched.
+            self._publish(before)
+            raise
+        for file in (self._draft / "data").iterdir():
+            with file.open("r+b") as written:
+                os.fsync(written.fileno())
+        self._size = (self._draft / _EPISODES_FILE).stat().st_size
+        self._publish(before + len(episodes))
+
+    def _publish(self, count: int) -> None:
+        if self._path.exists():
+            spare = self._path.with_name(f".{self._path.name}.{uuid.uuid4().hex[:8]}")
+            self._draft.rename(spare)
+            raise ValueError(f"another program has made {self._id}, so this one is in {spare}")
+        self._draft.rename(self._path)
+        self.saved = count
+
+
+def _root() -> Path:
+    return require("minari.storage", "dataset").get_dataset_path()
+
+
+def _namespace_folders(dataset_id: str) -> list[Path]:
+    return [_root() / parent for parent in Path(dataset_id).parents[:-1]]
+
+
+def _remove_if_abandoned(work: Path) -> None:
+    with suppress(TimeoutError):
+        if work.is_dir():
+            with lock(work / "lock", 0) as held:
+                abandoned = held is not None  # Without locks, a live run looks the same.
+            if abandoned:
+                shutil.rmtree(work, ignore_errors=True)
+            else:
+                say(f"oware-env: {work} can be deleted, unless a run is still writing there")
+
+
+def _bytes_in(value: Any) -> int:
+    if isinstance(value, dict):
+        return sum(map(_bytes_in, value.values()))
+    return getattr(value, "nbytes", 0)
+
+
+def _reserve(path: Path, size: int, room: int) -> None:
+    """Pad a file of `size` bytes. HDF5 writes over the padding, and cuts off what is left."""
+    try:
+        with path.open("r+b") as file:
+            file.seek(size)
+            file.write(bytes(room))
+    except OSError:
+        os.truncate(path, size)
+        raise
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off Ctrl-C, and other requests to end, until the block is done."""
+    received: list[int] = []
+    handlers = {}
+    if threading.current_thread() is threading.main_thread():
+        for name in "SIGINT", "SIGTERM", "SIGHUP":
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) not in (None, signal.SIG_IGN):
+                handlers[number] = signal.signal(number, lambda got, _frame: received.append(got))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[0])

@@ -21,6 +21,7 @@ from oware_cli.options import (
     OnIllegalOption,
     SeedOption,
     ThreadsOption,
+    agent_files,
 )
 
 if TYPE_CHECKING:
@@ -84,7 +85,6 @@ class Playing:
         force: bool,
     ) -> None:
         """Fail now, and not after an hour of games."""
-        from oware_cli.inputs import agent_files
         from oware_env._support.outputs import check_outputs
 
         inputs = agent_files(agents)

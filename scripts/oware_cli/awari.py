@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from oware_cli.errors import one_line_errors
-from oware_cli.streams import ask
+from oware_cli.console import ask, one_line_errors
 
 if TYPE_CHECKING:
     from oware_env import State

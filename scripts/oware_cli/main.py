@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from oware_cli.commands import exact, games, learning, matches, ratings
-from oware_cli.errors import one_line_errors
+from oware_cli.console import one_line_errors
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "analyse": exact.analyse_command,

@@ -14,7 +14,7 @@ from oware_agents.exact import (
     exactly_judged,
     find_mistakes,
 )
-from oware_cli.errors import warn
+from oware_cli.console import warn
 from oware_cli.options import json_head
 from oware_env import records
 from oware_env._support.outputs import Output, check_outputs

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from oware_agents._search import ends_on_repetition, remind
 from oware_agents.exact import hint
-from oware_cli.inputs import agent_files
+from oware_cli.console import ask, at_terminal
 from oware_cli.narration import narrate, situation
-from oware_cli.streams import ask, at_terminal
+from oware_cli.options import agent_files
 from oware_env import Agent, IllegalMoveError, State, records
 from oware_env._support.files import user_path
 from oware_env._support.outputs import Output, check_outputs

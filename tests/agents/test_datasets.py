@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from minari.dataset._storages.hdf5_storage import HDF5Storage
 
-from oware_agents import Agent, _dataset_writer, datasets, make_agent
+from oware_agents import Agent, datasets, make_agent
 from oware_agents.datasets import make_dataset
 
 SAMPLES = Path(__file__).parents[1] / "data" / "formats"
@@ -261,13 +261,13 @@ def test_a_full_disk_is_one_line_and_keeps_the_episodes_that_fit(tmp_path, limit
 @pytest.mark.parametrize("encoding", ["counts", "onehot", "planes"])
 @pytest.mark.parametrize("steps", [1, 129])
 def test_a_write_fits_in_the_room_that_it_reserved(monkeypatch, encoding, steps):
-    reserve, reserved = _dataset_writer._reserve, []
+    reserve, reserved = datasets._reserve, []
 
     def noted(path, size, room):
         reserved.append(size + room)
         reserve(path, size, room)
 
-    monkeypatch.setattr(_dataset_writer, "_reserve", noted)
+    monkeypatch.setattr(datasets, "_reserve", noted)
     options = {"encoding": encoding, "mask_in_observation": True, "max_episode_steps": steps}
     options |= {"position": CHASE, "quiet_limit": None, "end_on_repetition": False}
     dataset = make_dataset("room-v0", games=2, **options)
@@ -290,7 +290,7 @@ def calling_after_the_first_write(action):
 @pytest.mark.parametrize("locks", [True, False])
 def test_a_second_run_is_refused_the_id_and_disturbs_nothing(monkeypatch, tmp_path, locks):
     if not locks:
-        monkeypatch.setattr(_dataset_writer, "lock", lambda *_: contextlib.nullcontext())
+        monkeypatch.setattr(datasets, "lock", lambda *_: contextlib.nullcontext())
 
     def other_runs():
         with pytest.raises(ValueError, match="another run is writing one-v0"):
@@ -312,7 +312,7 @@ def test_a_write_waits_for_a_program_that_is_reading(monkeypatch, tmp_path):
         readers.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         readers[0].stdout.readline()
 
-    monkeypatch.setattr(_dataset_writer, "say", lambda _waiting: readers[0].communicate())
+    monkeypatch.setattr(datasets, "say", lambda _waiting: readers[0].communicate())
     make_dataset("one-v0", QUICK[0], calling_after_the_first_write(read), games=10)
     assert (readers[0].returncode, whole_episodes("one-v0")) == (0, 10)
 

@@ -1,6 +1,6 @@
 """Training a policy with PPO or AlphaZero. It needs the [train] extra."""
 
-from oware_agents.training._loop import resume, train
+from oware_agents.training._run import resume, train
 
 # isort: split
 # For the command line, and no promise.

@@ -79,7 +79,7 @@ class ZeroModel(nn.Module):
         return Network("zero", game, "slots", "relu", layers)
 
     @torch.no_grad()
-    def take(self, network: Network) -> None:
+    def load_network(self, network: Network) -> None:
         """Begin as that network, which has this one's shape."""
         first, *rest = network.layers
         table = torch.tensor(first.weight.T + first.bias / FIELDS).view_as(self.slots)
@@ -107,7 +107,7 @@ class ZeroTrainer:
             torch.default_generator.manual_seed(settings.seed)
             self.model = ZeroModel(settings.hidden, self.game.pits).to(self._device)
         if settings.start_from:
-            self.model.take(_first_network(settings))
+            self.model.load_network(_first_network(settings))
         self._optimizer = torch.optim.AdamW(
             self.model.parameters(),
             betas=(0.9, 0.99),

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from oware_cli.errors import warn
+from oware_cli.console import warn
 from oware_cli.options import (
     EncodingOption,
     ForceOption,
@@ -22,6 +22,7 @@ from oware_cli.options import (
     SeedOption,
     TableSeedsOption,
     ThreadsOption,
+    agent_files,
     json_head,
 )
 
@@ -198,7 +199,6 @@ def label_command(
 ) -> None:
     """Export positions with every move's true result."""
     from oware_agents.exact import export_labels
-    from oware_cli.inputs import agent_files
     from oware_env._support.outputs import Output, check_outputs
     from oware_env._support.seals import blank_seal, sealing
 

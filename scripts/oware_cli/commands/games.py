@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from oware_cli.errors import warn
+from oware_cli.console import warn
 from oware_cli.options import (
     AGENT_HELP,
     GAME_HELP,

@@ -8,7 +8,7 @@ from zipfile import is_zipfile
 import typer
 from typer.core import TyperCommand
 
-from oware_cli.errors import warn
+from oware_cli.console import warn
 from oware_cli.options import (
     GAME_HELP,
     ForceOption,
@@ -16,6 +16,7 @@ from oware_cli.options import (
     MaskOption,
     SeedOption,
     ThreadsOption,
+    agent_files,
 )
 
 
@@ -119,7 +120,6 @@ def export_command(
     The file states its game, rules and encoding. Play it as ppo:FILE or zero:FILE.
     """
     from oware_agents._networks import is_run, model_file, read_network, save_network
-    from oware_cli.inputs import agent_files
     from oware_env import make_game
     from oware_env._support.outputs import Output, check_outputs
 

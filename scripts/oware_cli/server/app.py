@@ -1,9 +1,10 @@
-"""The API's routes, and serving them until Ctrl-C or a signal to end."""
+"""The API's routes, the guard that keeps other web sites away, and serving them until Ctrl-C."""
 
 import dataclasses
 import ipaddress
 import mimetypes
 import os
+import re
 import socket
 import sys
 import webbrowser
@@ -17,33 +18,46 @@ import uvicorn
 from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oware_agents.exact import build_table, hint, table_would_help
-from oware_cli.server.opponents import AgentError, Opponent, Roster, reply
-from oware_cli.server.requests import (
-    MOST_BYTES,
+from oware_cli.server.messages import (
     GameRequest,
-    Guard,
+    Json,
     RecordRequest,
     ReplyRequest,
     ViewRequest,
-    read_body,
+    game_view,
+    hint_view,
+    read_records,
+    title,
+    write_record,
 )
-from oware_cli.server.thinking import NotYetError, Thinker, rehearse
-from oware_cli.server.views import Json, game_view, hint_view, read_records, title, write_record
+from oware_cli.server.opponents import (
+    AgentError,
+    NotYetError,
+    Opponent,
+    Roster,
+    Thinker,
+    precompile,
+    reply,
+)
 from oware_env import Game
+from oware_env._support.checks import shown
 from oware_env._support.threads import using_threads
 from oware_env.kernels.repetition import ends_on_repetition
 from oware_env.records import Record
 
 M = TypeVar("M", bound=BaseModel)
 
+MOST_BYTES = 1_000_000
 _HINT_SECONDS = 1.5
 
 
@@ -109,7 +123,7 @@ class _Api:
         state, history = states[-1], states if asked.end_on_repetition else None
         await self.thinker.prepared(
             (hint, state.game),
-            lambda: rehearse(lambda seconds: hint(state, seconds)),
+            lambda: precompile(lambda seconds: hint(state, seconds)),
             "Hints are getting ready. The first time, this can take a minute.",
         )
         seconds = min(_HINT_SECONDS, self.thinker.seconds)
@@ -127,7 +141,7 @@ class _Api:
         return await run_in_threadpool(write_record, await _read(request, RecordRequest))
 
     async def read_records(self, request: Request) -> Json:
-        body = await read_body(request, "application/octet-stream")
+        body = await _read_body(request, "application/octet-stream")
         return await run_in_threadpool(read_records, body)
 
     def _menu(self, game: Game) -> Json:
@@ -149,7 +163,7 @@ def _route(method: str, path: str, handler: Callable[[Request], Awaitable[Json]]
 
 async def _read(request: Request, model: type[M]) -> M:
     try:
-        return model.model_validate_json(await read_body(request, "application/json"))
+        return model.model_validate_json(await _read_body(request, "application/json"))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))[:100] or "the request"
@@ -167,6 +181,66 @@ async def _explain(_request: Request, error: Exception) -> JSONResponse:
         case AgentError():
             return JSONResponse({"error": str(error)}, 502)
     return JSONResponse({"error": f"The server failed: {error!r}"}, 500)
+
+
+_HOST_HEADER = re.compile(r"(?:\[(?P<v6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d*)?", re.ASCII)
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",  # After an upgrade, the page must match the server.
+}
+
+
+class Guard:
+    """Refuses a request for an unknown host, which is what DNS rebinding sends.
+
+    Starlette's own check wants every host listed, but a server on 0.0.0.0 does not know which
+    address people will type. An address cannot be rebound, so `any_address` lets them all in.
+    """
+
+    def __init__(self, app: ASGIApp, hosts: Collection[str], any_address: bool) -> None:
+        self._app = app
+        self._hosts = {"localhost", *(host.lower() for host in hosts)}
+        self._any_address = any_address
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        app = self._app
+        if scope["type"] == "http" and not self._knows(
+            host := Headers(scope=scope).get("host", "")
+        ):
+            problem = f"unknown host {shown(host)}: start the server with --allow-host to add it"
+            app = JSONResponse({"error": problem}, 400)
+        await app(scope, receive, send_with_headers)
+
+    def _knows(self, header: str) -> bool:
+        if not (parts := _HOST_HEADER.fullmatch(header.lower())):
+            return False
+        host = parts["v6"] or parts["name"]
+        if host in self._hosts:
+            return True
+        try:
+            return ipaddress.ip_address(host).is_loopback or self._any_address
+        except ValueError:
+            return False
+
+
+async def _read_body(request: Request, media_type: str) -> bytes:
+    # Another site's page cannot send our media types without a preflight, which we never grant.
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
+        raise HTTPException(415, f"the Content-Type must be {media_type}")
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BYTES:
+            raise HTTPException(413, f"it is too large: the limit is {MOST_BYTES:,} bytes")
+    return bytes(body)
 
 
 def serve(

@@ -1,15 +1,24 @@
-"""The computer's side: who can be played, their moves, and their failures.
+"""The computer's side: who can be played, their moves within a time limit, and their failures.
 
-The roster is settled at start-up, and a request can only pick from it.
+The roster is settled at start-up, and a request can only pick from it. Slow work runs on daemon
+threads, so that even a user's agent that never returns holds up neither a request nor the end of
+the process.
 """
 
+import asyncio
+import contextvars
 import logging
+import math
 import sysconfig
+import threading
+import time
 import traceback
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeVar
 
 import oware_agents
 import oware_cli
@@ -18,10 +27,130 @@ from oware_agents import Minimax
 from oware_agents._players import MAX_DEPTH
 from oware_agents._search import Budget, remind, think, warm_up
 from oware_agents._solver import solves_whole_games
-from oware_cli.server.thinking import NotYetError, StuckError, Thinker, Turns, rehearse
 from oware_env import Agent, Game, IllegalMoveError, Oware, State, make_agent, make_game
 from oware_env._support.checks import shown
-from oware_env._support.threads import enforce_time_limit
+from oware_env._support.threads import enforce_time_limit, time_limit
+
+T = TypeVar("T")
+
+MOST_SEARCHES = 4
+_GRACE_SECONDS = 2.0  # For a search to notice its limit and answer.
+_WAIT_SECONDS = 1.0  # How long a request waits on a preparation before it says "not yet".
+_WARM_UP_SECONDS = 0.25
+
+
+class NotYetError(Exception):
+    """The same request will be answered later. The message says what the wait is for."""
+
+
+class StuckError(Exception):
+    """An agent is still busy with a move whose time ran out."""
+
+
+class MoveLock:
+    """Lets an agent think about one move at a time."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._overdue_at = math.inf
+
+    @contextmanager
+    def held(self, seconds: float) -> Iterator[None]:
+        """Wait for the lock, within the caller's time limit, to keep it for about `seconds`."""
+        while not self._lock.acquire(timeout=0.02):
+            if time.monotonic() > self._overdue_at:
+                raise StuckError
+            enforce_time_limit()
+        self._overdue_at = time.monotonic() + seconds + _GRACE_SECONDS
+        try:
+            yield
+        finally:
+            self._overdue_at = math.inf
+            self._lock.release()
+
+
+class Thinker:
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._searches = 0
+        self._preparations: dict[Hashable, Future[Any]] = {}
+
+    @property
+    def preparing(self) -> bool:
+        return not all(job.done() for job in self._preparations.values())
+
+    def begin(self, key: Hashable, prepare: Callable[[], T]) -> Future[T]:
+        """Start `prepare` in the background, unless it has been started under this key."""
+        if key not in self._preparations:
+            self._preparations[key] = _started(prepare)
+        return self._preparations[key]
+
+    async def prepared(self, key: Hashable, prepare: Callable[[], T], message: str) -> T:
+        """The result of `prepare`, which runs once a key with no limit, and again if it failed."""
+        job = self.begin(key, prepare)
+        if not await _finished(job, _WAIT_SECONDS):
+            raise NotYetError(message)
+        if job.exception() and self._preparations.get(key) is job:
+            del self._preparations[key]
+        return job.result()
+
+    async def think(self, search: Callable[[], T], abandoned: Callable[[], Awaitable[bool]]) -> T:
+        """The result of `search`, or TimeoutError. It is stopped if nobody waits any longer."""
+        if self._searches >= MOST_SEARCHES:
+            raise NotYetError("The server is busy with other games.")
+        stop = threading.Event()
+
+        def limited() -> T:
+            with time_limit(self.seconds, stop):
+                return search()
+
+        job, deadline = _started(limited), time.monotonic() + self.seconds + _GRACE_SECONDS
+        self._searches += 1
+        try:
+            while not await _finished(job, 0.1):
+                if await abandoned():
+                    raise NotYetError("The request was withdrawn.")
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+            return job.result()
+        finally:
+            stop.set()
+            self._searches -= 1
+
+
+def precompile(search: Callable[[float], object]) -> None:
+    """Run `search(seconds)` until its kernels are compiled, which a real move has no time for."""
+    for _ in range(4):
+        started = time.monotonic()
+        # A real move will report any failure.
+        with suppress(Exception), time_limit(_WARM_UP_SECONDS):
+            search(_WARM_UP_SECONDS)
+        if time.monotonic() - started < 4 * _WARM_UP_SECONDS:
+            return
+
+
+def _started(work: Callable[[], T]) -> Future[T]:
+    job: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            job.set_result(work())
+        except Exception as error:
+            job.set_exception(error)
+        except BaseException as error:  # Such as sys.exit() in a user's agent.
+            job.set_exception(RuntimeError(repr(error)).with_traceback(error.__traceback__))
+
+    settings = contextvars.copy_context()  # Such as how many threads a search may use.
+    threading.Thread(target=settings.run, args=[run], name="oware-thinking", daemon=True).start()
+    return job
+
+
+async def _finished(job: Future[Any], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not job.done() and time.monotonic() < deadline:
+        await asyncio.sleep(0.005)
+    return job.done()
+
 
 _MINIMAX, _SEARCH, _LEARNED, _OWN = "Minimax", "Search", "Learned", "Yours"
 
@@ -40,7 +169,7 @@ class Opponent:
     group: str | None
     game: Game | None = None
     made: Agent | None = None
-    turns: Turns = field(default_factory=Turns)
+    lock: MoveLock = field(default_factory=MoveLock)
 
 
 _FOR_ANY_RULES = [
@@ -205,7 +334,7 @@ async def reply(
     states = [_as_in(opponent.game, state) for state in states]
     state = states[-1]
     game = state.game
-    excuse = f"{opponent.label} is getting ready. The first time, this can take a minute or two."
+    message = f"{opponent.label} is getting ready. The first time, this can take a minute or two."
     key = opponent.name, opponent.game
     # Plain minimax moves, each deeper than the last, to fall back on.
     found: list[tuple[int, int]] = []
@@ -215,8 +344,8 @@ async def reply(
         agent = kept or make_agent(opponent.name, game)
         if agent.compiled and len(moves := game.legal_moves(state)) == 1:
             return moves[0]  # A search would spend its whole budget on it.
-        turns = opponent.turns if kept else Turns()
-        with turns.taken(thinker.seconds), _blaming(opponent):
+        lock = opponent.lock if kept else MoveLock()
+        with lock.held(thinker.seconds), _blaming(opponent):
             remind(agent, states, repetition_rule)
             for thought in think(agent, state, Budget(), states if repetition_rule else None):
                 if thought.stand_in and (thought.depth or 0) > _INSTANT_DEPTH:
@@ -224,7 +353,7 @@ async def reply(
             return thought.action
 
     try:
-        kept = await thinker.prepared(key, lambda: _prepare(opponent, game), excuse)
+        kept = await thinker.prepared(key, lambda: _prepare(opponent, game), message)
         return Reply(await thinker.think(search, abandoned))
     except (NotYetError, AgentError):
         raise
@@ -265,5 +394,5 @@ def _prepare(opponent: Opponent, game: Game) -> Agent | None:
     start = game.initial_state()
     Minimax(game, _INSTANT_DEPTH).act(start)
     agent = opponent.made or make_agent(opponent.name, game)
-    rehearse(lambda seconds: warm_up(agent, seconds))
+    precompile(lambda seconds: warm_up(agent, seconds))
     return agent if opponent.game else None

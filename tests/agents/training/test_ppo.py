@@ -57,7 +57,7 @@ def test_the_lean_loops_compute_what_sb3_contribs_do(encoding, hidden):
     trainer = PpoTrainer(PpoSettings(**SMALL | network | {"batch_size": 512, "n_epochs": 3}))
     trainer.advance()
     lean = trainer.model
-    lean.gather(trainer._env, trainer._observations)
+    lean.collect_rollout(trainer._env, trainer._observations)
     stock = copy.copy(lean)
     stock.policy, stock.rollout_buffer = copy.deepcopy((lean.policy, lean.rollout_buffer))
     stock.set_logger(Logger(None, []))
@@ -70,7 +70,7 @@ def test_the_lean_loops_compute_what_sb3_contribs_do(encoding, hidden):
     torch.testing.assert_close(values.flatten(), rollout.old_values)
 
     before = copy.deepcopy(lean.policy.state_dict())
-    lean.improve(lean.learning_rate)
+    lean.update(lean.learning_rate)
     MaskablePPO.train(stock)
     torch.testing.assert_close(lean.policy.state_dict(), stock.policy.state_dict())
     assert not torch.allclose(before["action_net.weight"], lean.policy.action_net.weight)
@@ -80,7 +80,7 @@ def test_a_rollout_records_what_happened_in_each_game():
     settings = PpoSettings(**SMALL | {"n_steps": 40}, game="awari")
     trainer = PpoTrainer(settings)
     replay, model, first = copy.deepcopy(trainer._env), trainer.model, trainer._observations
-    last, _ = model.gather(trainer._env, first)
+    last, _ = model.collect_rollout(trainer._env, first)
     buffer = model.rollout_buffer
     steps = [replay.step(actions.astype(int)) for actions in buffer.actions[:, :, 0]]
     assert (buffer.observations == [first, *(step[0] for step in steps[:-1])]).all()

@@ -30,7 +30,7 @@ class Server:
         import uvicorn
 
         from oware_cli.server.app import build_app, listen
-        from oware_cli.server.thinking import Thinker
+        from oware_cli.server.opponents import Thinker
 
         listener = listen("127.0.0.1", self.port)
         self.port = listener.getsockname()[1]

@@ -12,11 +12,9 @@ import repeats
 
 from oware_agents import Agent, make_agent
 from oware_agents.exact import Hint
-from oware_cli.server.app import build_app
-from oware_cli.server.opponents import Roster
-from oware_cli.server.requests import MOST_BYTES, MOST_MOVES
-from oware_cli.server.thinking import MOST_SEARCHES, NotYetError, Thinker
-from oware_cli.server.views import hint_view
+from oware_cli.server.app import MOST_BYTES, build_app
+from oware_cli.server.messages import MOST_MOVES, hint_view
+from oware_cli.server.opponents import MOST_SEARCHES, NotYetError, Roster, Thinker
 from oware_env import Kalah, Oware, make_game
 from oware_env.records import Record
 
@@ -157,7 +155,7 @@ def test_an_agent_made_for_oware_plays_under_any_quiet_limit(server, limit):
 
 
 def test_a_slow_preparation_runs_once_and_says_not_yet_meanwhile(monkeypatch):
-    monkeypatch.setattr("oware_cli.server.thinking._PATIENCE", 0.02)
+    monkeypatch.setattr("oware_cli.server.opponents._WAIT_SECONDS", 0.02)
     thinker, finish, runs = Thinker(1), threading.Event(), []
 
     def build():

@@ -38,7 +38,7 @@ class LeanPPO(MaskablePPO):
     """
 
     @torch.no_grad()
-    def gather(self, env: Any, observations: np.ndarray) -> tuple[np.ndarray, float]:
+    def collect_rollout(self, env: Any, observations: np.ndarray) -> tuple[np.ndarray, float]:
         """Fill the rollout buffer. Returns the last observations and the mean return of a game."""
         buffer, masks = self.rollout_buffer, env.action_masks()
         ended, games = np.zeros(env.num_envs, np.bool_), 0
@@ -62,7 +62,7 @@ class LeanPPO(MaskablePPO):
         return observations, float(buffer.rewards.sum()) / max(games, 1)
 
     @torch.no_grad()
-    def improve(self, learning_rate: float) -> dict[str, float]:
+    def update(self, learning_rate: float) -> dict[str, float]:
         """PPO's update on the rollout. Returns the last minibatch's losses."""
         buffer, optimizer = self.rollout_buffer, self.policy.optimizer
         observations = self._tensor(buffer.observations).flatten(0, 1)
@@ -186,12 +186,14 @@ class PpoTrainer:
         earlier = json.loads(games["settings"].tobytes())["earlier_opponents"]
         self._league.forget_all_but([name for name, *_ in earlier])
         try:
-            self._observations, mean_return = self.model.gather(self._env, self._observations)
+            self._observations, mean_return = self.model.collect_rollout(
+                self._env, self._observations
+            )
         except TimeoutError:
             torch.set_rng_state(random_state)
             self._restore(games)
             raise
-        figures = self.model.improve(rate)
+        figures = self.model.update(rate)
         figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
         return {f"train/{name}": value for name, value in figures.items()}
 
