@@ -1,7 +1,9 @@
 """Tables as Markdown and LaTeX, in which every name stays text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from tabulate import tabulate
 
 from oware_agents.arena._text import Table
 from oware_env._support.text import printable
@@ -27,7 +29,7 @@ _LATEX = str.maketrans(
 
 
 def markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
-    paragraphs = [_markdown_table(table) for table in tables]
+    paragraphs = [_laid_out(table, "pipe", _markdown) for table in tables]
     paragraphs += [f"{_markdown(note)}\n" for note in notes]
     return "\n".join(paragraphs)
 
@@ -38,17 +40,18 @@ def latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
     return "\n".join([comments, *map(_latex_table, tables)])
 
 
-def _markdown_table(table: Table) -> str:
-    header, *rows = ([_markdown(cell) for cell in row] for row in (table.header, *table.rows))
-    alignment = ["---"] + ["---:"] * (len(header) - 1)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, alignment, *rows))
-
-
 def _latex_table(table: Table) -> str:
-    header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (table.header, *table.rows))
-    alignment = "l" + "r" * (len(table.header) - 1)
-    body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-    return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", ""])
+    # tabulate's own booktabs format leaves some marks unescaped, such as a row's first "[".
+    text = _laid_out(table, "latex_raw", _latex)
+    for rule in r"\toprule", r"\midrule", r"\bottomrule":
+        text = text.replace(r"\hline", rule, 1)
+    return text
+
+
+def _laid_out(table: Table, style: str, escape: Callable[[str], str]) -> str:
+    header, *rows = ([escape(cell) for cell in row] for row in (table.header, *table.rows))
+    alignment = ["left"] + ["right"] * (len(header) - 1)
+    return tabulate(rows, header, style, disable_numparse=True, colalign=alignment) + "\n"
 
 
 def _markdown(text: str) -> str:

@@ -213,7 +213,7 @@ def test_names_stay_text_in_markdown(name):
 
 def test_names_stay_text_in_latex():
     text = arena.benchmark({"[a]\n\\input{x} 5% & $_--": "easy"}, GAME, **RATED).to_latex()
-    assert r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\_-{}- & " in text
+    assert r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\_-{}- " in text
     rows = [line for line in text.splitlines() if line.endswith(r"\\")]
     assert [len(re.findall(r"(?<!\\)&", row)) for row in rows[:2]] == [4, 4]
 
