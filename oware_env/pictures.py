@@ -13,7 +13,7 @@ from oware_env._drawing.picture import board_svg, paint, scene
 from oware_env._drawing.text import board_text
 from oware_env._support.checks import InputTypeError, real_number, require, shown
 from oware_env._support.files import user_path
-from oware_env._support.seals import blank_seal, sealing
+from oware_env._support.outputs import blank_seal, sealing
 from oware_env.records import Record
 from oware_env.records._writing import move_labels
 

@@ -1,9 +1,16 @@
-"""The native batch as a Stable-Baselines3 VecEnv, with masks for MaskablePPO."""
+"""Stable-Baselines3: the native batch as a VecEnv with action masks, and saved models as agents."""
 
 import importlib
+import json
+import pickle
 import re
 import time
+import warnings
+import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -11,6 +18,11 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from numpy.typing import NDArray
 
+from oware_env._agents.adapters import Predictor
+from oware_env._agents.agent import Agent
+from oware_env._agents.policy import Policy
+from oware_env._agents.sb3_evidence import preprocessing_of
+from oware_env._agents.sb3_model import TELLING_ATTRIBUTES, Model, Training, is_model
 from oware_env._batch.setup import checked_options
 from oware_env._core.game import Game
 from oware_env._envs.gym import GameEnv
@@ -21,6 +33,8 @@ from oware_env.kernels.rng import first_seed
 
 require("stable_baselines3", "train")
 
+import torch  # noqa: E402
+from stable_baselines3.common.save_util import load_from_zip_file  # noqa: E402
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
 
 __all__ = ["make_vec_env"]
@@ -205,3 +219,89 @@ def _each_info(batched: dict[str, Any]) -> list[dict[str, Any]]:
     for info, values in zip(infos, batched.get("exact_values", ()), strict=False):
         info["exact_values"] = values
     return infos
+
+
+# Saved models. Users load them by the name ppo:PATH, for which `oware_agents` calls `load_agent`.
+
+
+_GENERAL_NAMES = ("vecnormalize.pkl", "vec_normalize.pkl")
+_NEEDED = {"policy_class", "policy_kwargs", *TELLING_ATTRIBUTES}
+
+
+def load_agent(
+    path: Path, statistics: Path | None, game: Game, name: str, seed: int | None, any_rules: bool
+) -> Agent:
+    """A model of any algorithm, fed as it was in training. Like SB3's `load`, this unpickles it."""
+    training = _read_model(path)
+    if statistics:
+        training = replace(training, normaliser=_read_normaliser(statistics))
+    try:
+        preprocessing = preprocessing_of(training, name, game, any_rules)
+    except ValueError:
+        if statistics or not (found := _with_statistics_beside(path, training, name, game)):
+            raise
+        preprocessing = preprocessing_of(found, name, game, any_rules)
+    if is_model(training.policy):
+        return Policy(Model(training.policy, preprocessing), game, name=name, seed=seed)
+    return Predictor(training.policy, game, name, seed, preprocessing)
+
+
+def _with_statistics_beside(
+    path: Path, training: Training, name: str, game: Game
+) -> Training | None:
+    """A file of a general name may be another model's, so it has to prove itself."""
+    for file in filter(Path.is_file, map(path.with_name, _GENERAL_NAMES)):
+        with suppress(ValueError):
+            candidate = replace(training, normaliser=_read_normaliser(file))
+            if preprocessing_of(candidate, name, game, any_rules=True).proven:
+                return candidate
+    return None
+
+
+def _read_model(path: Path) -> Training:
+    # Schedules and the like may come from modules that are absent here, so they stay pickled.
+    pickled = [key for key, value in _checked_data(path).items() if isinstance(value, dict)]
+    unneeded = dict.fromkeys(set(pickled) - _NEEDED)
+    data: Any
+    # `Algorithm.load` would need the algorithm's class, and would reseed the caller's generators.
+    try:
+        with path.open("rb") as file, torch.random.fork_rng([]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Could not deserialize object (?!policy)")
+            data, parameters, _ = load_from_zip_file(file, custom_objects=unneeded, device="cpu")
+            spaces = data["observation_space"], data["action_space"]
+            schedule = [] if "n_delta" in data else [lambda _: 0.0]  # ARS's policies take none.
+            policy = data["policy_class"](*spaces, *schedule, **data["policy_kwargs"])
+            policy.load_state_dict(parameters["policy"])
+    except Exception as error:  # Unpickling can raise anything.
+        raise ValueError(
+            f"cannot load the model {path}: {type(error).__name__}: {error}"
+        ) from error
+    with suppress(AttributeError, KeyError, ValueError):  # It is only evidence of how it was fed.
+        policy.optimizer.load_state_dict(parameters["policy.optimizer"])
+    policy.set_training_mode(False)
+    return Training(policy, data)
+
+
+def _read_normaliser(path: Path) -> Any:
+    saved = path.read_bytes()
+    try:
+        normaliser = pickle.loads(saved)
+        if "norm_obs" in vars(normaliser):
+            return normaliser
+    except Exception as error:  # Unpickling can raise anything.
+        raise ValueError(f"{path} is damaged, or is not a saved VecNormalize: {error}") from None
+    raise ValueError(f"{path} is not a saved VecNormalize")
+
+
+def _checked_data(path: Path) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            data = dict(json.loads(archive.read("data")))
+            damaged = archive.testzip()
+    except Exception as error:  # Each decompressor has errors of its own.
+        raise ValueError(
+            f"{path} is damaged, or is not a Stable-Baselines3 model: {error}"
+        ) from None
+    if damaged:
+        raise ValueError(f"{path} is damaged: its {damaged} does not match its checksum")
+    return data

@@ -23,12 +23,11 @@ from oware_agents.arena._players import made_agent, preserved_generators, seed_g
 from oware_agents.arena._results import repeats_warning
 from oware_env import Agent, Game, GameVectorEnv, make_agent, make_game
 from oware_env._support.checks import flag, require, shown, whole_number
-from oware_env._support.files import write_whole, writing
-from oware_env._support.locks import lock
+from oware_env._support.files import lock, write_whole, writing
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress, say
 from oware_env._support.threads import checked_threads, using_threads
-from oware_env.kernels.repetition import ends_on_repetition
+from oware_env.kernels.history import ends_on_repetition
 
 __all__ = ["make_dataset"]
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.agent import Agent, acts_on
-from oware_env._agents.functions import note_encoding
-from oware_env._agents.policy import Policy
-from oware_env._agents.sb3.evidence import feed_of
-from oware_env._agents.sb3.model import is_model
+from oware_env._agents.policy import Policy, note_encoding
+from oware_env._agents.sb3_evidence import preprocessing_of
+from oware_env._agents.sb3_model import Preprocessing, Training, is_model
 from oware_env._agents.view import View
 from oware_env._core.encodings import with_mask
 from oware_env._core.game import Game
@@ -88,13 +87,17 @@ class _Actor(_Object):
         return answers
 
 
-class _Predictor(_Adapter):
+class Predictor(_Adapter):
     """A model with a `predict` of its own, in the manner of Stable-Baselines3."""
 
-    def __init__(self, player: Any, game: Game, name: str, seed: int | None, encoding: str) -> None:
-        self.feed = feed_of(player, name, game)
-        super().__init__(player, game, name, seed, self.feed.encoding)
-        if self.feed.frames > 1 or hasattr(getattr(player, "policy", player), "lstm_actor"):
+    def __init__(
+        self, player: Any, game: Game, name: str, seed: int | None, preprocessing: Preprocessing
+    ) -> None:
+        self.preprocessing = preprocessing
+        super().__init__(player, game, name, seed, self.preprocessing.encoding)
+        if self.preprocessing.frames > 1 or hasattr(
+            getattr(player, "policy", player), "lstm_actor"
+        ):
             raise ValueError(
                 f"the model {name} has both memory and a predict of its own: wrap it in an Agent "
                 "whose choose(view) keeps that memory by view.games and view.first"
@@ -115,7 +118,7 @@ class _Predictor(_Adapter):
     def _predict(self, view: View) -> Any:
         masked = "action_masks" in inspect.signature(self.__wrapped__.predict).parameters
         options = {"action_masks": view.masks.copy()} if masked else {}
-        seen = self.feed.observation(self.feed.frame(view))
+        seen = self.preprocessing.observation(self.preprocessing.frame(view))
         return np.reshape(
             self.__wrapped__.predict(seen, deterministic=True, **options)[0], len(view)
         )
@@ -147,7 +150,8 @@ def adapt(
     if is_model(player):
         return Policy(player, game, name=name, seed=seed)
     if hasattr(player, "predict") and hasattr(player, "observation_space"):
-        return _Predictor(player, game, name, seed, encoding)
+        preprocessing = preprocessing_of(Training.of(player), name, game)
+        return Predictor(player, game, name, seed, preprocessing)
     if callable(player) and _takes_two(getattr(player, "forward", player)):
         return (_DictFunction if mask_in_observation else _Function)(
             player, game, name, seed, encoding

@@ -5,27 +5,24 @@ from __future__ import annotations
 import functools
 import inspect
 import itertools
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._agents.functions import as_array
-from oware_env._agents.memory import Memory
-from oware_env._agents.torch_modules import evaluation_mode
+from oware_env._agents.torch_modules import as_array, evaluation_mode
 from oware_env._agents.view import View, ask_one
 from oware_env._core.game import Game, make_game
 from oware_env._core.state import State
 from oware_env._core.states import States
 from oware_env._support.checks import InputTypeError, checked_seed, shown
-from oware_env._support.identifiers import new_ids
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.bits import Position
+from oware_env.kernels.bits import Position, Positions, pack_positions
 from oware_env.kernels.compiled_moves import CompiledMove
-from oware_env.kernels.repetition import Line
-from oware_env.kernels.rng import Words, draw_many, draw_one, new_streams
+from oware_env.kernels.rng import RandomBits, draw_many, draw_one, new_ids, new_streams
 
 # People give an agent and its environment the same seed, and the two must not then draw alike.
 _AGENT_SALT = 0xA6E7 * 2**48
@@ -159,7 +156,7 @@ class Agent:
         games[state.turn] = state, game if going_on else new_ids()
         return games[state.turn][1], not going_on
 
-    def _noise(self, count: int) -> Words:
+    def _noise(self, count: int) -> RandomBits:
         noise = np.zeros(count, np.int64)
         if type(self).act is Agent.act:  # Another `act` draws its own.
             draw_many(self._stream, noise)
@@ -181,7 +178,7 @@ def acts_on(act: Callable[..., Any], view: View) -> Iterator[Any]:
     return (act(state) for state in view.states)
 
 
-def _line(state: State, history: Iterable[State]) -> Line:
+def _line(state: State, history: Iterable[State]) -> Positions:
     """The end of `history`, from its last capture on."""
     if isinstance(history, str) or not isinstance(history, Iterable):
         raise InputTypeError(f"a history must be the game's states, not {shown(history)}")
@@ -189,7 +186,7 @@ def _line(state: State, history: Iterable[State]) -> Line:
     quiet = list(itertools.takewhile(lambda earlier: earlier.stores == state.stores, backwards))
     if quiet[:1] != [state]:
         raise ValueError(f"a history must end with the position to move in, which is {state}")
-    return tuple(earlier.packed for earlier in reversed(quiet))
+    return pack_positions([earlier.packed for earlier in reversed(quiet)])
 
 
 def can_follow(last: State, state: State) -> bool:
@@ -202,3 +199,48 @@ def can_follow(last: State, state: State) -> bool:
             return True
         reached = reached[~again]
     return False
+
+
+# What an agent remembers of each game in play
+
+
+_FEWEST_MOVES_KEPT = 2**18
+_BATCHES_KEPT = 64  # The other player may have many extra moves in a row.
+
+
+class Memory:
+    """An array for each game, which starts as zeros.
+
+    No agent is told that a game has ended. One is taken to have ended when the agent has since
+    chosen a great many moves in others.
+    """
+
+    def __init__(self) -> None:
+        self._games: OrderedDict[int, tuple[int, Any]] = OrderedDict()  # When last seen, and what.
+        self._moves = 0
+        self._moves_kept = _FEWEST_MOVES_KEPT
+
+    def load(self, view: View, shape: tuple[int, ...]) -> Any:
+        rows = np.zeros((len(view), *shape), np.float32)
+        games = view.games.tolist()
+        for row in np.flatnonzero(~view.first).tolist():
+            if games[row] not in self._games:
+                raise RuntimeError(
+                    f"an agent with memory was asked about {view.states[row]}, in a game that it "
+                    f"has not seen in its last {self._moves_kept:,} moves: give an environment "
+                    "that waits so long an agent of its own"
+                )
+            _, rows[row] = self._games[games[row]]
+        return rows
+
+    def save(self, view: View, rows: Any) -> None:
+        self._moves += len(view)
+        self._moves_kept = max(self._moves_kept, _BATCHES_KEPT * len(view))
+        for game, row in zip(view.games.tolist(), rows, strict=True):
+            self._games[game] = self._moves, row.astype(np.float32)  # A copy frees the batch.
+            self._games.move_to_end(game)
+        while self._games:
+            last_seen, _ = next(iter(self._games.values()))
+            if self._moves - last_seen <= self._moves_kept:
+                break
+            self._games.popitem(last=False)

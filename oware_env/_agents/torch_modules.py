@@ -1,15 +1,18 @@
-"""Keeping the torch modules that an agent uses in evaluation mode as it plays."""
+"""The torch modules that an agent uses: evaluation mode as it plays, and their tensors."""
 
 import functools
+import hashlib
 import inspect
 import sys
 import threading
 import traceback
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
+
+import numpy as np
 
 # By ID, the modules that the call in progress has switched. Other threads have their own.
 _switched: ContextVar[dict[int, Any] | None] = ContextVar("switched", default=None)
@@ -102,3 +105,22 @@ def _held_by(player: Any) -> Iterator[Any]:
                 with suppress(ValueError):  # It has yet to be given a value.
                     yield cell.cell_contents
         player = attributes.get("__wrapped__")
+
+
+@contextmanager
+def inference(network: Any) -> Iterator[None]:
+    """No gradients, no dropout and no updates to batch statistics, for the length of the block."""
+    torch = sys.modules.get("torch")
+    with evaluation_mode(network), torch.no_grad() if torch else nullcontext():
+        yield
+
+
+def as_array(value: Any) -> Any:
+    """An array of any library, on any device, as NumPy's."""
+    return value.detach().cpu().double().numpy() if hasattr(value, "detach") else np.asarray(value)
+
+
+def weights_digest(module: Any, *arrays: Any) -> str:
+    tensors = (value for value in module.state_dict().values() if hasattr(value, "detach"))
+    content = b"".join(as_array(part).tobytes() for part in (*tensors, *arrays))
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -16,9 +16,8 @@ from oware_env._support.checks import InputTypeError, shown
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions
-from oware_env.kernels.hashing import fraction
 from oware_env.kernels.observe import Floats
-from oware_env.kernels.rng import Words
+from oware_env.kernels.rng import RandomBits, fraction
 
 
 class View:
@@ -33,11 +32,11 @@ class View:
         self,
         _game: Game,
         _positions: Positions,
-        _noise: Words,
+        _noise: RandomBits,
         _episodes: Numbers,
         _first: Flags,
         *,
-        _lines: Sequence[Any] | None = None,
+        _lines: Sequence[Positions] | None = None,
     ) -> None:
         self._states = trusted_states(_game, _positions)
         self._noise, self._episodes, self._first = read_only(_noise), _episodes, _first
@@ -60,7 +59,7 @@ class View:
         return np.asarray(fraction(self._noise))
 
     @property
-    def noise(self) -> Words:
+    def noise(self) -> RandomBits:
         """The random 64-bit word behind each of `random`, for `oware_env.kernels`."""
         return self._noise
 
@@ -81,8 +80,7 @@ class View:
         The present position is the last. A move that leads to any of them ends the game.
         """
         if self._history is None and self._lines is not None:
-            packed = map(bits.pack_positions, self._lines)
-            self._history = tuple(trusted_states(self._states.game, line) for line in packed)
+            self._history = tuple(trusted_states(self._states.game, line) for line in self._lines)
         return self._history
 
     def observe(self, encoding: str = "onehot") -> Floats:
@@ -164,7 +162,7 @@ def ask_one(
     noise: int,
     episode: int,
     first: bool,
-    lines: Sequence[Any] | None = None,
+    lines: Sequence[Positions] | None = None,
 ) -> int:
     """`View.ask` for one game, in which the move set `moves` is open."""
     if agent.choose_one is not None:

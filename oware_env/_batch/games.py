@@ -16,14 +16,13 @@ from oware_env._core.game import illegal_move
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._core.states import MOST_STATES, States, trusted_states
 from oware_env._support.checks import InputTypeError, checked_seed, shown, whole_number
-from oware_env._support.identifiers import new_ids
-from oware_env._support.memory import require_memory
+from oware_env._support.limits import require_memory
 from oware_env._support.threads import Halt, checked_threads, is_brief, spread, using_threads
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Positions, new_positions, pack_positions, unpack_position
-from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines
+from oware_env.kernels.history import Lines, Replayed, begin_lines, new_lines
 from oware_env.kernels.observe import Floats
-from oware_env.kernels.rng import Words, first_seed, new_streams
+from oware_env.kernels.rng import RandomBits, first_seed, new_ids, new_streams
 
 Seeds = int | Sequence[int | None] | None
 
@@ -167,7 +166,7 @@ class Games:
             if kept is not self.opponents:
                 self.adopt(kept)
 
-    def place(self, positions: Positions, rngs: Words) -> None:
+    def place(self, positions: Positions, rngs: RandomBits) -> None:
         """Begin each game at a live position, with that RNG state and no random opening."""
         self.records = np.zeros(self.count, GAME)
         self.records["position"], self.records["rng"] = positions, rngs

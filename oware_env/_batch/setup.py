@@ -23,9 +23,9 @@ from oware_env._support.checks import (
     whole_number,
 )
 from oware_env.kernels.bits import Positions
+from oware_env.kernels.history import ends_on_repetition
 from oware_env.kernels.observe import Floats, Masks
-from oware_env.kernels.openings import MOST_OPENING_MOVES
-from oware_env.kernels.repetition import ends_on_repetition
+from oware_env.kernels.rng import MOST_OPENING_MOVES
 
 _AGAINST_ONE = "it is for gymnasium.make and make_vec, where one seat is played for you"
 _IN_BATCHES = "it is for batches, so pass it to gymnasium.make_vec"

@@ -16,9 +16,9 @@ from oware_env._batch.opponents import Opponent, Opponents, make_opponent
 from oware_env._batch.setup import Setup
 from oware_env._batch.step import GAME, NO_REPLY, RANDOM_SEAT, Records
 from oware_env._core.states import States
-from oware_env._support.formats import check_version
-from oware_env._support.identifiers import new_ids
-from oware_env.kernels.lines import Lines, Replayed, begin_lines, first_positions, new_lines
+from oware_env._support.files import check_version
+from oware_env.kernels.history import Lines, Replayed, begin_lines, first_positions, new_lines
+from oware_env.kernels.rng import new_ids
 
 VERSION = 2
 

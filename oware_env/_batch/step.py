@@ -24,12 +24,10 @@ from oware_env.kernels.bits import (
     turn_of,
 )
 from oware_env.kernels.compiled_moves import call_move
-from oware_env.kernels.hashing import below, fraction
-from oware_env.kernels.lines import Lines, begin_line, play_on
+from oware_env.kernels.history import Lines, begin_line, play_on
 from oware_env.kernels.observe import Floats, Masks, write_mask, write_observation
-from oware_env.kernels.openings import random_opening
 from oware_env.kernels.options import pits_of, specialised
-from oware_env.kernels.rng import Words, any_move, draw
+from oware_env.kernels.rng import RandomBits, any_move, below, draw, fraction, random_opening
 from oware_env.kernels.rules import legal_moves, margin_for, result_for
 
 ON_ILLEGAL = ("forfeit", "raise", "random")
@@ -342,7 +340,7 @@ def gather(
     rows: Numbers,
     draws: bool,
     positions: Positions,
-    noise: Words,
+    noise: RandomBits,
     episodes: Numbers,
     first: Flags,
 ) -> None:

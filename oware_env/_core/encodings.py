@@ -7,7 +7,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from oware_env._support.checks import one_of
-from oware_env._support.memory import require_memory
+from oware_env._support.limits import require_memory
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import MOST_PITS, WIDTHS, Position, Positions
 from oware_env.kernels.observe import (

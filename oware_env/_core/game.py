@@ -28,8 +28,9 @@ from oware_env._support.checks import (
     unknown,
     whole_number,
 )
-from oware_env._support.formats import check_version
-from oware_env.kernels import bits, legal_moves, single
+from oware_env._support.files import check_version
+from oware_env.kernels import bits, legal_moves
+from oware_env.kernels.arrays import play_one, settle_one
 from oware_env.kernels.bits import MOST_PITS
 from oware_env.kernels.observe import Floats
 from oware_env.kernels.options import GRAND_SLAMS, pack_rules
@@ -93,7 +94,7 @@ class Game:
     def initial_state(self) -> State:
         """The first position: the same seeds in every pit, and player 0 to move."""
         side = bits.pack_side([self.total_seeds // (2 * self.pits)] * self.pits, 0)
-        return trusted_state(self, *single.settle(side, side, 0, 0, self.rules))
+        return trusted_state(self, *settle_one(side, side, 0, 0, self.rules))
 
     def position(
         self,
@@ -132,7 +133,7 @@ class Game:
             bits.pack_side(pits[: self.pits], stored[0]),
             bits.pack_side(pits[self.pits :], stored[1]),
         )
-        settled = single.settle(sides[turn], sides[1 - turn], turn, quiet, self.rules)
+        settled = settle_one(sides[turn], sides[1 - turn], turn, quiet, self.rules)
         return trusted_state(self, *settled)
 
     def legal_moves(self, state: State) -> tuple[int, ...]:
@@ -159,7 +160,7 @@ class Game:
             raise IllegalMoveError(str(error)) from None
         if not bits.has_move(state._moves, action):
             raise illegal_move(state, action)
-        return trusted_state(self, *single.play(state.packed, action, self.rules))
+        return trusted_state(self, *play_one(state.packed, action, self.rules))
 
     def outcome(self, state: State) -> Outcome | None:
         """How the game ended, or None while it goes on."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from oware_env._support.formats import check_version
+from oware_env._support.files import check_version
 from oware_env.kernels import bits
 
 if TYPE_CHECKING:

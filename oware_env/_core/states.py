@@ -15,8 +15,8 @@ from oware_env._core.encodings import encoding_named, observe_batch
 from oware_env._core.game import Game, make_game
 from oware_env._core.state import PICKLE_VERSION, TERMINATIONS, State, with_reason
 from oware_env._support.checks import InputTypeError, shown, whole_number
-from oware_env._support.formats import check_version
-from oware_env._support.memory import require_memory
+from oware_env._support.files import check_version
+from oware_env._support.limits import require_memory
 from oware_env.kernels import arrays, bits
 from oware_env.kernels.arrays import ILLEGAL, NONE_FOUND, Flags, Numbers
 from oware_env.kernels.bits import MOST_PITS, Positions, new_positions

@@ -12,7 +12,6 @@ from oware_env._core.encodings import observe
 from oware_env._core.game import illegal_move
 from oware_env._core.state import IllegalMoveError, State
 from oware_env._support.checks import whole_number
-from oware_env._support.identifiers import new_ids
 from oware_env._support.jit import kernel_with
 from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
@@ -28,11 +27,10 @@ from oware_env.kernels.bits import (
     turn_of,
 )
 from oware_env.kernels.compiled_moves import call_move
-from oware_env.kernels.lines import Lines, Replayed, begin_lines, new_lines, play_on
+from oware_env.kernels.history import Lines, Replayed, begin_lines, new_lines, play_on
 from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks, write_observation
-from oware_env.kernels.openings import random_opening
 from oware_env.kernels.options import specialised
-from oware_env.kernels.rng import Words, draw, draw_one
+from oware_env.kernels.rng import RandomBits, draw, draw_one, new_ids, random_opening
 from oware_env.kernels.rules import legal_moves
 
 # Indexing the array would make a view each time.
@@ -57,7 +55,7 @@ class Episode:
         "turn",
     )
 
-    def __init__(self, setup: Setup, rng: Words, position: State | str | None) -> None:
+    def __init__(self, setup: Setup, rng: RandomBits, position: State | str | None) -> None:
         self._setup, self._rules, self._masks = setup, setup.game.rules, _MASKS[setup.game.pits]
         state = setup.live_state(setup.position if position is None else position)
         if position is None and setup.opening_moves:
@@ -73,7 +71,7 @@ class Episode:
     def state(self) -> State:
         return self._setup.game._state(self.position)
 
-    def move(self, action: Any, rng: Words) -> float:
+    def move(self, action: Any, rng: RandomBits) -> float:
         """Play for `turn`, and return that player's reward. The other's is its negative."""
         if type(action) is not int or not 0 <= action < self._setup.game.pits:
             action = whole_number("an action", action, 0, self._setup.game.pits - 1)
@@ -88,7 +86,7 @@ class Episode:
             action = random_move(self.position, draw_one(rng, 0), self._rules)
         return self._play(action)
 
-    def step(self, action: int, words: Numbers, rng: Words) -> tuple[Floats, float]:
+    def step(self, action: int, words: Numbers, rng: RandomBits) -> tuple[Floats, float]:
         """A legal `move`, and the `reply` of the compiled move that has these words, in one call.
 
         Gives the mover's observation and reward.
@@ -102,7 +100,7 @@ class Episode:
             reward = reward_for(before, self.position, self.turn, setup.capture_reward)
         return seen if len(shape) == 1 else seen.reshape(shape), reward
 
-    def reply(self, opponent: Agent, seat: int, rng: Words) -> float:
+    def reply(self, opponent: Agent, seat: int, rng: RandomBits) -> float:
         """Play the opponent's moves until it is the turn of `seat`, and return what they earned."""
         earned = 0.0
         while self.turn != seat and self.moves != NO_MOVES:
@@ -154,7 +152,7 @@ class Episode:
 
 
 @kernel_with(nogil=False)
-def _opened(position: Position, moves: int, rules: int, rng: Words) -> Position:
+def _opened(position: Position, moves: int, rules: int, rng: RandomBits) -> Position:
     return random_opening(position, moves, rules, draw, rng, 0)[0]
 
 
@@ -173,7 +171,7 @@ def _step(
     rules: int,
     encoding: int,
     words: Numbers,
-    rng: Words,
+    rng: RandomBits,
     out: Floats,
 ) -> tuple[Position, int]:
     seat = turn_of((own, other, status))

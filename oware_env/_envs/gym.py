@@ -23,7 +23,7 @@ from oware_env._envs.episode import Episode
 from oware_env._envs.specs import GymnasiumForm
 from oware_env._support.checks import checked_seed
 from oware_env.kernels.bits import MOVES_IN_SET, NO_MOVES
-from oware_env.kernels.rng import Words, draw_one, new_streams
+from oware_env.kernels.rng import RandomBits, draw_one, new_streams
 
 
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
@@ -64,7 +64,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self._episode: Episode | None = None
         self._rng = new_streams(None, 1)
         self._seat = self._opponent = 0
-        self._compiled_move: Words | None = None
+        self._compiled_move: RandomBits | None = None
         watched = (
             self._setup.end_on_repetition or self._setup.exact_values or render_mode == "human"
         )
@@ -170,7 +170,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             opponents.close()
 
     def _adopt(
-        self, episode: Episode, rng: Words, seat: int, opponents: Opponents, opponent: int
+        self, episode: Episode, rng: RandomBits, seat: int, opponents: Opponents, opponent: int
     ) -> tuple[Any, dict[str, Any]]:
         info, mask = episode.info(seat), episode.mask(seat)  # Solving can be interrupted.
         info["action_mask"], info["seat"], info["opponent"] = mask, seat, opponent

@@ -1,13 +1,27 @@
-"""The decorators for compiled code."""
+"""The decorators for compiled code, and the cache that keeps kernels on disk.
 
+Numba's own cache misses a change in a kernel that another file calls, runs whatever machine code
+it finds, and has an index that is not safe against two writers. Here each kernel is one file, named
+by a digest of all that it depends on, checked as it is read, and replaced whole. So there is no
+index, and no need of a lock.
+"""
+
+import ast
+import functools
+import hashlib
+import pickle
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import numba
-from numba.core import typeinfer
+from numba.core import caching, compiler, serialize, typeinfer
 from numba.extending import register_jitable
 
-from oware_env._support.kernel_cache import KernelCache
+from oware_env._support.files import cache_folder, write_whole
+from oware_env._support.progress import say
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,3 +74,72 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 def _refuse(*_arguments: Any, **_keywords: Any) -> NoReturn:
     # Uncompiled, the rules' 64-bit arithmetic would not wrap, and the intrinsics do not exist.
     raise RuntimeError("oware-env cannot run without Numba's compiler: unset NUMBA_DISABLE_JIT")
+
+
+# The cache
+
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+class KernelCache(caching.NullCache):
+    """What a Numba dispatcher asks before it compiles `function`, and tells afterwards."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, module = function, function.__module__
+        root = Path(numba.config.CACHE_DIR or cache_folder() / "kernels")
+        self._folder = root / f"{module}-{_digest(module)}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        path, stored = self._path(signature, context.codegen()), b""
+        with suppress(OSError):
+            stored = path.read_bytes()
+        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if checksum == _checksum(path, content):
+            with suppress(Exception):  # A sound pickle may still name a class that has moved.
+                return compiler.CompileResult._rebuild(context, *pickle.loads(content))
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # Addresses, which hold in this process only.
+            return
+        path, content = self._path(signature, compiled.codegen), serialize.dumps(compiled._reduce())
+        # With nowhere to write, everything still works; it only compiles again next time.
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_whole(path, _checksum(path, content) + content)
+
+    def _path(self, signature: Any, codegen: Any) -> Path:
+        function = self._function
+        captured = [cell.cell_contents for cell in function.__closure__ or ()]
+        key = self._folder.name, function.__code__.co_firstlineno, signature, codegen.magic_tuple()
+        digest = hashlib.sha256(repr(key).encode() + serialize.dumps(captured))
+        return self._folder / f"{function.__name__}-{digest.hexdigest()[:16]}.nbc"
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    """It covers the name, so that one sound kernel cannot pass for another."""
+    return hashlib.sha256(path.name.encode() + content).digest()
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """A digest of a module's source and of the project's modules that it imports from."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    build = f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}"
+    digest = hashlib.sha256(source + build.encode())
+    if module == __name__:  # What this file imports is about storage, and reaches no kernel.
+        return digest.hexdigest()[:16]
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("oware_"):
+            for alias in node.names:
+                name = f"{node.module}.{alias.name}"
+                digest.update(_digest(name if name in sys.modules else node.module).encode())
+    return digest.hexdigest()[:16]
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    say("oware-env: compiling on first use; later runs start at once")

@@ -17,9 +17,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from oware_env._support import cgroups
 from oware_env._support.checks import whole_number
-from oware_env._support.memory import how_many_fit
+from oware_env._support.limits import cpu_limits, how_many_fit
 
 T = TypeVar("T")
 
@@ -50,7 +49,7 @@ _limit: ContextVar[_Limit] = ContextVar("limit", default=_NO_LIMIT)
 def core_count() -> int:
     """The cores that this process may use, by its affinity and any container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_THREADS, *cgroups.cpu_limits())
+    return min(cores or 1, MOST_THREADS, *cpu_limits())
 
 
 def checked_threads(threads: int | None) -> int | None:

@@ -4,7 +4,6 @@ from oware_env._support.checks import require as _require
 
 _require("jax", "jax")
 
-from oware_env.jax._env import Env, State  # noqa: E402
-from oware_env.jax._make import make  # noqa: E402
+from oware_env.jax._env import Env, State, make  # noqa: E402
 
 __all__ = ["Env", "State", "make"]

@@ -1,4 +1,4 @@
-"""The two-player environment: rewards, illegal moves, time limits and starting again."""
+"""The JAX environments, for two players or for one learner: rewards, endings and restarts."""
 
 import weakref
 from contextvars import ContextVar
@@ -6,14 +6,29 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from oware_env._agents.view import View
+from oware_env._batch.games import Games, checked_limit
+from oware_env._batch.opponents import Opponents, checked_seat
 from oware_env._batch.setup import Setup
+from oware_env._batch.step import RANDOM_SEAT, START_ATTEMPTS
+from oware_env._core.game import Game
 from oware_env._core.states import States
-from oware_env._support.checks import shown, whole_number
-from oware_env.jax._convert import positions_of, states_of
-from oware_env.jax._observe import observe
-from oware_env.jax._rules import MOST_COUNTED, Position, either, legal_moves, margin_for, play
+from oware_env._support.checks import flag, shown, whole_number
+from oware_env.jax._rules import (
+    MOST_COUNTED,
+    Position,
+    either,
+    legal_moves,
+    margin_for,
+    observe,
+    play,
+    positions_of,
+    states_of,
+)
+from oware_env.kernels.rng import draw_each, fraction
 
 
 class _Fields(NamedTuple):
@@ -229,3 +244,170 @@ def varying(values: Any, key: Array) -> Any:
 def any_of(mask: Array, draw: Array) -> Array:
     """A uniform choice among a mask's actions, by a random word."""
     return (mask.cumsum(dtype=jnp.uint32) <= draw % mask.sum(dtype=jnp.uint32)).sum(dtype=jnp.int32)
+
+
+# The single-learner environment, whose opponent plays in the graph or on the host
+
+
+_ILLEGAL = -1000
+
+
+class Memory(NamedTuple):
+    """What tells the opponent one game from another."""
+
+    episode: Array  # Two random words, which also draw the opponent from a mix.
+    has_moved: Array
+
+
+class Versus(Env):
+    """`current_player` is the learner's seat. With a `depth`, minimax is played in the graph."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        limit: int | None,
+        auto_reset: bool,
+        opponents: Opponents,
+        seat: int,
+        depth: int | None,
+    ) -> None:
+        super().__init__(setup, limit, auto_reset)
+        self._opponents, self._seat, self._depth = opponents, seat, depth
+
+    def _begin(self, key: Array, wanted: Array) -> State:
+        """The start is drawn again if the opponent ends the game before the learner has moved."""
+
+        def deal(attempt: tuple[State, Array]) -> tuple[State, Array]:
+            key, (draw,) = drawn(attempt[0].key, 1)
+            seat = jnp.int32(draw % 2 if self._seat == RANDOM_SEAT else self._seat)
+            state = Env._begin(self, key, wanted)._replace(current_player=seat)
+            return varying(self._answered(state, is_due(attempt)), key), attempt[1] + 1
+
+        def is_due(attempt: tuple[State, Array]) -> Array:
+            state, count = attempt
+            return wanted & ((count == 0) | state.position.over) & (count < START_ATTEMPTS)
+
+        blank = self._at(self._start, key)
+        state, _ = jax.lax.while_loop(is_due, deal, varying((blank, jnp.int32(0)), key))
+        return self._observed(state._replace(terminated=state.position.over))
+
+    def _seated(self, state: State) -> State:
+        if self._seat != RANDOM_SEAT:
+            state = self._answered(
+                state._replace(current_player=jnp.int32(self._seat)), jnp.bool_(True)
+            )
+        return state._replace(terminated=state.position.over)
+
+    def _at(self, position: Position, key: Array) -> State:
+        key, episode = drawn(key, 2)
+        return super()._at(position, key)._replace(memory=Memory(episode, jnp.bool_(False)))
+
+    def _answered(self, state: State, moved: Array) -> State:
+        def is_due(turn: tuple[Position, Array, Memory]) -> Array:
+            return moved & ~turn[0].over & (turn[0].turn != state.current_player)
+
+        def reply(turn: tuple[Position, Array, Memory]) -> tuple[Position, Array, Memory]:
+            position, (key, noise), memory = turn[0], drawn(turn[1], 2), turn[2]
+            if self._depth is None:
+                # Under vmap this runs for every game while any is due, so the host is told which.
+                shown = is_due(turn), position, noise, memory
+                answer = jax.ShapeDtypeStruct((), jnp.int32)
+                action = jax.pure_callback(self._ask, answer, *shown, vmap_method="broadcast_all")
+            else:
+                values = move_values(position, self._depth, self.game)
+                action = any_of(values == values.max(), noise[0])
+            memory = memory._replace(has_moved=memory.has_moved | True)
+            return play(position, action, self.game), key, memory
+
+        position, key, memory = jax.lax.while_loop(
+            is_due, reply, varying((state.position, state.key, state.memory), state.key)
+        )
+        return state._replace(position=position, key=key, memory=memory)
+
+    def _ask(self, due: Any, position: Position, noise: Any, memory: Memory) -> Any:
+        """On the host: the opponents' moves in the games that are due, of a batch of any shape."""
+        actions, games = np.zeros(np.shape(due), np.int32), np.flatnonzero(due)
+        noise, episodes = (
+            np.ravel(words).view(np.int64)[games] for words in (noise, memory.episode)
+        )
+        ids, first = (episodes >> 3) & (2**60 - 1), ~np.ravel(memory.has_moved)[games]
+        view = View(self.game, states_of(position, self.game, games).packed, noise, ids, first)
+        points: Any = fraction(draw_each(episodes))  # type: ignore[arg-type]
+        drawn = self._opponents.odds.searchsorted(points, "right")
+        actions.flat[games] = self._opponents.ask(drawn, view)
+        return actions
+
+
+def move_values(position: Position, depth: int, game: Any) -> Array:
+    """Each action's store difference `depth` moves ahead, by plain minimax. At 0, all are equal."""
+
+    def value(action: Array) -> Array:
+        after = play(position, action, game)
+        if depth == 1:
+            return margin_for(after, position.turn)
+        best = move_values(after, depth - 1, game).max()
+        later = jnp.where(after.turn == position.turn, best, -best)
+        return either(after.over, margin_for(after, position.turn), later)
+
+    values = jax.vmap(value)(jnp.arange(game.pits)) if depth else 0
+    return jnp.where(legal_moves(position, game), values, _ILLEGAL)
+
+
+# Checking the options, and choosing the form
+
+
+_USUALLY_IN_GRAPH, _DEEPEST_IN_GRAPH = 2, 4  # Each depth costs six times the one before.
+_REFUSED = {
+    "exact_values": (False, "ask `perfect` about env.to_states(state)"),
+    "mask_in_observation": (False, "the mask is state.legal_action_mask"),
+    "on_illegal": ("forfeit", "an illegal move always forfeits"),
+}
+
+
+def make(
+    game: Game | str = "oware",
+    *,
+    opponent: Any = None,
+    seat: int | str = "random",
+    in_graph: bool | None = None,
+    auto_reset: bool = False,
+    max_episode_steps: int | None = None,
+    **options: Any,
+) -> Env:
+    """An environment for two players, or with an `opponent`, for one learner in `seat`.
+
+    `options` are the game's, and `encoding`, `capture_reward`, `opening_moves` and `position`.
+    `random` and minimax to depth 2 play inside the graph, and all others through a callback.
+    `in_graph` overrides that, to depth 4.
+    """
+    for name, (usual, advice) in _REFUSED.items():
+        if options.get(name, usual) != usual:
+            raise ValueError(f"the JAX form cannot honour {name}={shown(options[name])}: {advice}")
+    setup = Setup(game, make, False, _REFUSED, **options)
+    if setup.end_on_repetition:
+        raise ValueError(
+            f"the JAX form cannot end {setup.game} on a repetition, as a state holds no history: "
+            "use gymnasium.make_vec, or give end_on_repetition=False for games that play on"
+        )
+    terms = setup, checked_limit(max_episode_steps), flag("auto_reset", auto_reset)
+    if opponent is None:
+        if (seat, in_graph) != ("random", None):
+            raise ValueError("seat and in_graph are for playing against an opponent: name one")
+        return Env(*terms)
+    seat, opponents = checked_seat(seat), Opponents.given(opponent, setup)
+    _rehearse(Games(setup, 1, opponents=opponents, seat=seat))
+    agent, *others = opponents.agents
+    depth = getattr(agent, "minimax_depth", None) if agent.compiled and not others else None
+    if in_graph is None:
+        in_graph = depth is not None and depth <= _USUALLY_IN_GRAPH
+    elif flag("in_graph", in_graph) and (depth is None or depth > _DEEPEST_IN_GRAPH):
+        raise ValueError(
+            f"only random, or minimax to depth {_DEEPEST_IN_GRAPH}, can play in the graph, not "
+            f"{shown(opponent)}"
+        )
+    return Versus(*terms, opponents, seat, depth if in_graph else None)
+
+
+def _rehearse(games: Games) -> None:
+    """Play a start and one step, while a fault in either can still raise a plain error."""
+    games.step(games.reset(0).step.masks.argmax(axis=1))

@@ -1,6 +1,7 @@
-"""The rules of the three games, on arrays. The tests hold them to oware_env/kernels/rules.py.
+"""The three games on JAX arrays. The tests hold them to the kernels.
 
-Every function is for one position. `game` is a Python value, so its options cost nothing.
+The rules and observations are for one position. `game` is a Python value, so its options cost
+nothing.
 """
 
 import functools
@@ -12,7 +13,21 @@ import numpy as np
 from jax import Array
 from numpy.typing import NDArray
 
-from oware_env.kernels.bits import EMPTY_ROW, LIVE, MAJORITY, MOST_SEEDS, NO_LEGAL_MOVE, QUIET_LIMIT
+from oware_env._core.game import Game
+from oware_env._core.states import States
+from oware_env.kernels.bits import (
+    EMPTY_ROW,
+    LIVE,
+    MAJORITY,
+    MOST_SEEDS,
+    NO_LEGAL_MOVE,
+    QUIET_LIMIT,
+    columns,
+    ending_of,
+    make_position,
+    pack_sides,
+)
+from oware_env.kernels.observe import SLOTS
 
 MOST_COUNTED = 2**31 - 1  # Counts of moves are 32 bits wide.
 
@@ -159,3 +174,47 @@ def _play_kalah(position: Position, action: Array, game: Any) -> Position:
     again = position._replace(rows=rows, stores=stores, ending=ending)
     passed = again._replace(rows=rows[::-1], stores=stores[::-1], turn=1 - position.turn)
     return either(last == pits, again, passed)
+
+
+# The encodings of oware_env/kernels/observe.py
+
+
+def observe(position: Position, player: Array, game: Any, encoding: str) -> Array:
+    own_turn, scale = position.turn == player, np.float32(1 / game.total_seeds)
+    rows = jnp.where(own_turn, position.rows, position.rows[::-1])
+    stores = jnp.where(own_turn, position.stores, position.stores[::-1]) * scale
+    limit = getattr(game, "quiet_limit", None)
+    quiet = jnp.float32(position.quiet) / limit if limit else 0
+    status = jnp.array([quiet, own_turn & ~position.over], jnp.float32)
+    counts = jnp.concatenate([rows.ravel() * scale, stores, status])
+    if encoding == "counts":
+        return counts
+    slots = jnp.float32(jnp.minimum(rows, SLOTS - 1)[..., None] == jnp.arange(SLOTS))
+    if encoding == "onehot":
+        return jnp.concatenate([slots.ravel(), counts])
+    channels = jnp.broadcast_arrays(rows * scale, stores[:, None], *status)
+    return jnp.dstack([slots, *channels])
+
+
+# To and from `States`, on the host
+
+
+def positions_of(states: States) -> Position:
+    mover_first = np.arange(len(states))[:, None], np.c_[states.turns, 1 - states.turns]
+    return Position(
+        rows=jnp.int8(states.boards.reshape(-1, 2, states.game.pits)[mover_first]),
+        stores=jnp.int8(states.stores[mover_first]),
+        turn=jnp.int32(states.turns),
+        quiet=jnp.int32(states.quiet.clip(max=MOST_COUNTED)),
+        ending=jnp.int8(ending_of(columns(states.packed))),
+    )
+
+
+def states_of(position: Position, game: Game, chosen: Any = slice(None)) -> States:
+    """The `chosen` rows of a batch of any shape, once it is flat. Each is checked."""
+    if (pits := position.rows.shape[-1]) != game.pits:
+        raise ValueError(f"this state has {pits} pits a side, but {game} has {game.pits}")
+    rows, stores, *status = (np.asarray(part, np.int64) for part in position)
+    sides = np.dstack([rows.reshape(-1, 2, pits), stores.reshape(-1, 2)])[chosen]
+    words: Any = (*pack_sides(sides).T, *(part.ravel()[chosen] for part in status))
+    return States.from_packed(game, np.column_stack(make_position(*words)))

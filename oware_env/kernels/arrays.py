@@ -1,11 +1,11 @@
-"""The rules over whole arrays of positions, for `States`."""
+"""The rules as kernels that Python calls: over arrays for `States`, and singly for `Game`."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from oware_env._support.jit import inline, kernel
+from oware_env._support.jit import inline, kernel, kernel_with
 from oware_env.kernels import bits
 from oware_env.kernels.bits import (
     MOST_PITS,
@@ -144,3 +144,19 @@ def _play_through(
         position = play(position, action, rules)
         set_position(positions, index + 1, position)
     return len(actions)
+
+
+# One position, for `Game`
+
+
+@kernel_with(nogil=False)  # Releasing the GIL would take longer than the move.
+def play_one(position: Position, action: int, rules: int) -> tuple[Position, int]:
+    """The position after a legal move, and the move set open there."""
+    after = play(position, action, rules)
+    return after, legal_moves(after, rules)
+
+
+@kernel
+def settle_one(own: int, other: int, turn: int, quiet: int, rules: int) -> tuple[Position, int]:
+    position = settle(own, other, turn, quiet, rules)
+    return position, legal_moves(position, rules)

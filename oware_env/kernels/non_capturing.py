@@ -11,8 +11,7 @@ from oware_env._support.jit import inline
 from oware_env.kernels import bits
 from oware_env.kernels.bits import MOST_PITS, MOST_SEEDS, NO_MOVES, WIDTHS, Position
 from oware_env.kernels.options import OWARE, kind_of, missing_pits
-from oware_env.kernels.rules import quiet_moves_left
-from oware_env.kernels.sowing import OTHER_ROW, SOWING
+from oware_env.kernels.rules import OTHER_ROW, SOWING, quiet_moves_left
 
 _ANY_PIT = bits.with_move(NO_MOVES, MOST_PITS)  # A seventh pit, which always counts as thin.
 

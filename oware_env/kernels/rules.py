@@ -1,15 +1,21 @@
 """The rules of the three games. Every environment and every search plays through these."""
 
+import itertools
+
+import numpy as np
+
 from oware_env._support.jit import cold_path, inline
 from oware_env.kernels.bits import (
     EMPTY_ROW,
     LIVE,
     MAJORITY,
+    MOST_PITS,
     MOST_SEEDS,
     NO_LEGAL_MOVE,
     NO_MOVES,
     QUIET_LIMIT,
     STORE,
+    WIDTHS,
     Position,
     add_seeds,
     crossing_pits,
@@ -31,6 +37,7 @@ from oware_env.kernels.bits import (
 from oware_env.kernels.options import (
     AWARI,
     FORBIDDEN,
+    KALAH,
     NO_QUIET_LIMIT,
     OWARE,
     VOID,
@@ -42,7 +49,51 @@ from oware_env.kernels.options import (
     quiet_limit,
     total_seeds,
 )
-from oware_env.kernels.sowing import OTHER_ROW, OWN_STORE, sow
+
+# Sowing, worked out once for every board, game, pit and seed count, so a move is two additions.
+
+
+# Places round the board as the mover sees it: own pits 0-5, own store, then the opponent's.
+OWN_STORE = STORE
+OTHER_ROW = STORE + 1
+OTHER_STORE = OTHER_ROW + STORE
+_PLACES = OTHER_STORE + 1
+
+
+def _lap(kind: int, pits: int, origin: int) -> list[int]:
+    skipped = {OWARE: {OWN_STORE, OTHER_STORE, origin}, AWARI: set(), KALAH: {OTHER_STORE}}[kind]
+    places = ((origin + step) % _PLACES for step in range(1, _PLACES + 1))
+    return [p for p in places if p not in skipped and not pits <= p % OTHER_ROW < STORE]
+
+
+def _sowing_table() -> np.ndarray:
+    table = np.zeros((len(WIDTHS), 3, MOST_PITS, MOST_SEEDS + 1, 3), np.int64)
+    for (missing, pits), kind in itertools.product(enumerate(WIDTHS), (OWARE, AWARI, KALAH)):
+        for origin in range(pits):
+            path = np.resize(_lap(kind, pits, origin), MOST_SEEDS)
+            sides, seeds = path // OTHER_ROW, add_seeds(0, path % OTHER_ROW, 1)
+            gains = (np.cumsum(seeds * (sides == side)) for side in (0, 1))
+            table[missing, kind, origin, 1:] = np.column_stack([*gains, path])
+    return table
+
+
+SOWING = _sowing_table()  # What each side gains, and where the last seed falls.
+
+
+@inline
+def sow(own: int, other: int, pit: int, rules: int) -> tuple[int, int, int]:
+    """Both sides after sowing `pit`, and the place where the last seed fell."""
+    # Unsigned indices spare Numba's test for negative ones.
+    board, game = np.uint8(missing_pits(rules)), np.uint8(kind_of(rules))
+    origin, seeds = np.uint8(pit), np.uint8(seeds_in(own, pit))
+    return (
+        emptied(own, pit) + SOWING[board, game, origin, seeds, 0],
+        other + SOWING[board, game, origin, seeds, 1],
+        SOWING[board, game, origin, seeds, 2],
+    )
+
+
+# All three games
 
 
 @inline

@@ -16,9 +16,8 @@ from oware_env.kernels.bits import (
     has_move,
     position_at,
 )
-from oware_env.kernels.hashing import fraction
 from oware_env.kernels.options import missing_pits
-from oware_env.kernels.rng import Words
+from oware_env.kernels.rng import RandomBits, fraction
 from oware_env.kernels.rules import legal_moves
 
 Scores = NDArray[np.float64]
@@ -64,7 +63,7 @@ def _picked(scores: Scores, moves: int, temperature: float, noise: int) -> int:
 def pick_each(
     scores: Scores,
     positions: Positions,
-    noise: Words,
+    noise: RandomBits,
     rules: int,
     temperature: float,
     masked: bool,

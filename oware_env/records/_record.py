@@ -19,13 +19,13 @@ from oware_env._support.checks import (
     unknown,
     whole_number,
 )
-from oware_env._support.formats import check_version
-from oware_env._support.seals import SEAL_TAG
+from oware_env._support.files import check_version
+from oware_env._support.outputs import SEAL_TAG
 from oware_env.kernels import bits
 from oware_env.kernels.arrays import trace
 from oware_env.kernels.bits import Positions
+from oware_env.kernels.history import ended_by_repetition, ends_on_repetition, first_repeat
 from oware_env.kernels.options import GRAND_SLAMS
-from oware_env.kernels.repetition import ended_by_repetition, ends_on_repetition, first_repeat
 
 Warn = Callable[[str], object]
 

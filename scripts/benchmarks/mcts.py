@@ -12,7 +12,7 @@ import time
 import pyspiel
 
 from oware_agents import make_agent
-from oware_agents._players.mcts.agent import EXPLORATION
+from oware_agents._players.mcts import EXPLORATION
 from oware_env import Oware
 
 _OPENING_MOVES = (0, 10, 20, 30, 40)

@@ -17,8 +17,7 @@ from oware_agents.exact import (
 from oware_cli.console import warn
 from oware_cli.options import json_head
 from oware_env import records
-from oware_env._support.outputs import Output, check_outputs
-from oware_env._support.seals import is_sealed, write_ogn
+from oware_env._support.outputs import Output, check_outputs, is_sealed, write_ogn
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter
 from oware_env.records import Record, move_labels

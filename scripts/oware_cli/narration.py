@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from oware_env import Oware, State, Termination
-from oware_env.kernels import bits, rules, sowing
+from oware_env.kernels import bits, rules
 from oware_env.kernels.options import OWARE, kind_of
 from oware_env.notation import move_letter
 
@@ -53,12 +53,12 @@ def trace(state: State, action: int) -> Trace:
 
 
 def _sow(own: int, other: int, pit: int, game: int) -> tuple[int, int, int]:
-    own, other, last = map(int, sowing.sow(own, other, pit, game))
+    own, other, last = map(int, rules.sow(own, other, pit, game))
     return own, other, last
 
 
 def _hole(place: int, state: State) -> int:
-    side, pit = divmod(place, sowing.OTHER_ROW)
+    side, pit = divmod(place, rules.OTHER_ROW)
     owner, pits = state.turn ^ side, state.game.pits
     return 2 * pits + owner if pit == bits.STORE else pits * owner + pit
 

@@ -13,8 +13,7 @@ from oware_cli.narration import narrate, situation
 from oware_cli.options import agent_files
 from oware_env import Agent, IllegalMoveError, State, records
 from oware_env._support.files import user_path
-from oware_env._support.outputs import Output, check_outputs
-from oware_env._support.seals import write_ogn
+from oware_env._support.outputs import Output, check_outputs, write_ogn
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter, read_move
 from oware_env.pictures import text as board_text

@@ -18,8 +18,7 @@ from oware_env import Game
 from oware_env._support.jit import inline, kernel
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import Position, turn_of
-from oware_env.kernels.hashing import below
-from oware_env.kernels.rng import Words, any_move, draw, new_streams
+from oware_env.kernels.rng import RandomBits, any_move, below, draw, new_streams
 from oware_env.kernels.rules import is_decided, legal_moves, margin, play, result_for
 
 SAMPLE = np.dtype(
@@ -41,7 +40,7 @@ _FORESIGHT = 0.7  # TD(lambda): how much of a label comes from what the game wen
 
 
 @inline
-def _after_random_moves(position: Position, most: int, rules: int, stream: Words) -> Position:
+def _after_random_moves(position: Position, most: int, rules: int, stream: RandomBits) -> Position:
     for _ in range(1 + below(draw(stream, 0), most)):
         if not is_decided(position, rules):
             action = any_move(legal_moves(position, rules), draw(stream, 0))
@@ -73,7 +72,12 @@ def _blend_in_hindsight(samples: np.ndarray, count: int, last: Position) -> None
 
 @kernel
 def _play_game(
-    start: Position, stream: Words, samples: np.ndarray, search: Search, table: Table, halt: Halt
+    start: Position,
+    stream: RandomBits,
+    samples: np.ndarray,
+    search: Search,
+    table: Table,
+    halt: Halt,
 ) -> int:
     """Fill `samples` from one game, and return how many there are."""
     rules, count = search[0].rules, 0

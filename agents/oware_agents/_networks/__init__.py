@@ -1,7 +1,6 @@
 """Trained networks: their files, compiled inference, and the search tree over them."""
 
 from oware_agents._networks.network import save_network
-from oware_agents._networks.runs import is_run, recorded
-from oware_agents._networks.sources import model_file, read_network
+from oware_agents._networks.sources import is_run, model_file, read_network, recorded
 
 __all__ = ["is_run", "model_file", "read_network", "recorded", "save_network"]

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from oware_env._support.hardware import block_at, data_of, in_every_lane
 from oware_env._support.jit import inline, kernel
-from oware_env._support.llvm import block_at, data_of, in_every_lane
 from oware_env.kernels.bits import (
     STORE,
     Position,

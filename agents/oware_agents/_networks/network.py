@@ -20,11 +20,10 @@ from oware_agents._networks.forward import (
     Evaluator,
     forward_each,
 )
-from oware_agents._search.hardware import aligned_zeros
 from oware_env import Game, State, States, make_game
 from oware_env._support.checks import one_of
-from oware_env._support.files import write_whole
-from oware_env._support.formats import read_tensors
+from oware_env._support.files import read_tensors, write_whole
+from oware_env._support.hardware import aligned_zeros
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels import observe
 from oware_env.kernels.observe import Encoding, Floats

@@ -1,21 +1,28 @@
 """Finding the model that a path means: a weights file, an SB3 model, or a run folder of either."""
 
+import dataclasses
 import hashlib
+import json
+import re
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import gymnasium
+
+from oware_agents._networks.export import NotExportableError, compile_policy
 from oware_agents._networks.network import MODEL_FILE, Network, load_network
-from oware_agents._networks.runs import is_run, recorded, zoo_game, zoo_settings
-from oware_agents._networks.sb3 import NotExportableError, compile_policy, load_policy
-from oware_env import Game, make_game
-from oware_env._support.files import user_path
+from oware_env import Agent, Game, make_game
+from oware_env._support.checks import require
+from oware_env._support.files import check_version, user_path
 
 _SB3_FILE = "model.zip"
 
 
 def model_file(path: Path) -> Path:
     """The file that holds the model. As in SB3, a name may leave out its ".zip"."""
-    path = user_path(split_statistics(path)[0])
+    path = user_path(_split_statistics(path)[0])
     if path.is_dir():
         final = [f"{settings.name}.zip"] if (settings := zoo_settings(path)) else []
         own = (MODEL_FILE, _SB3_FILE)
@@ -59,7 +66,7 @@ def _weights_are_current(run: Path) -> bool:
     return weights.is_file() and weights_digests(run)[:1] == [file_digest(weights)]
 
 
-def split_statistics(path: Path) -> tuple[Path, Path | None]:
+def _split_statistics(path: Path) -> tuple[Path, Path | None]:
     """The two halves of MODEL.zip+STATISTICS.pkl, or a plain path and None."""
     model, plus, statistics = str(path).partition(".zip+")
     if plus and not path.exists():
@@ -88,6 +95,26 @@ def sb3_game(file: Path, wanted: Game | None) -> Game:
     return wanted
 
 
+def load_sb3(
+    path: Path, game: Game, name: str, seed: int | None = None, any_rules: bool = False
+) -> Agent:
+    """The SB3 model that `path` means, with the statistics that it names or that are its own."""
+    from oware_env.sb3 import load_agent  # Late, since it needs the [train] extra.
+
+    file, named = model_file(path), _split_statistics(path)[1]
+    statistics = named or next(filter(Path.is_file, _its_own_statistics(file)), None)
+    return load_agent(file, statistics, game, name, seed, any_rules)
+
+
+def _its_own_statistics(model: Path) -> Iterator[Path]:
+    """Where CheckpointCallback and rl-zoo3 put a model's VecNormalize."""
+    if checkpoint := re.fullmatch(r"(.*)_(\d+_steps)", model.stem):
+        yield model.with_name("{}_vecnormalize_{}.pkl".format(*checkpoint.groups()))
+    yield model.with_name(f"{model.stem}_vecnormalize.pkl")
+    if settings := zoo_settings(model.parent):
+        yield settings / "vecnormalize.pkl"
+
+
 def read_network(path: Path, wanted: Game | None = None) -> Network:
     """The network at `path`, which must be for the game `wanted`, if one is given."""
     file = model_file(path)
@@ -95,7 +122,7 @@ def read_network(path: Path, wanted: Game | None = None) -> Network:
         network = load_network(file)
         _matching(file, network.agent, network.game, wanted)
         return network
-    policy = load_policy(file, split_statistics(path)[1], sb3_game(file, wanted), str(file))
+    policy = load_sb3(path, sb3_game(file, wanted), str(file))
     try:
         return compile_policy(policy)
     except NotExportableError as error:
@@ -114,3 +141,68 @@ def _matching(file: Path, family: str, trained: Game, wanted: Game | None) -> Ga
             f"anyway as transfer:{family}:{file}"
         )
     return trained
+
+
+# What a run folder says of itself
+
+
+FORMAT = 1
+SETTINGS_FILE = "settings.json"
+_PYTHON_TAG = "tag:yaml.org,2002:python/"
+
+
+def is_run(folder: Path) -> bool:
+    # A user's own folder may hold a settings.json that has nothing to do with us.
+    settings = folder / SETTINGS_FILE
+    return settings.is_file() and b'"oware-env"' in settings.read_bytes()
+
+
+def recorded(folder: Path) -> tuple[str, dict[str, Any]]:
+    """The algorithm and the settings that the run was started with."""
+    if not (path := folder / SETTINGS_FILE).is_file():
+        raise FileNotFoundError(f"{folder} is not a run folder: it has no {SETTINGS_FILE}")
+    try:
+        record = json.loads(path.read_bytes())
+        check_version(path, record["format"], FORMAT)
+        return record["algo"], dict(record["settings"])
+    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from None
+
+
+def zoo_settings(folder: Path) -> Path | None:
+    """In a run folder of rl-zoo3, the folder of settings, which is named after the environment."""
+    return next((file.parent for file in sorted(folder.glob("*/args.yml"))), None)
+
+
+def zoo_game(settings: Path) -> Game | None:
+    """The game that an rl-zoo3 run played, if its settings and the IDs registered here tell."""
+    specs = gymnasium.registry.values()
+    spec = next((spec for spec in specs if spec.id.replace("/", "-") == settings.name), None)
+    if spec is None or "game" not in spec.kwargs:
+        return None
+    given = _env_kwargs(settings / "args.yml") or _env_kwargs(settings / "config.yml")
+    options = spec.kwargs | given
+    try:
+        game = make_game(options["game"])
+        rules = {field.name for field in dataclasses.fields(game)} & options.keys()
+        return make_game(game, **{rule: options[rule] for rule in rules})
+    except ValueError:  # It was given a Python object, which is not read.
+        return None
+
+
+def _env_kwargs(path: Path) -> dict[str, Any]:
+    """rl-zoo3 dumps Python objects. This reads its ordered dicts, and runs no code."""
+    yaml = require("yaml", "train")
+
+    def ordered_dict(loader: Any, node: Any) -> dict[str, Any]:
+        return dict(*loader.construct_sequence(node, deep=True))
+
+    loader: Any = type("Loader", (yaml.SafeLoader,), {})
+    loader.add_constructor(f"{_PYTHON_TAG}object/apply:collections.OrderedDict", ordered_dict)
+    loader.add_multi_constructor(_PYTHON_TAG, lambda *_: object())
+    if not path.is_file():
+        return {}
+    try:
+        return dict((yaml.load(path.read_bytes(), loader) or {}).get("env_kwargs") or {})
+    except (yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: {' '.join(str(error).split())}") from None

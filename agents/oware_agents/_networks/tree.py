@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from oware_agents._networks.forward import Evaluator, forward
 from oware_env._support.jit import inline, kernel
 from oware_env.kernels.bits import MOST_PITS, Position, Positions, first_move, has_move, turn_of
+from oware_env.kernels.history import can_repeat, ended_by_repetition, identity, is_among
 from oware_env.kernels.options import pits_of
-from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity, is_among
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for, sign_between
 from oware_env.kernels.scores import best_of
 

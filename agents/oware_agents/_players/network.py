@@ -1,12 +1,19 @@
-"""A compiled network as an agent, and the networks that names stand for."""
+"""A compiled network as an agent, the networks that names stand for, and `ppo[:PATH]`."""
 
 import functools
 from pathlib import Path
 
+from oware_agents._networks.export import NotExportableError, compile_policy
 from oware_agents._networks.network import SHIPPED, Network, load_network
-from oware_agents._networks.sources import model_file, read_network
+from oware_agents._networks.sources import (
+    is_sb3,
+    load_sb3,
+    model_file,
+    read_network,
+    sb3_game,
+)
 from oware_agents._search import Analysis, live
-from oware_env import Game, Policy, State, View, make_game
+from oware_env import Agent, Game, Policy, State, View, make_game
 from oware_env.kernels.scores import Scores
 
 
@@ -54,3 +61,17 @@ def shipped_network(family: str, game: Game, any_rules: bool) -> Network:
             f"or play this one anyway as transfer:{family}"
         )
     return load_network(SHIPPED / f"{game.name}-{family}.safetensors").under(game)
+
+
+def ppo(argument: str | None, game: Game, seed: int | None, any_rules: bool = False) -> Agent:
+    if argument is None:
+        return NetworkAgent(shipped_network("ppo", game, any_rules), "ppo", seed)
+    file, name = named_file("ppo", argument), f"ppo:{argument}"
+    if not is_sb3(file):
+        return NetworkAgent(own_network("ppo", file, game, any_rules), name, seed)
+    game = game if any_rules else sb3_game(file, game)
+    policy = load_sb3(Path(argument), game, name, seed, any_rules)
+    try:
+        return NetworkAgent(compile_policy(policy), name, seed)
+    except NotExportableError:
+        return policy

@@ -10,13 +10,12 @@ import numpy as np
 from oware_agents._players.minimax.agent import Minimax
 from oware_env import Agent, CompiledMove, Game, View, make_agent
 from oware_env._support.checks import typed_number, typed_real
-from oware_env._support.formats import check_version
+from oware_env._support.files import check_version
 from oware_env._support.jit import kernel, kernel_with
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
 from oware_env.kernels.compiled_moves import call_move
-from oware_env.kernels.hashing import fraction
-from oware_env.kernels.rng import Words, any_move, next_noise
+from oware_env.kernels.rng import RandomBits, any_move, fraction, next_noise
 from oware_env.kernels.rules import legal_moves
 
 CALIBRATION = Path(__file__).with_name("elo.json")
@@ -35,7 +34,7 @@ def _random_move(position: Position, noise: int, layer: int, share: float, rules
 
 @kernel
 def _random_moves(
-    positions: Positions, noise: Words, layer: int, share: float, rules: int, actions: Numbers
+    positions: Positions, noise: RandomBits, layer: int, share: float, rules: int, actions: Numbers
 ) -> None:
     for row in range(len(positions)):
         actions[row] = _random_move(position_at(positions, row), noise[row], layer, share, rules)

@@ -9,7 +9,7 @@ from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
 from oware_env.kernels.options import specialised
-from oware_env.kernels.rng import Words, any_move
+from oware_env.kernels.rng import RandomBits, any_move
 from oware_env.kernels.rules import legal_moves
 
 
@@ -19,7 +19,7 @@ def _any_legal(rules: int, position: Position, noise: int) -> int:
 
 
 @kernel
-def _random_moves(positions: Positions, noise: Words, rules: int, actions: Numbers) -> None:
+def _random_moves(positions: Positions, noise: RandomBits, rules: int, actions: Numbers) -> None:
     for index in range(len(positions)):
         actions[index] = specialised(_any_legal, rules, position_at(positions, index), noise[index])
 

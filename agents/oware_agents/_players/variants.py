@@ -2,8 +2,7 @@
 
 import copy
 
-from oware_agents._players import ppo
-from oware_agents._players.zero import agent as zero
+from oware_agents._players import network, zero
 from oware_env import Agent, Game, Policy, make_agent
 from oware_env._support.checks import shown, typed_real
 from oware_env._support.plugins import is_saved_model
@@ -26,12 +25,12 @@ def unmasked(argument: str | None, game: Game, seed: int | None) -> Agent:
 def transfer(argument: str | None, game: Game, seed: int | None) -> Agent:
     name = (argument or "").strip()
     family, colon, rest = (f"ppo:{name}" if is_saved_model(name) else name).partition(":")
-    if (module := {"ppo": ppo, "zero": zero}.get(family.lower())) is None:
+    if (factory := {"ppo": network.ppo, "zero": zero.from_name}.get(family.lower())) is None:
         raise ValueError(
             f"transfer takes a network, as in transfer:ppo or transfer:zero:800, "
             f"not {shown(argument)}"
         )
-    agent = module.from_name(rest if colon else None, game, seed, any_rules=True)
+    agent = factory(rest if colon else None, game, seed, any_rules=True)
     agent.name = f"transfer:{argument}"
     return agent
 

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env import Kalah
-from oware_env._support.files import replacing
-from oware_env._support.formats import check_version
+from oware_env._support.files import check_version, replacing
 
 GAME = Kalah()
 SHIPPED = Path(__file__).with_name("kalah-book.npz")

@@ -14,10 +14,9 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from oware_agents._search.hardware import aligned_zeros
 from oware_agents._solver.retrograde import CHECKPOINT, NO_GAIN, Gains, seeds_on, without_stores
+from oware_env._support.hardware import aligned_zeros, data_of
 from oware_env._support.jit import inline, kernel, kernel_with
-from oware_env._support.llvm import data_of
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._support.jit import inline, kernel
-from oware_env._support.memory import require_memory
+from oware_env._support.limits import require_memory
 from oware_env._support.threads import Halt, spread
 from oware_env.kernels.bits import (
     LIVE,

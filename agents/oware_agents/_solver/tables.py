@@ -18,9 +18,7 @@ import numpy as np
 
 from oware_agents._solver.retrograde import Gains, build, require_room_to_build, table_shape
 from oware_env import Game
-from oware_env._support.files import cache_folder, replacing
-from oware_env._support.formats import check_version
-from oware_env._support.locks import lock
+from oware_env._support.files import cache_folder, check_version, lock, replacing
 from oware_env._support.progress import Progress, say
 from oware_env.kernels.bits import MOST_SEEDS
 from oware_env.kernels.numbering import boards_up_to

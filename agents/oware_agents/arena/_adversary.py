@@ -9,11 +9,11 @@ from oware_agents._players.minimax.shallow import INFINITY, positional_one_ahead
 from oware_agents.arena._match import Match, MatchGames
 from oware_agents.arena._players import Player
 from oware_env import Agent, States, View
-from oware_env._support.identifiers import new_ids
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at
-from oware_env.kernels.rng import Words, draw_each
+from oware_env.kernels.rng import RandomBits as Words
+from oware_env.kernels.rng import draw_each, new_ids
 
 _WIDENING = 8
 _QUERIES_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from oware_agents._players.perfect.agent import Perfect
+from oware_agents._players.perfect import Perfect
 from oware_agents._search import ends_on_repetition
 from oware_agents._solver.solver import OutOfReachError, reach_of, solves_quickly
 from oware_agents.arena._adversary import Adversary, BestResponseMatch, ask

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 from typing import Any
 
-from oware_env._support.seals import blank_seal, sealing
+from oware_env._support.outputs import blank_seal, sealing
 from oware_env._support.text import printable
 
 

@@ -14,10 +14,8 @@ from typing import Any
 
 from oware_agents.arena._text import Page
 from oware_env._support.checks import require
-from oware_env._support.files import replacing
-from oware_env._support.locks import changing
-from oware_env._support.outputs import Output, check_outputs
-from oware_env._support.seals import blank_seal, is_sealed, sealing
+from oware_env._support.files import changing, replacing
+from oware_env._support.outputs import Output, blank_seal, check_outputs, is_sealed, sealing
 from oware_env._support.text import printable
 
 PAGE = "report.html"

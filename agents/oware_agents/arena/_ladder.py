@@ -41,9 +41,8 @@ from oware_agents.arena._statistics import (
 from oware_agents.arena._text import Page, Printed, Table, opening_text, span
 from oware_env import Game, make_game
 from oware_env._support.checks import flag, shown, whole_number
-from oware_env._support.files import PathLike, user_path, write_whole
-from oware_env._support.formats import check_version
-from oware_env._support.seals import blank_seal
+from oware_env._support.files import PathLike, check_version, user_path, write_whole
+from oware_env._support.outputs import blank_seal
 
 if TYPE_CHECKING:
     from oware_agents.arena._rate import Rating

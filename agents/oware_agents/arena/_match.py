@@ -28,9 +28,8 @@ from oware_env.kernels.bits import (
     store,
     turn_of,
 )
-from oware_env.kernels.hashing import hash_sides
-from oware_env.kernels.openings import random_opening
-from oware_env.kernels.rng import Words
+from oware_env.kernels.rng import RandomBits as Words
+from oware_env.kernels.rng import hash_sides, random_opening
 
 # Stored as it is, so the byte order is fixed. "Side" 0 is the agent, and side 1 its opponent.
 SUMMARY = np.dtype(

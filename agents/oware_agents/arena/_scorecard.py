@@ -19,7 +19,7 @@ from oware_agents.arena._statistics import Elo, Share
 from oware_agents.arena._text import Page, Table, span
 from oware_env import make_game
 from oware_env._support.files import PathLike, user_path
-from oware_env._support.seals import write_markup, write_ogn
+from oware_env._support.outputs import write_markup, write_ogn
 
 SHARES = ("conversion", "exploited", "mistakes")
 FEW_RUNS = 5

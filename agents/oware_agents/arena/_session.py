@@ -34,7 +34,7 @@ from oware_env._support.progress import Progress
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels import bits
 from oware_env.kernels.observe import ENCODINGS
-from oware_env.kernels.openings import MOST_OPENING_MOVES
+from oware_env.kernels.rng import MOST_OPENING_MOVES
 
 OPENING_MOVES = 4
 

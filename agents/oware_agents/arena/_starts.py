@@ -17,7 +17,7 @@ from oware_agents._solver.solver import (
 from oware_agents.arena._ladder import shipped
 from oware_agents.arena._session import OPENING_MOVES
 from oware_env import Game, States, make_agent
-from oware_env._support.formats import check_version
+from oware_env._support.files import check_version
 from oware_env.kernels.rng import draw_each
 
 FORMAT, VERSION = "oware-starts", 1

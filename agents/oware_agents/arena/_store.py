@@ -27,11 +27,8 @@ from oware_agents.arena._match import (
 )
 from oware_agents.arena._players import Player, layers, preserved_generators
 from oware_env import IllegalMoveError, State, View, make_game, records
-from oware_env._support.files import PathLike, user_path
-from oware_env._support.formats import check_version
-from oware_env._support.locks import has_record_locks
-from oware_env._support.outputs import STORE_ID
-from oware_env._support.seals import write_ogn
+from oware_env._support.files import PathLike, check_version, has_record_locks, user_path
+from oware_env._support.outputs import STORE_ID, write_ogn
 from oware_env.kernels.arrays import ILLEGAL, Numbers
 from oware_env.kernels.bits import REPETITION
 from oware_env.notation import SIDES

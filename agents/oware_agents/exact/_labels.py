@@ -14,9 +14,8 @@ from oware_env import Agent, Game, States, make_agent, make_game
 from oware_env._batch.games import Games
 from oware_env._batch.setup import Setup
 from oware_env._support.checks import flag, one_of, real_number, whole_number
-from oware_env._support.files import replacing, user_path
-from oware_env._support.formats import check_version
-from oware_env._support.memory import require_memory
+from oware_env._support.files import check_version, replacing, user_path
+from oware_env._support.limits import require_memory
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import checked_threads, using_threads

@@ -19,7 +19,7 @@ from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import using_threads
-from oware_env.kernels import repetition
+from oware_env.kernels import history as repetition
 from oware_env.kernels.arrays import ILLEGAL, Numbers, trace
 from oware_env.notation import move_letter
 from oware_env.records import Record

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from oware_agents._networks.network import save_network
-from oware_agents._networks.runs import FORMAT, SETTINGS_FILE, is_run, recorded
+from oware_agents._networks.sources import FORMAT, SETTINGS_FILE, is_run, recorded
 from oware_agents.training._settings import (
     PpoSettings,
     Settings,
@@ -29,9 +29,15 @@ from oware_agents.training._settings import (
 from oware_agents.training._trainer import DivergedError, Trainer, require_bounded, scored
 from oware_env import make_agent
 from oware_env._support.checks import require
-from oware_env._support.files import replacing, require_writable, user_path, write_whole, writing
-from oware_env._support.locks import lock
-from oware_env._support.memory import require_memory
+from oware_env._support.files import (
+    lock,
+    replacing,
+    require_writable,
+    user_path,
+    write_whole,
+    writing,
+)
+from oware_env._support.limits import require_memory
 from oware_env._support.progress import Progress
 from oware_env._support.threads import core_count, time_limit, using_threads
 

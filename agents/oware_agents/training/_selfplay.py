@@ -28,11 +28,10 @@ from oware_env.kernels.bits import (
     with_move,
     without_move,
 )
-from oware_env.kernels.hashing import below, fraction
+from oware_env.kernels.history import can_repeat, ended_by_repetition, is_among
 from oware_env.kernels.observe import Floats
-from oware_env.kernels.openings import random_opening
-from oware_env.kernels.repetition import can_repeat, ended_by_repetition, is_among
-from oware_env.kernels.rng import Words, any_move, draw, next_noise
+from oware_env.kernels.rng import RandomBits as Words
+from oware_env.kernels.rng import any_move, below, draw, fraction, next_noise, random_opening
 from oware_env.kernels.rules import is_decided, legal_moves, play, sign_between
 from oware_env.kernels.scores import best_of
 

@@ -199,8 +199,7 @@ def label_command(
 ) -> None:
     """Export positions with every move's true result."""
     from oware_agents.exact import export_labels
-    from oware_env._support.outputs import Output, check_outputs
-    from oware_env._support.seals import blank_seal, sealing
+    from oware_env._support.outputs import Output, blank_seal, check_outputs, sealing
 
     if file.suffix != ".npz":
         raise ValueError(f"the labels need a file name that ends in .npz, not {file}")

@@ -77,8 +77,7 @@ def ladder_command(
         saved_ladder,
     )
     from oware_env._support.checks import require
-    from oware_env._support.outputs import Output
-    from oware_env._support.seals import sealing
+    from oware_env._support.outputs import Output, sealing
 
     if rebuild and (add or ladder):
         raise ValueError("--rebuild starts afresh: it goes with neither --add nor --ladder")
@@ -158,7 +157,7 @@ def benchmark_command(
     oware benchmark ppo 'mine=runs/seed-*' --report report
     """
     from oware_agents.arena import benchmark
-    from oware_env._support.seals import write_markup
+    from oware_env._support.outputs import write_markup
 
     if exploits and "exploited" not in measures:
         raise ValueError("--exploits needs the measure exploited, which --measures leaves out")

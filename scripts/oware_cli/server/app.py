@@ -52,7 +52,7 @@ from oware_cli.server.opponents import (
 from oware_env import Game
 from oware_env._support.checks import shown
 from oware_env._support.threads import using_threads
-from oware_env.kernels.repetition import ends_on_repetition
+from oware_env.kernels.history import ends_on_repetition
 from oware_env.records import Record
 
 M = TypeVar("M", bound=BaseModel)

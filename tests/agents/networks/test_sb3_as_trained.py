@@ -179,7 +179,7 @@ def test_it_plays_the_same_through_act_and_as_a_training_opponent(recurrent, tmp
 
 
 def test_a_model_with_memory_forgets_old_games_in_a_long_run(monkeypatch):
-    monkeypatch.setattr("oware_env._agents.memory._FEWEST_MOVES_KEPT", 1)
+    monkeypatch.setattr("oware_env._agents.agent._FEWEST_MOVES_KEPT", 1)
     agent = make_agent(trained(A2C, environment(["stack"])), GAME)
     env = gymnasium.make_vec("oware_env/Kalah-v0", 16, opponent=agent, autoreset_mode="SameStep")
     _, info = env.reset(seed=0)

@@ -7,7 +7,7 @@ from reference import legal_moves, plain, random_states
 
 from oware_agents import make_agent
 from oware_agents._networks.network import Layer, Network
-from oware_agents._players.zero.agent import Searcher
+from oware_agents._players.zero import Searcher
 from oware_agents._search import Budget, think
 from oware_env import Awari, Kalah, Oware, make_game
 from oware_env._support.threads import time_limit

@@ -290,7 +290,7 @@ def test_the_engine_moves_before_its_search_is_compiled_and_can_be_told_to_quit(
         cold.ask("uci", "uciok")
         at_uciok = set(tmp_path.glob("cache/kernels/*/*.nbc"))
         cold.ask("isready", "readyok")
-        rules = set(tmp_path.glob("cache/kernels/*kernels.single*/*.nbc"))
+        rules = set(tmp_path.glob("cache/kernels/*kernels.arrays*/*.nbc"))
         assert rules - at_uciok  # The handshake did not wait for them.
         said = cold.ask("position startpos moves F\ngo movetime 20", "bestmove")
         assert not list(tmp_path.glob("cache/kernels/*engine.search*/*.nbc"))

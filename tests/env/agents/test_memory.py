@@ -36,7 +36,7 @@ def play(env, steps):
 
 
 def test_the_manuals_recurrent_policy_has_flat_memory_as_an_opponent(monkeypatch):
-    monkeypatch.setattr("oware_env._agents.memory._FEWEST_MOVES_KEPT", 1)
+    monkeypatch.setattr("oware_env._agents.agent._FEWEST_MOVES_KEPT", 1)
     manual = {"Policy": Policy, "torch": torch}
     exec(re.search(r"class Recurrent.*?\n\n\n", MANUAL.read_text(), re.DOTALL)[0], manual)
     torch.manual_seed(0)
@@ -62,7 +62,7 @@ def test_no_live_game_is_forgotten_when_many_environments_share_an_agent():
 
 
 def test_a_game_that_waited_too_long_is_an_error_and_not_a_blank_memory(monkeypatch):
-    monkeypatch.setattr("oware_env._agents.memory._FEWEST_MOVES_KEPT", 1)
+    monkeypatch.setattr("oware_env._agents.agent._FEWEST_MOVES_KEPT", 1)
     agent = Counting("oware", "counting")
     waiting = started(agent, 2)
     play(started(agent, 2), 100)

@@ -134,7 +134,7 @@ def test_where_no_position_can_repeat_no_form_shows_a_history(game):
 
 
 def test_a_batch_follows_lines_that_outgrow_their_first_room(monkeypatch):
-    monkeypatch.setattr("oware_env.kernels.lines._FIRST_RING", 8)
+    monkeypatch.setattr("oware_env.kernels.history._FIRST_RING", 8)
     game = make_game("oware:quiet_limit=none")
     opponent = Watching(game, "watching")
     env, restored = (GameVectorEnv(game, 20, opponent=opponent) for _ in range(2))

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from oware_env._support.locks import lock
+from oware_env._support.files import lock
 
 NO_RECORD_LOCKS = """
 #define _GNU_SOURCE

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from oware_env import States
-from oware_env._support import cgroups, memory
+from oware_env._support import limits
 from oware_env._support.threads import core_count, spread, using_threads
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows' limits are not read")
@@ -14,17 +14,17 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows' limits
 
 @pytest.fixture
 def system(tmp_path, monkeypatch):
-    monkeypatch.setattr(cgroups, "PROCESS", tmp_path)
-    monkeypatch.setattr(cgroups, "_GROUPS", tmp_path)
+    monkeypatch.setattr(limits, "PROCESS", tmp_path)
+    monkeypatch.setattr(limits, "_GROUPS", tmp_path)
 
     def write(files):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    cgroups.cpu_limits.cache_clear()
+    limits.cpu_limits.cache_clear()
     yield write
-    cgroups.cpu_limits.cache_clear()
+    limits.cpu_limits.cache_clear()
 
 
 def version_1(quota):
@@ -72,7 +72,7 @@ def test_what_the_process_already_holds_counts(system):
 
 def test_the_machines_memory_counts(system):
     with pytest.raises(ValueError, match=r"take 1,000,000\.0 GB of memory, and this machine"):
-        memory.require_memory("it", 10**15)
+        limits.require_memory("it", 10**15)
 
 
 @pytest.mark.parametrize(("bytes_a_thread", "threads"), [(10**7, 4), (2 * 10**7, 2), (10**9, 1)])

@@ -34,9 +34,9 @@ from oware_agents._search import (
     live,
     split_budget,
 )
-from oware_agents._search.hardware import NEVER, aligned_zeros, nanoseconds
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
+from oware_env._support.hardware import NEVER, aligned_zeros, nanoseconds
 from oware_env._support.progress import say
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers

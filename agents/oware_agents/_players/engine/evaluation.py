@@ -15,9 +15,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from oware_env._support.formats import read_tensors
+from oware_env._support.files import read_tensors
+from oware_env._support.hardware import data_of
 from oware_env._support.jit import inline
-from oware_env._support.llvm import data_of
 from oware_env.kernels.bits import (
     MOST_PITS,
     MOST_SEEDS,
@@ -34,8 +34,7 @@ from oware_env.kernels.bits import (
     thin_pits,
 )
 from oware_env.kernels.options import AWARI, KALAH, OWARE, kind_of, pits_of
-from oware_env.kernels.rules import margin, quiet_moves_left
-from oware_env.kernels.sowing import OTHER_ROW, SOWING
+from oware_env.kernels.rules import OTHER_ROW, SOWING, margin, quiet_moves_left
 
 # Features. Each picks one row of the weights. None depends on how many seeds a game starts with,
 # so one set of weights serves every option of a game of six pits. A change to them needs new

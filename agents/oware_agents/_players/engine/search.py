@@ -20,7 +20,7 @@ from oware_agents._players.engine.evaluation import (
     fitted_value,
 )
 from oware_agents._players.minimax.shallow import positional_score
-from oware_agents._search.hardware import now
+from oware_env._support.hardware import now
 from oware_env._support.jit import inline, kernel_with
 from oware_env._support.threads import HALT, Halt
 from oware_env.kernels.bits import (
@@ -45,9 +45,9 @@ from oware_env.kernels.bits import (
     with_move,
     without_move,
 )
-from oware_env.kernels.hashing import below, hash_sides
+from oware_env.kernels.history import can_repeat, ended_by_repetition, is_among
 from oware_env.kernels.options import NO_QUIET_LIMIT, quiet_limit
-from oware_env.kernels.repetition import can_repeat, ended_by_repetition, is_among
+from oware_env.kernels.rng import below, hash_sides
 from oware_env.kernels.rules import is_decided, legal_moves, margin, play, result_for, sign_between
 
 # One thread's settings, counters and weights, and its transposition table

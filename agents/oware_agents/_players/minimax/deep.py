@@ -42,8 +42,7 @@ from oware_env.kernels.bits import (
     take_first,
     turn_of,
 )
-from oware_env.kernels.hashing import below, hash_sides
-from oware_env.kernels.rng import Words
+from oware_env.kernels.rng import RandomBits, below, hash_sides
 from oware_env.kernels.rules import (
     legal_moves,
     margin,
@@ -349,7 +348,7 @@ def _best_move(
 @kernel
 def choose_each(
     positions: Positions,
-    noise: Words,
+    noise: RandomBits,
     depth: int,
     search: Search,
     table: Table,

@@ -29,10 +29,9 @@ from oware_env.kernels.bits import (
     take_first,
     turn_of,
 )
-from oware_env.kernels.hashing import below
 from oware_env.kernels.non_capturing import non_capturing_moves
 from oware_env.kernels.options import specialised
-from oware_env.kernels.rng import Words
+from oware_env.kernels.rng import RandomBits, below
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
 
 INFINITY = 2000
@@ -172,7 +171,7 @@ def choose_one(position: Position, noise: int, depth: int, rules: int) -> tuple[
 
 @kernel
 def choose_each(
-    positions: Positions, noise: Words, depth: int, rules: int, actions: Numbers
+    positions: Positions, noise: RandomBits, depth: int, rules: int, actions: Numbers
 ) -> int:
     nodes = 0
     for row in range(len(positions)):

@@ -15,8 +15,7 @@ from sb3_contrib import MaskablePPO
 from torch import Tensor
 
 from oware_agents._networks.network import MODEL_FILE, save_network
-from oware_agents._networks.runs import recorded
-from oware_agents._networks.sources import file_digest, weights_digests
+from oware_agents._networks.sources import file_digest, recorded, weights_digests
 from oware_agents.training._ppo.league import League, Snapshot
 from oware_agents.training._ppo.passes import Passes
 from oware_agents.training._ppo.trunk import Trunk

@@ -12,7 +12,7 @@ import pytest
 from repeats import ENDLESS, FEN, MOVES, TRAP
 
 from oware_agents import make_agent
-from oware_agents._players.uci.agent import LimitWatch
+from oware_agents._players.uci import LimitWatch
 from oware_agents._search import Budget
 from oware_agents.arena import evaluate
 from oware_env import Oware

@@ -1,11 +1,10 @@
-"""The repetition rule for many games at once, in two bytes a move.
+"""A game's history, and the one rule that needs it: a repeated position ends the game.
 
-A game's *line* is its positions since the last capture. Only the first is kept, with the moves
-that follow it. Each move bears a few bits of a hash of where it led, so that the line need be
-played again only when a position is very likely to repeat one of it.
+A game's *line* is its positions since the last capture, with the present one last. Agents and
+searches are given it as an array of positions. `Lines` keeps those of the games in play.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +13,76 @@ from numpy.typing import NDArray
 from oware_env._support.jit import cold_path, inline, kernel
 from oware_env.kernels.arrays import Numbers, trace
 from oware_env.kernels.bits import (
+    REPETITION,
     Position,
     Positions,
     is_over,
     other_side,
     own_side,
     position_at,
+    quiet_of,
     set_position,
+    turn_of,
     unpack_position,
 )
-from oware_env.kernels.hashing import below, hash_sides
-from oware_env.kernels.repetition import can_repeat, ended_by_repetition, identity
-from oware_env.kernels.rules import play
+from oware_env.kernels.options import NO_QUIET_LIMIT, OWARE, kind_of, quiet_limit
+from oware_env.kernels.rng import below, hash_sides
+from oware_env.kernels.rules import ended_with_sweep, play
+
+
+def ends_on_repetition(rules: int, asked: bool | None = None) -> bool:
+    """Whether the rule is in force, given the option `end_on_repetition`.
+
+    Only in Oware can a position come again. With no quiet limit the rule is the default, since
+    nothing else stops two players circling.
+    """
+    if kind_of(rules) != OWARE:
+        return False
+    return quiet_limit(rules) == NO_QUIET_LIMIT if asked is None else asked
+
+
+@inline
+def identity(position: Position) -> tuple[int, int, int]:
+    """What two positions share if one repeats the other: all but the quiet count."""
+    return own_side(position), other_side(position), turn_of(position)
+
+
+@inline
+def ended_by_repetition(position: Position) -> Position:
+    """The game finished here, each side keeping its row."""
+    own, other, turn = identity(position)
+    return ended_with_sweep(own, other, turn, quiet_of(position), REPETITION)
+
+
+@inline
+def can_repeat(position: Position) -> bool:
+    """A capture cannot be undone, so no position before one comes again."""
+    return quiet_of(position) != 0 and not is_over(position)
+
+
+@inline
+def is_among(position: Position, earlier: Positions, start: int, stop: int) -> bool:
+    """Whether `position` repeats one of those rows."""
+    for index in range(start, stop):
+        if identity(position_at(earlier, index)) == identity(position):
+            return True
+    return False
+
+
+def first_repeat(positions: Iterable[Position]) -> int | None:
+    """The index of the first of a game's positions that repeats another. It runs in Python."""
+    seen = set()
+    for index, position in enumerate(positions):
+        if can_repeat(position) and identity(position) in seen:
+            return index
+        seen.add(identity(position))
+    return None
+
+
+# The histories of a batch, in two bytes a move. Only a line's first position is kept, with the
+# moves that follow it. Each move bears a few bits of a hash of where it led, so that the line need
+# be played again only when a position is very likely to repeat one of it.
+
 
 _FIRST_RING = 128  # Moves. It doubles whenever a line needs more.
 _SPARE = 8  # Room for a step's moves beside the line that undoing the step brings back.

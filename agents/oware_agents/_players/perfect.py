@@ -17,7 +17,7 @@ from oware_env import Agent, Game, State, States, View
 from oware_env._support.checks import typed_number
 from oware_env.kernels.arrays import Flags, Numbers
 from oware_env.kernels.bits import Positions, columns
-from oware_env.kernels.rng import Words, draw_each
+from oware_env.kernels.rng import RandomBits, draw_each
 
 
 class Perfect(Agent):
@@ -85,7 +85,7 @@ def _choose(solver: Solver, view: View) -> Numbers:
     return actions
 
 
-def _choose_freely(solver: Solver, positions: Positions, noise: Words) -> Numbers:
+def _choose_freely(solver: Solver, positions: Positions, noise: RandomBits) -> Numbers:
     moves = solver.moves(positions)
     ties = _tie_breaks(noise, solver.game.pits)
     scores = solver.estimates(moves, _SHALLOW_DEPTH)
@@ -100,7 +100,7 @@ def _choose_freely(solver: Solver, positions: Positions, noise: Words) -> Number
     return actions
 
 
-def _tie_breaks(noise: Words, pits: int) -> Scores:
+def _tie_breaks(noise: RandomBits, pits: int) -> Scores:
     """A random amount for each action, far smaller than any real difference."""
     streams = noise.copy()
     return np.stack([draw_each(streams) for _ in range(pits)], 1) / 2.0**80

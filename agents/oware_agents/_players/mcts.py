@@ -1,6 +1,7 @@
 """The agent `mcts:N`: plain UCT with random playouts.
 
 A simulation selects a leaf, adds one node, plays at random to the end, and backs the result up.
+People cite it, so its choice of moves never changes.
 """
 
 import copy
@@ -22,7 +23,7 @@ from oware_agents._search import (
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import typed_number
 from oware_env._support.jit import inline, kernel
-from oware_env._support.memory import require_memory
+from oware_env._support.limits import require_memory
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
@@ -39,7 +40,7 @@ from oware_env.kernels.bits import (
     with_move,
     without_move,
 )
-from oware_env.kernels.rng import Words, any_move, draw
+from oware_env.kernels.rng import RandomBits, any_move, draw
 from oware_env.kernels.rules import is_decided, legal_moves, play, result_for
 
 EXPLORATION = math.sqrt(2)
@@ -83,7 +84,7 @@ def _select(tree: Tree, index: int) -> int:
 
 
 @inline
-def _playout(position: Position, rules: int, stream: Words) -> int:
+def _playout(position: Position, rules: int, stream: RandomBits) -> int:
     """Player 0's result after random moves. A store with most of the seeds has already won."""
     for _ in range(LONGEST_PLAYOUT):
         if is_decided(position, rules):
@@ -102,7 +103,7 @@ def _back_up(tree: Tree, index: int, result: int) -> None:
 
 
 @inline
-def _simulate(tree: Tree, size: int, position: Position, rules: int, stream: Words) -> int:
+def _simulate(tree: Tree, size: int, position: Position, rules: int, stream: RandomBits) -> int:
     """One simulation from the root, which returns the tree's new size."""
     index = ROOT
     while tree[index].untried == NO_MOVES and not is_over(position):
@@ -137,7 +138,7 @@ def _most_visited(tree: Tree) -> int:
 
 @kernel
 def grow(
-    tree: Tree, simulations: int, position: Position, rules: int, stream: Words, halt: Halt
+    tree: Tree, simulations: int, position: Position, rules: int, stream: RandomBits, halt: Halt
 ) -> tuple[int, int]:
     """Search afresh, with at least one simulation, and return the move and the tree's size."""
     _add_node(tree, ROOT, ROOT - 1, 0, legal_moves(position, rules))
@@ -155,7 +156,7 @@ def choose_each(
     simulations: int,
     positions: Positions,
     rules: int,
-    streams: Words,
+    streams: RandomBits,
     halt: Halt,
     actions: Numbers,
 ) -> None:

@@ -36,11 +36,11 @@ from oware_agents._search import (
     live,
     split_budget,
 )
-from oware_agents._search.hardware import NEVER, nanoseconds, now
 from oware_env import Agent, Game, State, View
 from oware_env._support.checks import shown
+from oware_env._support.hardware import NEVER, nanoseconds, now
 from oware_env._support.jit import inline, kernel
-from oware_env._support.memory import how_many_fit, require_memory
+from oware_env._support.limits import how_many_fit, require_memory
 from oware_env._support.threads import NEVER_HALT, Halt, spread, stoppable
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (

@@ -1,4 +1,4 @@
-"""The agent `uci:COMMAND`: another program, asked for one move at a time."""
+"""The agent `uci:COMMAND`: another program, asked for one move at a time in Oware's UCI."""
 
 import collections
 import itertools
@@ -19,13 +19,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from oware_agents._players.uci import NOT_READY
+from oware_agents._players.uci_host import NOT_READY
 from oware_agents._search import Budget, SearchAgent, split_budget
 from oware_env import Agent, Game, IllegalMoveError, State, View
 from oware_env._support.checks import real_number, shown
 from oware_env._support.threads import enforce_time_limit
 from oware_env.kernels.arrays import Numbers
-from oware_env.kernels.repetition import identity
+from oware_env.kernels.history import identity
 from oware_env.notation import move_letter, portable_text, read_move
 
 # The program: spoken to in lines, and always possible to end

@@ -10,8 +10,8 @@ from typing import TypeGuard
 from oware_env import Agent, Game, IllegalMoveError, State, States, View, make_agent
 from oware_env._support.checks import typed_number
 from oware_env._support.threads import Halt, stoppable, time_limit
-from oware_env.kernels import repetition
 from oware_env.kernels.bits import Positions, new_positions
+from oware_env.kernels.history import ends_on_repetition as rule_is_in_force
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def line_to(agent: Agent, state: State, history: GameSoFar) -> Positions:
 
 def ends_on_repetition(game: Game) -> bool:
     """Whether it does by default: so in matches, analysis and training."""
-    return repetition.ends_on_repetition(game.rules)
+    return rule_is_in_force(game.rules)
 
 
 # Anytime search: the best move so far, under someone else's time limit

@@ -11,7 +11,6 @@ from typing import Any, TextIO
 
 from numba.core import event
 
-from oware_agents._players.uci import NOT_READY
 from oware_agents._search import (
     MOST_MILLISECONDS,
     MOST_NODES,
@@ -24,11 +23,12 @@ from oware_agents._search import (
 from oware_env import Agent, Game, IllegalMoveError, Oware, State, make_agent, make_game
 from oware_env._support.checks import shown, typed_number
 from oware_env._support.threads import time_limit
-from oware_env.kernels.repetition import ended_by_repetition, first_repeat, identity
+from oware_env.kernels.history import ended_by_repetition, first_repeat, identity
 from oware_env.kernels.rules import margin_for, result_for
 from oware_env.notation import move_letter, portable_text, read_move
 
 NO_MOVE = "0000"
+NOT_READY = "info string the agent is not ready: a stand-in plays until it is"
 _IGNORED = ("debug", "setoption", "register")
 _SECONDS_TO_QUIT = 2.0
 # How long an agent that is merely loading is waited for. Aualé gives up after 8 s.

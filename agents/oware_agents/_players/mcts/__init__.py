@@ -1,1 +1,0 @@
-"""UCT with random playouts. People cite it, so its choice of moves never changes."""

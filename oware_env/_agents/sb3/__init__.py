@@ -1,1 +1,0 @@
-"""Playing a Stable-Baselines3 model as it was trained."""
