@@ -5,21 +5,27 @@ BIN := .venv/bin
 STACKS := .venv-stacks/bin
 EXTRAS := train,render,report,serve,dataset
 
-.PHONY: demo test test-slow test-stacks benchmark
+.PHONY: demo test types pytest test-slow test-stacks benchmark
 
 demo: .venv/.train  ## Train a policy, score it against depths 1-6, and save a learning curve.
 	$(BIN)/oware train --seed $(SEED)
 
-test: .venv/.test  ## Lint, imports, types, and every test that takes seconds.
+test: .venv/.test  ## Lint, imports, types, and the quick tests.
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
-	$(BIN)/mypy
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(MAKE) --no-print-directory --jobs 2 types pytest
 
-test-slow: .venv/.test  ## Big tables, packaging, and the kernels with bounds checking on.
-	$(BIN)/pytest -n 2 -m slow
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+types: .venv/.test
+	$(BIN)/mypy
+
+pytest: .venv/.test
+	$(BIN)/pytest -n 2 --dist worksteal
+
+test-slow: .venv/.test  ## Browsers, big tables, packaging, and the kernels with bounds checking on.
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist worksteal $(KERNEL_TESTS) \
+		-m 'not stacks and (not slow or slow(boundscheck=True))'
 
 test-stacks: .venv-stacks/.installed  ## Ray, JAX, rl-zoo3, RLlib, Tianshou, TorchRL and d3rlpy.
 	$(STACKS)/pytest -m stacks $$(grep -rl mark.stacks tests --include='test_*.py')

@@ -1,4 +1,5 @@
 import errno
+import gc
 import os
 import signal
 import sys
@@ -12,6 +13,12 @@ os.environ["OWARE_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A background job inherits "ignore", and the tests of Ctrl-C would then wait for ever.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# With torch and Numba loaded, a full collection walks a million objects that are never freed.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

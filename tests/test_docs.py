@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
+SLOW = {"scorecard.md"}
 
 
 def code_of(page):
@@ -17,8 +18,11 @@ def code_of(page):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if code_of(page) and page.name != "jax.md"],
-    ids=lambda page: page.name,
+    [
+        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.name in SLOW else ())
+        for page in PAGES
+        if code_of(page) and page.name != "jax.md"
+    ],
 )
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -73,6 +73,7 @@ def test_shipped_networks_refuse_another_width(name):
         make_agent(name, "oware:pits=4")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("algo", "steps"), [("ppo", 60_000), ("zero", 30_000)])
 def test_a_network_trains_exports_and_plays_its_own_board_only(oware, algo, steps):
     flags = [

@@ -92,6 +92,7 @@ def test_each_episode_replays_in_the_recovered_environment_with_true_values(owar
         assert state.over
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_a_seed_repeats_across_batches_and_a_step_limit_truncates():
     def actions(name, seed):
         options = {"games": 260, "seed": seed, "max_episode_steps": 3}
@@ -239,6 +240,7 @@ def test_games_that_finished_in_an_unfinished_batch_are_kept(stop, capsys):
     assert_replays(minari.load_dataset("cut-v0"))
 
 
+@pytest.mark.slow(boundscheck=True)
 @posix
 @pytest.mark.parametrize(("limit", "kept"), [(500, 0), (10**6, 0), (25 * 10**6, 256)])
 def test_a_full_disk_is_one_line_and_keeps_the_episodes_that_fit(tmp_path, limit, kept):

@@ -303,6 +303,7 @@ def at_once(line):
     assert [process.wait() for process in running] == [0, 0]
 
 
+@pytest.mark.slow
 def test_two_agents_added_to_a_ladder_at_once_are_both_kept():
     at_once("ladder -g awari --add {} --games 2 --out l.json")
     ladder = arena.load_ladder("awari", "l.json")
@@ -310,6 +311,7 @@ def test_two_agents_added_to_a_ladder_at_once_are_both_kept():
     assert not list(Path().glob(".*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("out", ["", "--out exploits.ogn"])
 def test_two_searches_for_exploits_at_once_are_both_kept(out):
     at_once(f"exploit {{}} {SMALL} {out}")

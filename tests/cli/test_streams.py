@@ -25,6 +25,7 @@ def into_a_closed_pipe(folder, *words):
         subprocess.run([*OWARE, *words], stdout=pipe, stderr=pipe, cwd=folder, env=unbuffered)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_costs_no_file_even_if_an_agent_prints(tmp_path):
     agent = "def act(observation, mask):\n    print('hmm')\n    return int(mask.argmax())\n"
     (tmp_path / "chatty.py").write_text(agent)
@@ -34,12 +35,14 @@ def test_a_closed_pipe_costs_no_file_even_if_an_agent_prints(tmp_path):
     assert len(records.read(tmp_path / "p.ogn")) == 4
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_does_not_cost_the_annotated_games(tmp_path):
     (tmp_path / "in.ogn").write_text('[Variant "Kalah"] [Seeds "1"] A a')
     into_a_closed_pipe(tmp_path, "analyse", "in.ogn", "--out", "out.ogn")
     assert len(records.read(tmp_path / "out.ogn")) == 1
 
 
+@pytest.mark.slow
 @posix_only
 @pytest.mark.parametrize("closing", [">&-", "2>&-"])
 def test_a_command_runs_with_a_stream_closed(tmp_path, closing):

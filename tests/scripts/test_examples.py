@@ -36,6 +36,7 @@ def test_the_aec_loop_plays_a_game_to_its_end(run):
     assert "player_0 gets +1" in run("aec_loop.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "steps"), [("single_file_ppo.py", 80_000), ("self_play.py", 80_000)]
 )
@@ -43,6 +44,7 @@ def test_a_learner_soon_beats_random_play(run, name, steps):
     assert score_against_random(run(name, steps)) > 0.75
 
 
+@pytest.mark.slow
 def test_q_learning_approaches_perfect_play(run, tmp_path):
     printed = run("tabular_q.py", 400_000, tmp_path / "q.png")
     assert float(printed.partition("%")[0]) > 98

@@ -123,7 +123,11 @@ def save(model, folder):
 
 
 CASES = [
-    *((a, layers, "onehot") for a in ALGORITHMS for layers in ("", "normalise", "stack", "dict")),
+    *(
+        pytest.param(a, layers, "onehot", marks=pytest.mark.slow(boundscheck=True))
+        for a in ALGORITHMS
+        for layers in ("", "normalise", "stack", "dict")
+    ),
     (PPO, "normalise stack", "onehot"),
     (DQN, "stack normalise", "counts"),
     (A2C, "stack", "counts"),
@@ -145,6 +149,7 @@ def test_the_object_and_the_zip_play_the_games_of_a_plain_loop(
     assert all(record.outcome for record in games)
 
 
+@pytest.mark.slow(boundscheck=True)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_unmasked_it_plays_and_forfeits_as_predict_does(algorithm, tmp_path):
     layers = ["stack", "normalise"]

@@ -142,6 +142,7 @@ class Asking(BaseCallback):
         return True
 
 
+@pytest.mark.slow(boundscheck=True)
 @pytest.mark.parametrize("normalised", [False, True])
 @pytest.mark.parametrize("algorithm", [PPO, DQN])
 def test_a_model_is_accepted_at_every_step_and_after_its_games_go_on(game, algorithm, normalised):

@@ -35,6 +35,7 @@ def test_a_bare_network_beats_minimax(name, opponent, bounds, game):
     assert least_score(name, game, opponent, 1000) > bounds[game.name]
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_search_beats_the_bare_network(game):
     bounds = {"oware": 0.95, "awari": 0.51, "kalah": 0.62}
     assert least_score("zero:200", game, "zero", 400) > bounds[game.name]

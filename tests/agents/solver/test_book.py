@@ -31,7 +31,10 @@ def bare_solver(table_seeds):
 
 @pytest.mark.parametrize(
     ("count", "most_seeds", "table_seeds"),
-    [(30, 30, 13), pytest.param(100, 48, 20, marks=pytest.mark.slow)],
+    [
+        pytest.param(30, 30, 13, marks=pytest.mark.slow(boundscheck=True)),
+        pytest.param(100, 48, 20, marks=pytest.mark.slow),
+    ],
 )
 def test_a_search_without_the_book_confirms_its_proofs(count, most_seeds, table_seeds):
     keys, facts = book.read_book()

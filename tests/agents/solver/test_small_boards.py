@@ -9,6 +9,7 @@ from oware_agents import exact, make_agent
 from oware_env import Awari, Kalah, Oware, make_game
 
 SLAMS = "void", "capture", "forbidden"
+SLOW = pytest.mark.slow(boundscheck=True)
 
 
 @pytest.mark.parametrize(
@@ -22,11 +23,11 @@ def test_the_known_values_of_the_first_move(text, values):
 @pytest.mark.parametrize(
     "game",
     [
-        *(Oware(12, pits=3, seeds=2, grand_slam=rule) for rule in SLAMS),
+        *(pytest.param(Oware(12, pits=3, seeds=2, grand_slam=rule), marks=SLOW) for rule in SLAMS),
         *(Oware(21, pits=2, seeds=3, grand_slam=rule) for rule in SLAMS),
-        Oware(11, pits=4, seeds=1, grand_slam="forbidden"),
+        pytest.param(Oware(11, pits=4, seeds=1, grand_slam="forbidden"), marks=SLOW),
         Awari(3, pits=3),
-        Kalah(2, pits=4),
+        pytest.param(Kalah(2, pits=4), marks=SLOW),
         Kalah(5, True, pits=2),
     ],
     ids=str,

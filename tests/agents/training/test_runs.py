@@ -201,6 +201,7 @@ def test_a_ppo_run_plays_the_weights_of_its_zip_without_sb3(tmp_path, monkeypatc
     assert run == zipped == weights
     for module in "torch", "stable_baselines3", "sb3_contrib":
         monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.delitem(sys.modules, "oware_env.sb3")
     with pytest.raises(ImportError):
         make_agent(f"ppo:{tmp_path / 'model.zip'}", "awari")
     assert make_agent(f"ppo:{tmp_path}", "awari").fingerprint() == zipped
@@ -227,10 +228,16 @@ def test_after_a_kill_between_its_two_models_a_run_plays_the_later(tmp_path, mon
     assert fingerprints(tmp_path) == [zipped] * 3
 
 
+@pytest.fixture(scope="module")
+def tiny_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    return training.train("ppo", folder, game="awari", steps=4, n_envs=2, n_steps=2, curve_points=0)
+
+
 @pytest.mark.parametrize("source", ["", "model.zip", "model.safetensors"])
 @pytest.mark.parametrize("name", ["model.zip", "model.safetensors"])
-def test_no_export_replaces_a_model_of_its_run(oware, tmp_path, source, name):
-    training.train("ppo", tmp_path, game="awari", steps=4, n_envs=2, n_steps=2, curve_points=0)
+def test_no_export_replaces_a_model_of_its_run(oware, tiny_run, tmp_path, source, name):
+    shutil.copytree(tiny_run, tmp_path, dirs_exist_ok=True)
     before = (tmp_path / name).read_bytes()
     done = oware("export", tmp_path / source, "--out", tmp_path / name, "--force")
     if (source, name) == ("model.zip", "model.safetensors"):

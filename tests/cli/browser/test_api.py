@@ -104,6 +104,7 @@ def test_depth_25_out_of_time_plays_the_deepest_finished_search_and_says_so(hast
     assert reply["action"] in analysis.best_moves
 
 
+@pytest.mark.slow
 def test_an_agent_that_hangs_gets_a_stand_in_and_holds_up_nobody(hasty_server, server, puppet):
     puppet.released.clear()
     with ThreadPoolExecutor() as pool:
@@ -117,6 +118,7 @@ def test_an_agent_that_hangs_gets_a_stand_in_and_holds_up_nobody(hasty_server, s
         assert stuck.result().json() == {"action": 0, "comment": None}
 
 
+@pytest.mark.slow
 def test_an_agent_that_is_still_hanging_is_declared_stuck_until_it_answers(hasty_server, puppet):
     asked = {"game": "kalah", "opponent": "puppet:play"}
     puppet.released.clear()

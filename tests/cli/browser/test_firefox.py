@@ -11,6 +11,8 @@ import pytest
 
 from oware_env import records
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 120
 PREFERENCES = {
     "marionette.port": 0,

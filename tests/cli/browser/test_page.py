@@ -18,6 +18,8 @@ from cli.browser.page_steps import (
 
 from oware_env import Oware, make_game, records
 
+pytestmark = pytest.mark.slow
+
 ENDED = re.compile("won|draw")
 
 

@@ -15,6 +15,8 @@ from cli.browser.page_steps import (
 
 from oware_env import records
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_win_stays_credited_against_the_opponent_who_lost(visit):
     page = visit({"start": "4-0-0-0-0-2-1-2-5-1-0-0-20-13-N", "moves": [3, 5]})

@@ -20,6 +20,8 @@ from cli.browser.page_steps import (
 
 from oware_env import records
 
+pytestmark = pytest.mark.slow
+
 SAMPLES = Path(__file__).parents[2] / "data" / "formats"
 MOVES = [5, 5, 1, 4]
 

@@ -42,6 +42,7 @@ def play(observation, mask): ...
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGTERM")
 def test_sigterm_does_not_wait_for_a_table_to_be_built(tmp_path):
     (tmp_path / "mine.py").write_text(ENDLESS_BUILD)

@@ -144,6 +144,7 @@ def test_a_missing_extra_is_named_before_any_game(oware, monkeypatch, module, op
     assert f"[{extra}] extra" in ran.err
 
 
+@pytest.mark.slow
 def test_benchmark_writes_every_form_of_its_tables(oware, tmp_path):
     sizes = ["--games", "30", "--starts", "4", "--budget", "200", "--game", "awari"]
     files = [

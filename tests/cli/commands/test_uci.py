@@ -166,6 +166,7 @@ def test_an_unknown_agent_is_one_line_of_error(oware, monkeypatch):
     assert "did you mean 'engine'" in done.err
 
 
+@pytest.mark.slow
 def test_our_engine_plays_the_same_through_uci_as_directly():
     direct, state = make_agent("engine:2000nodes", GAME), START
     command = shlex.join([sys.executable, "-m", "oware_cli", "uci", "engine:2000nodes"])
@@ -268,6 +269,7 @@ class Cold:
         self.process.communicate()
 
 
+@pytest.mark.slow
 def test_with_nothing_compiled_a_stand_in_answers_until_the_agent_is_ready(tmp_path):
     (tmp_path / "held.py").write_text(HELD)
     with closing(Cold(tmp_path, "held:last")) as cold:
@@ -285,6 +287,7 @@ def test_with_nothing_compiled_a_stand_in_answers_until_the_agent_is_ready(tmp_p
         assert cold.ask("isready", "readyok") == ["readyok"]
 
 
+@pytest.mark.slow
 def test_the_engine_moves_before_its_search_is_compiled_and_can_be_told_to_quit(tmp_path):
     with closing(Cold(tmp_path)) as cold:
         cold.ask("uci", "uciok")

@@ -58,6 +58,7 @@ def swapped(_data, others, rng):
     return rng.choice(others)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [zeroed, flipped, truncated, swapped])
 def test_fifty_damaged_kernels_are_each_compiled_again_and_mended(damage, tmp_path):
     files = {}

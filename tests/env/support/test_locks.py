@@ -58,6 +58,7 @@ def test_a_holder_killed_on_another_machine_leaves_nothing_locked(tmp_path, no_l
         assert (tmp_path / "lock").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("cc"), reason="needs LD_PRELOAD")
 @pytest.mark.parametrize("failure", [errno.ENOSYS, errno.ENOLCK], ids=errno.errorcode.get)
 def test_a_store_works_where_sqlite_can_take_no_lock(tmp_path, failure):

@@ -57,6 +57,7 @@ print("PIL" in sys.modules)
     assert start(code).communicate()[0] == "False\n"
 
 
+@pytest.mark.slow
 def test_kernels_compile_once_and_again_only_when_a_source_they_use_changes(tmp_path):
     package = shutil.copytree(Path(oware_env.__file__).parent, tmp_path / "oware_env")
     ignored = {"NUMBA_CACHE_LOCATOR_CLASSES": "InTreeCacheLocator"}
@@ -73,6 +74,7 @@ def test_kernels_compile_once_and_again_only_when_a_source_they_use_changes(tmp_
     assert run()[0] == PLAYED.replace("N-1", "N-2")
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing():
     code = """
 import gymnasium, numba.core.event
@@ -133,6 +135,7 @@ def test_agents_and_environments_work_in_children_of_a_parent_that_used_threads(
         assert (pool.apply_async(env.step, [0]).get(timeout=120)[0] == env.step(0)[0]).all()
 
 
+@pytest.mark.slow
 def test_an_id_and_its_masks_reach_a_fresh_subprocess():
     env = SubprocVecEnv([lambda: gymnasium.make("oware_env:oware_env/Oware-v0", seat=0)], "spawn")
     env.reset()

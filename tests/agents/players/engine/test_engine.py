@@ -137,6 +137,7 @@ def test_a_long_search_can_be_stopped_and_the_engine_plays_on():
     assert engine.act(engine.game.position("0-0-0-0-1-1-1-4-0-0-0-0-24-17-S")) == 5
 
 
+@pytest.mark.slow(boundscheck=True)
 @pytest.mark.parametrize(
     ("game", "bound"), [("oware", 0.95), ("awari", 0.6), ("kalah", 0.72), ("kalah:seeds=6", 0.92)]
 )

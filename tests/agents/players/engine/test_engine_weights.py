@@ -99,6 +99,7 @@ def test_a_cut_weights_file_is_refused(tmp_path):
         evaluation.read_weights(tmp_path / "w")
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_the_fitting_script_learns_to_beat_a_count_of_captures(tmp_path):
     from oware_agents.arena import evaluate
 
