@@ -31,7 +31,7 @@ _AGENT_SALT = 0xA6E7 * 2**48
 class Agent:
     """A player of one game. A subclass defines `choose`, and declares below what it can do.
 
-    `seed` is for `act` and `act_batch`. Environments and matches bring their own chance.
+    `seed` is for `act` and `act_batch`. Environments and matches bring their own random bits.
     """
 
     batched = True
@@ -96,7 +96,7 @@ class Agent:
     def view(
         self, states: Iterable[State], histories: Iterable[Iterable[State]] | None = None
     ) -> View:
-        """Live states as the first of new games, with chance drawn from this agent's seed.
+        """Live states as the first of new games, with random bits drawn from this agent's seed.
 
         `histories` has, for each state, the `history` that `act` takes.
         """

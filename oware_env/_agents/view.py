@@ -60,7 +60,7 @@ class View:
 
     @property
     def noise(self) -> RandomBits:
-        """The random 64-bit word behind each of `random`, for `oware_env.kernels`."""
+        """The 64 random bits behind each of `random`, for `oware_env.kernels`."""
         return self._noise
 
     @property

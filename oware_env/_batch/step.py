@@ -26,7 +26,7 @@ from oware_env.kernels.bits import (
 from oware_env.kernels.compiled_moves import call_move
 from oware_env.kernels.history import Lines, begin_line, play_on
 from oware_env.kernels.observe import Floats, Masks, write_mask, write_observation
-from oware_env.kernels.options import pits_of, specialised
+from oware_env.kernels.options import pits_of
 from oware_env.kernels.rng import RandomBits, any_move, below, draw, fraction, random_opening
 from oware_env.kernels.rules import legal_moves, margin_for, result_for
 
@@ -219,21 +219,46 @@ def _act(
 
 
 @inline
-def _advance_each(
-    rules: int,
-    rows: range,
+def _observe(
+    rules: int, game: Record, position: Position, row: int, context: Context, out: Step
+) -> None:
+    options = context.options[0]
+    if options.seat == BOTH_SEATS:
+        game.seat = turn_of(position)
+    write_observation(rules, options.encoding, position, np.int64(game.seat), out.observations[row])  # type: ignore[arg-type]
+    # A learner may value the last observation of a truncated episode, so that one keeps its mask.
+    playable = not game.finished or (game.cut_short and options.seat != BOTH_SEATS)
+    write_mask(legal_moves(position, rules) if playable else NO_MOVES, rules, out.masks[row])
+    out.seats[row], out.opponents[row] = game.seat, context.opponents[np.uint64(game.opponent), 0]
+
+
+@kernel
+def advance(
+    start: int,
+    stop: int,
     before: Records,
     games: Records,
     actions: Numbers,
     resuming: bool,
     first_episode: int,
-    context: Context,
+    context_fields: tuple[Any, ...],
     lines: Lines | None,
-    out: Step,
+    out_fields: tuple[Any, ...],
     finals: Records,
 ) -> tuple[int, int]:
-    options, ending = context.options[0], READY
-    for row in rows:
+    """Take the rows from `start` to `stop` on until they are READY, and observe them.
+
+    With `actions`, a step begins: `games` is filled from `before`. With none, `games` go on from
+    their phases, and `resuming` passes over those that an earlier call has observed. `finals` gets
+    the games that SAME_STEP restarts, as they ended. The `Context` and the `Step` come as plain
+    tuples, which Numba takes in faster than named ones.
+
+    Returns READY, or REPLYING if some games wait for Python, or else a failed phase and its row.
+    """
+    context, out = Context(*context_fields), Step(*out_fields)
+    options = context.options[0]
+    rules, ending = options.rules, READY
+    for row in range(np.uint64(start), np.uint64(stop)):  # Unsigned indices need no test of sign.
         game = games[row]
         if len(actions):
             games[row] = before[row]
@@ -280,58 +305,6 @@ def _advance_each(
         else:
             ending = REPLYING
     return ending, 0
-
-
-@inline
-def _observe(
-    rules: int, game: Record, position: Position, row: int, context: Context, out: Step
-) -> None:
-    options = context.options[0]
-    if options.seat == BOTH_SEATS:
-        game.seat = turn_of(position)
-    write_observation(rules, options.encoding, position, np.int64(game.seat), out.observations[row])  # type: ignore[arg-type]
-    # A learner may value the last observation of a truncated episode, so that one keeps its mask.
-    playable = not game.finished or (game.cut_short and options.seat != BOTH_SEATS)
-    write_mask(legal_moves(position, rules) if playable else NO_MOVES, rules, out.masks[row])
-    out.seats[row], out.opponents[row] = game.seat, context.opponents[np.uint64(game.opponent), 0]
-
-
-@kernel
-def advance(
-    start: int,
-    stop: int,
-    before: Records,
-    games: Records,
-    actions: Numbers,
-    resuming: bool,
-    first_episode: int,
-    context: tuple[Any, ...],
-    lines: Lines | None,
-    out: tuple[Any, ...],
-    finals: Records,
-) -> tuple[int, int]:
-    """Take the rows from `start` to `stop` on until they are READY, and observe them.
-
-    With `actions`, a step begins: `games` is filled from `before`. With none, `games` go on from
-    their phases, and `resuming` passes over those that an earlier call has observed. `finals` gets
-    the games that SAME_STEP restarts, as they ended. `context` and `out` come as plain tuples,
-    which Numba takes in faster than named ones.
-
-    Returns READY, or REPLYING if some games wait for Python, or else a failed phase and its row.
-    """
-    rows = range(np.uint64(start), np.uint64(stop))  # Unsigned indices are not tested for sign.
-    arguments = (
-        before,
-        games,
-        actions,
-        resuming,
-        first_episode,
-        Context(*context),
-        lines,
-        Step(*out),
-        finals,
-    )
-    return specialised(_advance_each, Context(*context).options[0].rules, rows, *arguments)
 
 
 @kernel

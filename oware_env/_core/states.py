@@ -144,7 +144,7 @@ class States:
     def masks(self) -> Flags:
         """Shape (n, pits): True for each legal action."""
         masks = np.empty((len(self), self._game.pits), np.bool_)
-        arrays.write_masks(self._packed, self._game.rules, masks)
+        arrays.write_masks(self._packed, self._game.rules, masks.view(np.int8))
         return read_only(masks)
 
     @functools.cached_property
@@ -179,7 +179,7 @@ class States:
         count = int(np.count_nonzero(self.masks))
         require_memory("the children of these states", count * (self._packed.strides[0] + 16))
         children, parents, actions = new_positions(count), *np.empty((2, count), np.int64)
-        arrays.expand_each(self._packed, self._game.rules, (children, parents, actions))
+        arrays.expand_each(self._packed, self._game.rules, children, parents, actions)
         return trusted_states(self._game, children), parents, actions
 
     def observe(self, encoding: str = "onehot", player: ArrayLike | None = None) -> Floats:

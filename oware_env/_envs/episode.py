@@ -29,7 +29,6 @@ from oware_env.kernels.bits import (
 from oware_env.kernels.compiled_moves import call_move
 from oware_env.kernels.history import Lines, Replayed, begin_lines, new_lines, play_on
 from oware_env.kernels.observe import MASK_OF_SET, Floats, Masks, write_observation
-from oware_env.kernels.options import specialised
 from oware_env.kernels.rng import RandomBits, draw, draw_one, new_ids, random_opening
 from oware_env.kernels.rules import legal_moves
 
@@ -181,5 +180,5 @@ def _step(
         if not (0 <= action < MOST_PITS and has_move(legal_moves(position, rules), action)):
             raise IllegalMoveError("the opponent's compiled move is illegal")
         position = play_on(position, action, rules, None, 0)
-    specialised(write_observation, rules, encoding, position, seat, out)
+    write_observation(rules, encoding, position, seat, out)
     return position, legal_moves(position, rules)

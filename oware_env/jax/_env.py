@@ -93,7 +93,7 @@ class Env:
     def step(self, state: State, action: Any, key: Array | None = None) -> State:
         """One move. An illegal or out-of-range one forfeits.
 
-        A state carries its own chance. A `key` is mixed into that, and so gives other replies.
+        A state carries its own RNG state. A `key` is mixed into that, and so gives other replies.
         """
         _require_one_game("step", state)
         action = jnp.asarray(action)
@@ -242,7 +242,7 @@ def varying(values: Any, key: Array) -> Any:
 
 
 def any_of(mask: Array, draw: Array) -> Array:
-    """A uniform choice among a mask's actions, by a random word."""
+    """A uniform choice among a mask's actions, by 32 random bits."""
     return (mask.cumsum(dtype=jnp.uint32) <= draw % mask.sum(dtype=jnp.uint32)).sum(dtype=jnp.int32)
 
 
@@ -255,7 +255,7 @@ _ILLEGAL = -1000
 class Memory(NamedTuple):
     """What tells the opponent one game from another."""
 
-    episode: Array  # Two random words, which also draw the opponent from a mix.
+    episode: Array  # 64 random bits, which also draw the opponent from a mix.
     has_moved: Array
 
 
@@ -277,7 +277,7 @@ class Versus(Env):
     def _begin(self, key: Array, wanted: Array) -> State:
         """The start is drawn again if the opponent ends the game before the learner has moved."""
 
-        def deal(attempt: tuple[State, Array]) -> tuple[State, Array]:
+        def start(attempt: tuple[State, Array]) -> tuple[State, Array]:
             key, (draw,) = drawn(attempt[0].key, 1)
             seat = jnp.int32(draw % 2 if self._seat == RANDOM_SEAT else self._seat)
             state = Env._begin(self, key, wanted)._replace(current_player=seat)
@@ -288,7 +288,7 @@ class Versus(Env):
             return wanted & ((count == 0) | state.position.over) & (count < START_ATTEMPTS)
 
         blank = self._at(self._start, key)
-        state, _ = jax.lax.while_loop(is_due, deal, varying((blank, jnp.int32(0)), key))
+        state, _ = jax.lax.while_loop(is_due, start, varying((blank, jnp.int32(0)), key))
         return self._observed(state._replace(terminated=state.position.over))
 
     def _seated(self, state: State) -> State:

@@ -65,7 +65,7 @@ def play(position: Position, action: int, rules: int) -> Position:
 
 @_public
 def random_move(position: Position, noise: int, rules: int) -> int:
-    """A uniform choice among the legal actions of a live position, made by a random word."""
+    """A uniform choice among the legal actions of a live position, made by 64 random bits."""
     if is_over(position):
         raise ValueError("kernels.random_move was given a finished game: ask is_over first")
     return rng.any_move(legal_moves(position, rules), noise)

@@ -16,8 +16,8 @@ from oware_env.kernels.bits import (
     set_position,
 )
 from oware_env.kernels.numbering import key_of
-from oware_env.kernels.observe import write_mask
-from oware_env.kernels.options import pits_of, specialised, total_seeds
+from oware_env.kernels.observe import Masks, write_mask
+from oware_env.kernels.options import pits_of, total_seeds
 from oware_env.kernels.rules import has_majority, legal_moves, play, settle
 
 Flags = NDArray[np.bool_]
@@ -69,12 +69,7 @@ def first_unsound(positions: Positions, most_quiet: int, rules: int) -> int:
 
 
 @kernel
-def write_masks(positions: Positions, rules: int, masks: Flags) -> None:
-    specialised(_write_masks, rules, positions, masks)
-
-
-@inline
-def _write_masks(rules: int, positions: Positions, masks: Flags) -> None:
+def write_masks(positions: Positions, rules: int, masks: Masks) -> None:
     for row in range(len(positions)):
         write_mask(legal_moves(position_at(positions, row), rules), rules, masks[np.uint64(row)])
 
@@ -106,13 +101,8 @@ def play_each(positions: Positions, actions: Numbers, rules: int, after: Positio
 
 
 @kernel
-def expand_each(positions: Positions, rules: int, out: tuple[Positions, Numbers, Numbers]) -> None:
-    specialised(_expand_each, rules, positions, *out)
-
-
-@inline
-def _expand_each(
-    rules: int, positions: Positions, children: Positions, parents: Numbers, actions: Numbers
+def expand_each(
+    positions: Positions, rules: int, children: Positions, parents: Numbers, actions: Numbers
 ) -> None:
     count = 0
     for row in range(len(positions)):

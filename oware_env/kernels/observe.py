@@ -31,7 +31,7 @@ from oware_env.kernels.bits import (
     store,
     turn_of,
 )
-from oware_env.kernels.options import NO_QUIET_LIMIT, pits_of, quiet_limit, specialised, total_seeds
+from oware_env.kernels.options import NO_QUIET_LIMIT, pits_of, quiet_limit, total_seeds
 from oware_env.kernels.rules import legal_moves
 
 # Seeds as floats, in vector operations. A loop in Numba would write them one by one.
@@ -155,8 +155,12 @@ def _write_planes(position: Position, player: int, rules: int, pits: int, out: F
 
 @inline
 def write_mask(moves: int, rules: int, mask: Any) -> None:
-    for action in range(pits_of(rules)):
-        mask[action] = has_move(moves, action)
+    if pits_of(rules) == MOST_PITS:  # With a constant bound, the row is copied whole.
+        for action in range(MOST_PITS):
+            mask[action] = MASK_OF_SET[np.uint8(moves), action]
+    else:
+        for action in range(pits_of(rules)):
+            mask[action] = has_move(moves, action)
 
 
 @inline
@@ -174,19 +178,12 @@ def write_observation(rules: int, code: int, position: Position, player: int, ou
 
 @kernel_with(nogil=False)  # Releasing the GIL would take longer than the work.
 def observe_one(position: Position, player: int, rules: int, code: int, out: Floats) -> None:
-    specialised(write_observation, rules, code, position, player, out)
+    write_observation(rules, code, position, player, out)
 
 
 @kernel
 def observe_each(
     positions: Positions, players: Any, rules: int, code: int, out: Floats, masks: Masks
-) -> None:
-    specialised(_observe_each, rules, code, positions, players, out, masks)
-
-
-@inline
-def _observe_each(
-    rules: int, code: int, positions: Positions, players: Any, out: Floats, masks: Masks
 ) -> None:
     for index in range(len(positions)):
         position, player = position_at(positions, index), players[index]

@@ -1,8 +1,5 @@
 """A game and its options in one word, which every kernel calls `rules`."""
 
-from collections.abc import Callable
-from typing import Any
-
 from oware_env._support.jit import inline
 from oware_env.kernels.bits import MOST_PITS
 
@@ -11,8 +8,6 @@ KINDS = {"oware": OWARE, "awari": AWARI, "kalah": KALAH}
 NO_QUIET_LIMIT = 0
 GRAND_SLAMS = ("void", "capture", "forbidden")
 VOID, CAPTURE, FORBIDDEN = range(len(GRAND_SLAMS))
-
-_COMMON_OPTIONS = 0xFFFF_FFFF  # The bytes above these are zero for six pits and void grand slams.
 
 
 def pack_rules(
@@ -71,13 +66,3 @@ def pits_of(rules: int) -> int:
 @inline
 def grand_slam_rule(rules: int) -> int:
     return (rules >> 40) & 0xFF
-
-
-@inline
-def specialised(step: Callable[..., Any], rules: int, *arguments: Any) -> Any:
-    """`step(rules, *arguments)`, compiled twice: for six pits with void grand slams, and for all.
-
-    The compiler can see the first, so the rarer options cost the tightest loops nothing.
-    """
-    usual = rules & _COMMON_OPTIONS
-    return step(usual, *arguments) if rules == usual else step(rules, *arguments)

@@ -63,7 +63,7 @@ def draw(streams: RandomBits, index: int) -> int:
 
 @inline
 def next_noise(noise: int) -> int:
-    """Another random word from a first, such as one of `view.noise`."""
+    """Another 64 random bits from earlier ones, such as an entry of `view.noise`."""
     return scramble(noise + _STRIDE)
 
 

@@ -27,7 +27,6 @@ from oware_env.kernels.bits import (
     turn_of,
 )
 from oware_env.kernels.observe import Floats, write_observation
-from oware_env.kernels.options import specialised
 from oware_env.kernels.rules import quiet_moves_left
 
 # The `slots` encoding, which zero networks read: fifteen fields, each one-hot over forty slots.
@@ -183,7 +182,7 @@ def _list_inputs(net: Evaluator, position: Position) -> int:
     for unit in range(size, size + WIDE):
         net.units[unit] = 0
     seen = net.units[:size]
-    specialised(write_observation, net.rules, net.encoding, position, turn_of(position), seen)
+    write_observation(net.rules, net.encoding, position, turn_of(position), seen)
     if not net.scaling.size:
         return _list_positive(net, size)
     for unit in range(size):

@@ -25,7 +25,7 @@ _NOT_RANDOM = -1
 
 @kernel_with(nogil=False, forceinline=True)
 def _random_move(position: Position, noise: int, layer: int, share: float, rules: int) -> int:
-    """A random move, that share of the time. The layer keeps nested noises apart."""
+    """A random move, that share of the time. The layer gives nested agents different bits."""
     bits = next_noise(noise + layer)
     if fraction(bits) >= share:
         return _NOT_RANDOM

@@ -4,29 +4,23 @@ import numpy as np
 
 from oware_env import Agent, CompiledMove, Game, View
 from oware_env._support.checks import no_argument
-from oware_env._support.jit import inline, kernel, kernel_with
+from oware_env._support.jit import kernel, kernel_with
 from oware_env.kernels import random_move
 from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import Position, Positions, position_at
-from oware_env.kernels.options import specialised
 from oware_env.kernels.rng import RandomBits, any_move
 from oware_env.kernels.rules import legal_moves
-
-
-@inline
-def _any_legal(rules: int, position: Position, noise: int) -> int:
-    return any_move(legal_moves(position, rules), noise)
 
 
 @kernel
 def _random_moves(positions: Positions, noise: RandomBits, rules: int, actions: Numbers) -> None:
     for index in range(len(positions)):
-        actions[index] = specialised(_any_legal, rules, position_at(positions, index), noise[index])
+        actions[index] = any_move(legal_moves(position_at(positions, index), rules), noise[index])
 
 
 @kernel_with(no_cfunc_wrapper=False)
 def _compiled_move(position: Position, noise: int, rules: int, _parameters: Numbers) -> int:
-    return specialised(_any_legal, rules, position, noise)
+    return any_move(legal_moves(position, rules), noise)
 
 
 class Random(Agent):

@@ -30,7 +30,6 @@ from oware_env.kernels.bits import (
     turn_of,
 )
 from oware_env.kernels.non_capturing import non_capturing_moves
-from oware_env.kernels.options import specialised
 from oware_env.kernels.rng import RandomBits, below
 from oware_env.kernels.rules import legal_moves, margin, margin_for, play, sign_between
 
@@ -183,4 +182,4 @@ def choose_each(
 @kernel_with(no_cfunc_wrapper=False)
 def compiled_move(position: Position, noise: int, rules: int, parameters: Numbers) -> int:
     """Its one parameter is the depth."""
-    return specialised(_choice, rules, position, noise, parameters[0])[0]
+    return _choice(rules, position, noise, parameters[0])[0]
