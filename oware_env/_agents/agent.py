@@ -43,7 +43,10 @@ class Agent:
     remembers = False
     """It keeps memory through each game, by `view.games` and `view.first`."""
     choose_one: Callable[[Position, int], int] | None = None
-    """Optional: `choose` for one packed position and its noise, at less cost. It has no history."""
+    """Optional: `choose` for one packed position and its noise. It is shown no history.
+
+    With it, `act` of `random` or `minimax:2` is ten times as fast.
+    """
 
     def __init__(self, game: Game, name: str, seed: int | None = None) -> None:
         self.game = make_game(game)

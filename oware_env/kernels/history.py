@@ -4,7 +4,7 @@ A game's *line* is its positions since the last capture, with the present one la
 searches are given it as an array of positions. `Lines` keeps those of the games in play.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from oware_env.kernels.bits import (
     REPETITION,
     Position,
     Positions,
+    columns,
     is_over,
     other_side,
     own_side,
@@ -69,10 +70,15 @@ def is_among(position: Position, earlier: Positions, start: int, stop: int) -> b
     return False
 
 
-def first_repeat(positions: Iterable[Position]) -> int | None:
+def first_repeat(positions: Positions) -> int | None:
     """The index of the first of a game's positions that repeats another. It runs in Python."""
+    own: Any = own_side(columns(positions))
+    other: Any = other_side(columns(positions))
+    boards = set(zip(own.tolist(), other.tolist(), strict=True))
+    if len(boards) == len(positions):  # As in most games, and far quicker than the loop.
+        return None
     seen = set()
-    for index, position in enumerate(positions):
+    for index, position in enumerate(map(unpack_position, positions)):
         if can_repeat(position) and identity(position) in seen:
             return index
         seen.add(identity(position))

@@ -267,11 +267,7 @@ class Record:
 
 def first_repetition(game: Game, positions: Positions) -> tuple[int, State] | None:
     """How many moves lead to the first repeated position, and the state that ends the game."""
-    words = bits.columns(positions)
-    sides = zip(bits.own_side(words).tolist(), bits.other_side(words).tolist(), strict=True)  # type: ignore[attr-defined]
-    if len(set(sides)) == len(positions):  # Most games, and far quicker than making states.
-        return None
-    if (played := first_repeat(map(bits.unpack_position, positions))) is None:
+    if (played := first_repeat(positions)) is None:
         return None
     return played, game._state(ended_by_repetition(bits.unpack_position(positions[played])))
 

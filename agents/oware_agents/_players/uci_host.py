@@ -20,7 +20,7 @@ from oware_agents._search import (
     think,
     warm_up,
 )
-from oware_env import Agent, Game, IllegalMoveError, Oware, State, make_agent, make_game
+from oware_env import Agent, Game, IllegalMoveError, Oware, State, States, make_agent, make_game
 from oware_env._support.checks import shown, typed_number
 from oware_env._support.threads import time_limit
 from oware_env.kernels.history import ended_by_repetition, first_repeat, identity
@@ -212,7 +212,7 @@ def read_position(game: Game, words: list[str]) -> tuple[State, list[State] | No
     state = game.position(str(last) if counted else portable_text(last))
     # Only a sender that plays by our quiet limit gives a count, or holds back the moves.
     by_quiet_limit = limit is not None and (counted or not letters)
-    played_past_a_repeat = first_repeat(each.packed for each in states[:-1]) is not None
+    played_past_a_repeat = first_repeat(States(states, endless).packed[:-1]) is not None
     if not isinstance(game, Oware) or by_quiet_limit or played_past_a_repeat:
         return state, None
     earlier = [portable_text(each) for each in states[:-1] if each.stores == state.stores]
