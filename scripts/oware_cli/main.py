@@ -3,7 +3,7 @@
 import importlib.metadata
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +48,7 @@ def _oware(
     """Train, rate, play and analyse agents for Oware, Awari and Kalah."""
 
 
-def build_app() -> typer.Typer:
+def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_oware,
         add_completion=False,
@@ -56,8 +56,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for name, function in COMMANDS.items():
-        app.command(name, cls=learning.TrainCommand if name == "train" else None)(function)
+    for name in names:
+        app.command(name, cls=learning.TrainCommand if name == "train" else None)(COMMANDS[name])
     return app
 
 
@@ -74,5 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
     with one_line_errors("oware"):
         # `obj` keeps the words in their typed order, which parsing loses.
         words = [_with_home(word) for word in arguments] or ["--help"]
-        status = build_app()(words, prog_name="oware", standalone_mode=False, obj=words)
+        # Typer is slow to read a signature, so it is given only the command that will run.
+        app = build_app(words[:1] if words[0] in COMMANDS else COMMANDS)
+        status = app(words, prog_name="oware", standalone_mode=False, obj=words)
     sys.exit(status or 0)

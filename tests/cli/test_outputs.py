@@ -200,6 +200,7 @@ def test_a_refused_command_makes_no_folder(refused):
     refused("benchmark", "easy", "-g", "oware:quiet_limit=none", "--store", "e/f.db")
 
 
+@pytest.mark.slow
 def test_a_file_that_appears_during_the_games_is_kept_and_so_are_the_results(oware):
     with Path("mine.py").open("a") as source:
         source.write("import os\nos.mkdir('r')\nopen('r/results.json', 'w').write('{}')\n")
@@ -218,7 +219,7 @@ def files_in(folder):
 RATING = {"report.html", "results.json", "results.csv", "rating.png", "scores.png"}
 
 
-@pytest.mark.parametrize("release", ["this", "last"])
+@pytest.mark.parametrize("release", [pytest.param("this", marks=pytest.mark.slow), "last"])
 def test_a_report_takes_away_the_earlier_reports_own_files_and_no_others(oware, release):
     if release == "this":
         oware("benchmark", "easy", *SMALL.split(), "--games", 6, "--report", "rep")

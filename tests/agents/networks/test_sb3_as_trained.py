@@ -165,6 +165,7 @@ def recurrent():
     return trained(RecurrentPPO, environment(["normalise", "stack"]))
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_it_plays_the_same_through_act_and_as_a_training_opponent(recurrent, tmp_path):
     agent, other = make_agent(recurrent, GAME), make_agent(OPPONENT, GAME)
     for record in arena_games(recurrent, tmp_path)[0]:
@@ -183,6 +184,7 @@ def test_it_plays_the_same_through_act_and_as_a_training_opponent(recurrent, tmp
             env.step([0, 0])
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_a_model_with_memory_forgets_old_games_in_a_long_run(monkeypatch):
     monkeypatch.setattr("oware_env._agents.agent._FEWEST_MOVES_KEPT", 1)
     agent = make_agent(trained(A2C, environment(["stack"])), GAME)

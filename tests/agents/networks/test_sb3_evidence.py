@@ -64,6 +64,7 @@ def assert_plays_as(agent, model, encoding="onehot"):
     assert (agent.act_batch(states) == expected)[legal].all()
 
 
+@pytest.mark.slow(boundscheck=True)
 @pytest.mark.parametrize("normalised", [False, True])
 @pytest.mark.parametrize(
     ("own", "other", "count"),
@@ -154,6 +155,7 @@ def test_a_model_is_accepted_at_every_step_and_after_its_games_go_on(game, algor
         assert_plays_as(make_agent(model, game), model)
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_a_model_may_go_on_to_learn_another_game(tmp_path):
     saved(trained(environment("kalah")), tmp_path)
     model = PPO.load(tmp_path / "m.zip", environment("oware"))

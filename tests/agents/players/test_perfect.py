@@ -16,6 +16,7 @@ from oware_env import Awari, Kalah, Oware
 SMALL = [Awari(seeds=2), Kalah(seeds=2), Kalah(seeds=2, capture_empty=True)]
 
 
+@pytest.mark.slow(boundscheck=True)
 @pytest.mark.parametrize("game", SMALL, ids=str)
 def test_perfect_keeps_the_true_result_from_any_position(game):
     agent, states = make_agent("perfect", game, seed=0), reference.random_states(game, 100)

@@ -41,6 +41,7 @@ def test_search_beats_the_bare_network(game):
     assert least_score("zero:200", game, "zero", 400) > bounds[game.name]
 
 
+@pytest.mark.slow(boundscheck=True)
 def test_they_play_without_torch():
     program = """
 import sys

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_serve_listens_on_loopback_with_ones_own_agent_until_ctrl_c(tmp_path):
     (tmp_path / "mine.py").write_text("def last(observation, mask):\n    return 5\n")

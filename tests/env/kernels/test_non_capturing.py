@@ -77,6 +77,7 @@ def test_no_move_of_the_other_games_is_taken_for_non_capturing():
     assert not non_capturing_masks(states.packed, states.game.rules, 1).any()
 
 
+@pytest.mark.slow(boundscheck=True)
 @pytest.mark.parametrize("depth", [1, 2, 3, 4])
 @pytest.mark.parametrize("case", CASES)
 def test_minimax_plays_the_moves_of_the_whole_tree(case, depth):

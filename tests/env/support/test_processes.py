@@ -120,6 +120,7 @@ print(env.unwrapped.position)
     assert {start(code, OWARE_CACHE_DIR=tmp_path).communicate()} == {(*printed, "")}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_agents_and_environments_work_in_children_of_a_parent_that_used_threads(method):
