@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -34,10 +35,10 @@ def _number(value: Any) -> Any:
     """Unlike pydantic, take "5e6" for a whole number, and do not take True for 1."""
     if isinstance(value, bool | np.bool_):
         return str(value)
-    try:
-        return float(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value)
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _items(value: Any) -> list[Any]:
