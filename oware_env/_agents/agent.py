@@ -42,6 +42,8 @@ class Agent:
     """It works in kernels, and may be asked extra questions: no move depends on an earlier one."""
     remembers = False
     """It keeps memory through each game, by `view.games` and `view.first`."""
+    seconds_a_move: float | None = None
+    """Optional: a rough, fixed estimate. A slower agent is rated on fewer games by default."""
     choose_one: Callable[[Position, int], int] | None = None
     """Optional: `choose` for one packed position and its noise. It is shown no history.
 

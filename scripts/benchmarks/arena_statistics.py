@@ -6,26 +6,44 @@ python scripts/benchmarks/arena_statistics.py [TRIALS]
 import itertools
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from oware_agents.arena import load_ladder
 from oware_agents.arena._compare import judge, looks
-from oware_agents.arena._rate import choose_rungs
+from oware_agents.arena._estimates import (
+    Estimate,
+    contrast,
+    difference_of,
+    mean_of,
+    score_between,
+    score_estimate,
+)
+from oware_agents.arena._ladder import panel_of
+from oware_agents.arena._panel import Panel
+from oware_agents.arena._rate import GAMES
 from oware_agents.arena._statistics import (
-    Performance,
-    Z,
+    ELO_PER_LOGIT,
+    Floats,
     expected_score,
     fit,
-    method_half_width,
-    relative_to,
+    logistic,
+    root,
     score_interval,
 )
 
 # The shares of pairs that the opening decides, one game each, and of other games that are drawn.
 PAIRINGS = {"independent": (0.0, 0.0), "drawish": (0.0, 0.3), "opening decides": (0.6, 0.1)}
+
+# From a player's lead in Elo over each rung, the lead that its scores there show.
+CURVES: dict[str, Callable[[Floats], Floats]] = {
+    "Elo": lambda leads: leads,
+    "flat": lambda leads: 0.4 * leads,
+    "steep": lambda leads: 2 * leads,
+    "zigzag": lambda leads: leads + 150 * (-1.0) ** np.arange(len(leads)),
+}
 
 
 class Simulation:
@@ -33,66 +51,87 @@ class Simulation:
         self._decided, self._drawn = PAIRINGS[pairing]
         self._random = np.random.default_rng(seed)
 
-    def play(self, score: float, pairs: int) -> list[int]:
-        """Pair counts from a match whose true score is exactly `score`."""
+    def chances(self, score: float) -> Floats:
+        """Of each outcome of a pair, in a match whose true score is exactly `score`."""
         decided = self._decided * 2 * min(score, 1 - score)
         rest = (score - decided / 2) / (1 - decided)
         drawn = self._drawn * 2 * min(rest, 1 - rest)
         game = [1 - rest - drawn / 2, drawn, rest - drawn / 2]
         chances = (1 - decided) * np.convolve(game, game)
         chances[2] += decided
-        return self._random.multinomial(pairs, chances).tolist()
+        return chances
+
+    def play(self, score: float, pairs: int) -> list[int]:
+        return self._random.multinomial(pairs, self.chances(score)).tolist()
+
+    def pair_scores(self, score: float, openings: Floats, shared: float = 0) -> Floats:
+        """A pair for each opening, a random fraction that decides the share `shared` of them."""
+        by_opening = self._random.random(len(openings)) < shared
+        fractions = np.where(by_opening, openings, self._random.random(len(openings)))
+        return np.searchsorted(np.cumsum(self.chances(score))[:-1], fractions) / 4
 
     def score_coverage(self, score: float, games: int, trials: int) -> float:
         intervals = (score_interval(self.play(score, games // 2)) for _ in range(trials))
         return sum(low <= score <= high for low, high in intervals) / trials
 
-    def rating_coverage(self, elos: list[float], games: int, trials: int) -> float:
-        """Of `rate`, its choice of rungs included, for strengths all along the ladder."""
-        truths = self._random.uniform(0, elos[-1], trials)
-        found = (self._rated(np.full(len(elos), truth), elos, games // 2) for truth in truths)
-        return sum(_covers(Performance(*f), t) for f, t in zip(found, truths, strict=True)) / trials
+    def rated(self, panel: Panel, scores: Floats, openings: Floats, shared: float = 0) -> Estimate:
+        """As `rate` does it, with a pair for each column of `openings`, which has a row a rung."""
+        drawn: dict[str, Floats] = {name: np.empty(0) for name in panel.names}
 
-    def misfit_coverage(self, elos: list[float], spread: float, trials: int) -> float:
-        """Of `rate`, for players whose strength against each rung is off by about `spread` Elo."""
-        truths = self._random.uniform(elos[2], elos[-3], trials)
-        offsets = self._random.normal(0, spread, (trials, len(elos)))
-        found = (self._rated(t + o, elos, 500) for t, o in zip(truths, offsets, strict=True))
-        return float(
-            np.mean([_covers(Performance(*f), t) for f, t in zip(found, truths, strict=True)])
-        )
+        def play(counts: dict[str, int]) -> dict[str, Floats]:
+            for name, count in counts.items():
+                rung = panel.names.index(name)
+                if count > len(drawn[name]):
+                    new = openings[rung, len(drawn[name]) : count]
+                    more = self.pair_scores(scores[rung], new, shared)
+                    drawn[name] = np.concatenate([drawn[name], more])
+            return {name: drawn[name] for name in counts}
 
-    def family_coverage(
-        self, spread: float, trials: int, lone: bool = False, by_rung: float = 0
-    ) -> tuple[float, float]:
-        """Of a scorecard's overall rating, and of its ratings against each family.
+        return panel.rating(panel.climb(openings.shape[1], play))
 
-        A player's strength against each family is off by about `spread` Elo, or with `lone`,
-        against the first by just that. The overall truth is then the mean of the three. Against
-        each rung it is off by about `by_rung` more.
-        """
-        elos, covered = list(np.arange(0.0, 3000, 130)), []
-        for truth in self._random.uniform(800, 2200, trials):
-            offsets = spread * (np.array([2, -1, -1]) / 3 if lone else self._random.normal(size=3))
-            more = self._random.normal(0, by_rung, (3, len(elos))) if by_rung else np.zeros((3, 1))
-            strengths = np.broadcast_to(truth + offsets[:, None] + more, (3, len(elos)))
-            parts = [self._rated(family, elos, 200) for family in strengths]
-            groups = [str(family) for family, (rungs, _) in enumerate(parts) for _ in rungs]
-            rungs, matches = (list(itertools.chain(*column)) for column in zip(*parts, strict=True))
-            apart = [
-                _covers(Performance(*p), truth + o) for p, o in zip(parts, offsets, strict=True)
+    def rating_coverage(self, panel: Panel, curve: str, games: int, trials: int) -> float:
+        """Of `rate`, for strengths all along the ladder."""
+        covered = 0
+        for strength in self._random.uniform(0, panel.elos[-1], trials):
+            scores = logistic(CURVES[curve](strength - panel.elos) / ELO_PER_LOGIT)
+            found = self.rated(panel, scores, np.zeros((len(scores), games // 2)))
+            covered += covers(found.interval, true_rating(panel, scores))
+        return covered / trials
+
+    def methods(
+        self, panel: Panel, lead: float, runs: int, spread: float, shared: float, trials: int
+    ) -> dict[str, float]:
+        """For two methods `lead` Elo apart, whose runs' strengths have the deviation `spread`."""
+        counts = Counter[str]()
+        for strength in self._random.uniform(panel.elos[1], panel.elos[-3], trials):
+            openings = self._random.random((len(panel.names), GAMES // 2))
+            first, second = (
+                [
+                    self.rated(panel, panel.expected(elo), openings, shared)
+                    for elo in self._random.normal(mean, spread, runs)
+                ]
+                for mean in (strength + lead, strength)
+            )
+            gap = difference_of(first, second)
+            assert gap
+            counts["mean covers"] += covers(mean_of(second).interval, strength)
+            counts["difference covers"] += covers(gap[1], lead)
+            counts["told apart"] += not covers(gap[1], 0)
+        return {name: count / trials for name, count in counts.items()}
+
+    def head_to_head_coverage(self, runs: int, spread: float, trials: int) -> float:
+        """Of the score between two equal methods."""
+        openings, covered = np.zeros(GAMES // 2 // runs**2), 0
+        for first, second in self._random.normal(0, spread, (trials, 2, runs)):
+            table = [
+                [
+                    score_estimate("", self.pair_scores(expected_score(a - b), openings))
+                    for b in second
+                ]
+                for a in first
             ]
-            covered.append((_covers(Performance(rungs, matches, groups), truth), np.mean(apart)))
-        overall, families = np.array(covered).mean(0)
-        return overall, families
-
-    def seed_coverage(self, runs: int, trials: int, training: float, shared: float) -> float:
-        """Of a method's mean. A run's own games have a deviation of 1, of whose variance the runs
-        have the part `shared` in common. `training` is the deviation of the runs' true strengths.
-        """
-        own = np.sqrt(training**2 + 1 - shared) * self._random.normal(size=(trials, runs))
-        methods = own + np.sqrt(shared) * self._random.normal(size=(trials, 1))
-        return float(np.mean([abs(m.mean()) <= method_half_width(m, [Z]) for m in methods]))
+            covered += covers(score_between(table).interval, 0.5)
+        return covered / trials
 
     def fit_coverage(
         self, elos: Sequence[float], reach: int, anchored: bool, games: int, trials: int
@@ -105,9 +144,10 @@ class Simulation:
         for _ in range(trials):
             scores = (expected_score(elos[a] - elos[b]) for a, b in matches)
             played = [self.play(score, games // 2) for score in scores]
-            pairings = [(a, b, counts) for (a, b), counts in zip(matches, played, strict=True)]
-            found, margins = relative_to(weights, *fit(count, pairings))
-            covered.append((abs(found - truths + weights @ truths) <= margins)[int(anchored) :])
+            fitted = fit(count, [(a, b, c) for (a, b), c in zip(matches, played, strict=True)])
+            for row in (np.eye(count) - weights)[int(anchored) :]:
+                found, half_width = contrast(*fitted, [(w, [n]) for n, w in enumerate(row)])
+                covered.append(abs(found - row @ truths) <= half_width)
         return float(np.mean(covered))
 
     def verdicts(self, lead: float, trials: int, margin: float = 20) -> tuple[Counter[str], float]:
@@ -124,60 +164,47 @@ class Simulation:
             games.append(2 * pairs)
         return verdicts, float(np.median(games))
 
-    def _rated(self, strengths: Any, elos: list[float], pairs: int) -> tuple[list[Any], list[Any]]:
-        """The rungs that `rate` would choose and their matches, given a strength against each."""
 
-        def play(rung: int, count: int) -> list[int]:
-            return self.play(expected_score(strengths[rung] - elos[rung]), count)
+def true_rating(panel: Panel, scores: Floats) -> float:
+    """The definition, from the true score against every rung."""
 
-        plan = choose_rungs(elos, pairs, play)
-        return [elos[rung] for rung in plan], [play(rung, count) for rung, count in plan.items()]
+    def surplus(elo: float) -> float:
+        return float(panel.weights @ (scores - logistic((elo - panel.elos) / ELO_PER_LOGIT)))
+
+    return root(surplus, -5000, 9000)
 
 
-def _covers(performance: Performance, truth: float) -> bool:
-    low, high = performance.interval
+def covers(interval: Any, truth: float) -> bool:
+    low, high = interval
     return (low is None or low <= truth) and (high is None or truth <= high)
 
 
 def main(trials: int) -> None:
-    elos = [rung.elo for rung in load_ladder("kalah").rungs]
+    oware, kalah = (panel_of(load_ladder(game), "minimax") for game in ("oware", "kalah"))
     for pairing in PAIRINGS:
         run = Simulation(pairing)
         print(f"{pairing}: coverage")
         for games in 100, 400, 2000:
-            rates = (
-                f"{s}: {run.score_coverage(s, games, 4 * trials):.1%}" for s in (0.5, 0.75, 0.9)
-            )
-            print(f"  score over {games} games, at", ", ".join(rates))
-        print(f"  rate: {run.rating_coverage(elos, 1000, trials):.1%}")
+            rates = (f"{run.score_coverage(s, games, 4 * trials):.1%}" for s in (0.5, 0.75, 0.9))
+            print(f"  score over {games} games, at 0.5, 0.75 and 0.9:", ", ".join(rates))
+        for games in GAMES, 200:
+            rates = (f"{c} {run.rating_coverage(oware, c, games, trials):.1%}" for c in CURVES)
+            print(f"  rate over {games} games:", ", ".join(rates), flush=True)
         field = [0, 50, 150, 300, 500]
-        print(f"  tournament: {run.fit_coverage(field, 4, False, 200, trials // 2):.1%}")
-        print(f"  ladder: {run.fit_coverage(elos, 2, True, 1000, trials // 2):.1%}")
+        print(f"  tournament: {run.fit_coverage(field, 4, False, 200, trials // 4):.1%}")
+        print(f"  ladder: {run.fit_coverage(list(kalah.elos), 2, True, 1000, trials // 4):.1%}")
         for lead in 0, 20, 100:
-            verdicts, median = run.verdicts(lead, trials // 5)
+            verdicts, median = run.verdicts(lead, trials // 10)
             print(f"  compare at a lead of {lead}: {dict(verdicts)}, median {median:.0f} games")
     run = Simulation("drawish")
-    print("players that no one rating fits: coverage")
-    for spread in 0, 25, 50, 100, 200:
-        overall, families = run.family_coverage(spread, trials)
-        rungs = run.misfit_coverage(list(np.arange(0.0, 2000, 130)), spread, trials)
-        print(
-            f"  off by {spread}: rate {rungs:.1%}, overall {overall:.1%}, a family {families:.1%}"
-        )
-    print(
-        "  200 better against one family: overall {:.1%}, a family {:.1%}".format(
-            *run.family_coverage(200, trials, lone=True)
-        )
-    )
-    for spread in 25, 50, 100, 200:
-        overall, families = run.family_coverage(0, trials, by_rung=spread)
-        print(
-            f"  off by {spread} against each rung: overall {overall:.1%}, a family {families:.1%}"
-        )
-    for training, shared in itertools.product((0, 1, 10), (0, 1)):
-        found = {runs: run.seed_coverage(runs, trials, training, shared) for runs in (2, 3, 5, 10)}
-        print(f"means over seeds {training} deviations apart, sharing {shared}: {found}")
+    print("two methods 40 Elo apart, on the minimax rungs alone")
+    for runs, spread, shared in itertools.product((3, 5, 10), (0, 30), (0.0, 0.5)):
+        found = run.methods(oware, 40, runs, spread, shared, trials // 2)
+        print(f"  {runs} runs {spread} Elo apart, sharing {shared} of pairs: {found}", flush=True)
+    for runs, spread in itertools.product((3, 5, 10), (0, 30)):
+        coverage = run.head_to_head_coverage(runs, spread, trials // 2)
+        print(f"head to head, {runs} runs {spread} Elo apart: {coverage:.1%}", flush=True)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)

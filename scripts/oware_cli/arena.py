@@ -98,7 +98,7 @@ class Reporting(Playing):
     """Those, and the files that results can go to."""
 
     report: Annotated[
-        Path | None, _option("FOLDER", "Write report.html, PNG plots, CSV and JSON here.")
+        Path | None, _option("FOLDER", "Write report.html, plots, CSV and JSON here.")
     ] = None
     csv: Annotated[Path | None, _option("FILE", "Write the results as CSV.")] = None
     ogn: Annotated[

@@ -1,9 +1,8 @@
-"""Calibrate `elo:N`: rate minimax at each depth with more and more noise, as `oware rate` does.
+"""Calibrate `elo:N`: rate minimax at each depth with more and more noise.
 
 python scripts/tuning/calibrate_elo.py oware awari kalah
 
-Each finished depth is saved, and is not played again. What `elo:N` plays is cited, so the shipped
-file is only ever added to.
+Each finished depth is saved, and is not played again.
 """
 
 import json
@@ -11,27 +10,45 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import typer
 
 from oware_agents._players.noisy import CALIBRATION, VERSION
-from oware_agents.arena import load_ladder, rate
+from oware_agents.arena import evaluate, load_ladder
+from oware_agents.arena._ladder import panel_of
+from oware_agents.arena._panel import Panel
 from oware_env._support.files import write_whole
 
 FIRST_SEED = 1_000_000  # Far from the seeds that figures are measured with.
 STEP = 120  # The Elo between points, over which the curve is nearly straight.
-GAMES, LAST_CHEAP_DEPTH, THINNING = 12_000, 4, 0.65
-FEWEST_GAMES = 240
+GAMES, LAST_CHEAP_DEPTH, THINNING = 8000, 6, 0.65
+FEWEST_GAMES = 300
+DEEPEST = 16
+UPSETS = 0.003  # The least variance that is expected of a game, however far away the rung.
 
 
-def curve(game: str, depth: int, top: float, bottom: float, step: float) -> dict[str, Any]:
-    """Ratings from the depth's own rung down to the one below. `step` is the first share."""
-    games = max(2 * round(GAMES / 2 * THINNING ** max(depth - LAST_CHEAP_DEPTH, 0)), FEWEST_GAMES)
-    shares, elos, share = [0.0], [top], 0.0
+def rating(agent: str, game: str, panel: Panel, near: float, games: int, seed: int) -> float:
+    """What `rate` would find, in fewer games: most go to the rungs that are `near` the agent."""
+    expected = panel.expected(near)
+    shares = panel.weights * np.sqrt(expected * (1 - expected) + UPSETS)
+    pairs = np.ceil(games / 2 * shares / shares.sum()).astype(int)
+    scores = [
+        evaluate(agent, game, rung, games=2 * count, seed=seed).results[0].score
+        for rung, count in zip(panel.names, pairs.tolist(), strict=True)
+    ]
+    return round(panel.elo_at(float(np.average(scores, weights=panel.weights))), 1)
+
+
+def curve(game: str, panel: Panel, depth: int, bottom: float, step: float) -> dict[str, Any]:
+    """Ratings from the depth with no noise down to `bottom`. `step` is the first share."""
+    games = max(round(GAMES * THINNING ** max(depth - LAST_CHEAP_DEPTH, 0)), FEWEST_GAMES)
+    terms, rung = (games, FIRST_SEED + depth), panel.elos[min(depth, len(panel.elos) - 1)]
+    shares, elos, share = [0.0], [rating(f"minimax:{depth}", game, panel, rung, *terms)], 0.0
     while elos[-1] > bottom and share < 1:
         share = round(min(share + step, 1), 5)
-        found = rate(f"noisy:{share}:minimax:{depth}", game, games=games, seed=FIRST_SEED + depth)
-        elo = 0.0 if share == 1 else round(found.elo, 1)  # That is `random`, the anchor.
-        print(f"{game}, depth {depth}, noise {share}: {found.summary}", flush=True)
+        name = f"noisy:{share}:minimax:{depth}"
+        # With all its moves at random it is `random`, the anchor.
+        elo = 0.0 if share == 1 else rating(name, game, panel, elos[-1] - STEP, *terms)
         drop, reach = elos[-1] - elo, share - shares[-1]
         if drop > 2 * STEP:  # Too far for a straight line: try again nearer.
             share, step = shares[-1], reach * STEP / drop
@@ -39,23 +56,27 @@ def curve(game: str, depth: int, top: float, bottom: float, step: float) -> dict
             step = reach * STEP / max(drop, STEP / 2)
             shares.append(share)
             elos.append(elo)
+    print(f"{game}, depth {depth}: {dict(zip(shares, elos, strict=True))}", flush=True)
     return {"depth": depth, "games": games, "shares": shares, "elos": elos}
 
 
 def main(games: list[str], out: Path = CALIBRATION) -> None:
-    data: Any = json.loads(out.read_bytes()) if out.exists() else {"version": VERSION, "games": {}}
+    empty = {"version": VERSION, "tops": {}, "games": {}}
+    data: Any = json.loads(out.read_bytes()) if out.exists() else empty
     for game in games:
-        rungs, curves = (
-            [rung.elo for rung in load_ladder(game).rungs],
-            data["games"].setdefault(game, []),
-        )
-        for depth in range(len(curves) + 1, len(rungs)):
-            step = 0.1
-            if curves:  # Aim a little past the rung below, so that one point is often enough.
-                last, gap = curves[-1], rungs[depth] - rungs[depth - 1]
-                slope = last["shares"][1] / (last["elos"][0] - last["elos"][1])
-                step = slope * (STEP if gap > 2 * STEP else max(1.3 * gap, STEP))
-            curves.append(curve(game, depth, rungs[depth], rungs[depth - 1], step))
+        panel, curves = panel_of(load_ladder(game), "minimax"), data["games"].setdefault(game, [])
+        top = data["tops"][game] = int(panel.elos[-1])
+        for depth in range(curves[-1]["depth"] + 1 if curves else 1, DEEPEST + 1):
+            reached, step = 0.0, 0.1
+            if curves:  # Aim a little past the depth below, so that one point is often enough.
+                last = curves[-1]
+                reached = last["elos"][0]
+                step = 1.2 * STEP * last["shares"][1] / (reached - last["elos"][1])
+            if reached >= top:
+                break
+            found = curve(game, panel, depth, reached, step)
+            if found["elos"][0] > reached:  # Otherwise no N would choose this depth.
+                curves.append(found)
             text = re.sub(r' ?(?={"depth")|(?<=}],) ', "\n", json.dumps(data))
             write_whole(out, f"{text}\n".encode())
 

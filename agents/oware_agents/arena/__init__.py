@@ -1,13 +1,15 @@
 """Matches, ratings and reports: figures for an agent that others can reproduce."""
 
 from oware_agents.arena._benchmark import benchmark, exploit
+from oware_agents.arena._calibration import build_ladder
 from oware_agents.arena._compare import Comparison, compare
+from oware_agents.arena._estimates import Difference
 from oware_agents.arena._evaluate import Evaluation, evaluate
-from oware_agents.arena._ladder import Ladder, Rung, build_ladder, load_ladder
+from oware_agents.arena._ladder import Ladder, Rung, load_ladder
 from oware_agents.arena._rate import Rating, rate
 from oware_agents.arena._results import MatchResult, SeatResult
-from oware_agents.arena._scorecard import Benchmark, Difference, Scorecard
-from oware_agents.arena._statistics import Elo, Share
+from oware_agents.arena._scorecard import Benchmark, Scorecard
+from oware_agents.arena._statistics import Elo, Median, Share
 from oware_agents.arena._store import write_games
 from oware_agents.arena._tournament import Standing, Tournament, tournament
 
@@ -17,6 +19,7 @@ from oware_agents.arena._html import report_outputs as report_outputs
 from oware_agents.arena._ladder import ladder_png as ladder_png
 from oware_agents.arena._ladder import may_be_saved_over as may_be_saved_over
 from oware_agents.arena._ladder import saved_ladder as saved_ladder
+from oware_agents.arena._methods import is_method as is_method
 
 __all__ = [
     "Benchmark",
@@ -26,6 +29,7 @@ __all__ = [
     "Evaluation",
     "Ladder",
     "MatchResult",
+    "Median",
     "Rating",
     "Rung",
     "Scorecard",

@@ -12,8 +12,7 @@ from oware_env import Agent, States, View
 from oware_env._support.jit import kernel
 from oware_env.kernels.arrays import ILLEGAL, Flags, Numbers
 from oware_env.kernels.bits import Positions, position_at
-from oware_env.kernels.rng import RandomBits as Words
-from oware_env.kernels.rng import draw_each, new_ids
+from oware_env.kernels.rng import RandomBits, draw_each, new_ids
 
 _WIDENING = 8
 _QUERIES_AT_ONCE = 2**21  # Of the budgets of the games that are searched together.
@@ -56,13 +55,17 @@ class BestResponseMatch(Match):
         """The least result for the adversary that counts: a draw, if the start is lost for it."""
         return 1 if self.starts is None else 0
 
-    def prepare(self, boards: MatchGames) -> None:
+    def prepare(self, boards: MatchGames) -> list[int]:
         adversary = cast(Adversary, self.opponent.agent)
         adversary.plan = {}
         games = np.arange(len(boards.summaries))
         together = max(_QUERIES_AT_ONCE // self.budget, 1)
+        queries: list[int] = []
         for first in games[::together]:
-            adversary.plan |= _Search(self, boards, games[first : first + together]).run()
+            search = _Search(self, boards, games[first : first + together])
+            adversary.plan |= search.run()
+            queries += (self.budget - search.left).tolist()
+        return queries
 
 
 class _Search:
@@ -73,16 +76,16 @@ class _Search:
         self._roots = boards.games.states()[games]
         self._seats = boards.summaries["seat"][games]
         self._streams = boards.games.records["rng"][games]
-        self._left = np.full(len(games), match.budget)
+        self.left = np.full(len(games), match.budget)  # Of each game's queries.
         self._plan: dict[int, int] = {}
 
     def run(self) -> dict[int, int]:
-        widths = np.ones_like(self._left)
+        widths = np.ones_like(self.left)
         while widths.any():
-            before = self._left.copy()
+            before = self.left.copy()
             hopeful = self._beam(widths)
             # The last beam is as wide as what is left can pay for.
-            growth = np.minimum(self._left / np.maximum(before - self._left, 1), _WIDENING)
+            growth = np.minimum(self.left / np.maximum(before - self.left, 1), _WIDENING)
             widths = np.where(hopeful & (growth > 1.5), widths * growth, 0).astype(np.int64)
         return self._plan
 
@@ -91,12 +94,12 @@ class _Search:
         games, streams = np.flatnonzero(widths), self._streams.copy()
         states, rows = self._roots[games], np.arange(len(games))
         narrowed, searching = np.zeros(len(widths), bool), widths > 0
-        trail: list[tuple[Words, Numbers, Numbers]] = []  # A move's noise, parents and actions.
+        trail: list[tuple[RandomBits, Numbers, Numbers]] = []  # Each ply's bits, parents, actions.
         while len(games):
             noise, theirs = draw_each(streams), states.turns == self._seats[games]
             queries = np.bincount(games[theirs], minlength=len(widths))
-            searching &= queries <= self._left
-            self._left -= queries * searching
+            searching &= queries <= self.left
+            self.left -= queries * searching
             asked = np.flatnonzero(theirs & searching[games])
             answers = ask(self._player, states[asked], noise[games[asked]])
             legal = answers != ILLEGAL
@@ -122,7 +125,7 @@ class _Search:
 
     def _note(
         self,
-        trail: list[tuple[Words, Numbers, Numbers]],
+        trail: list[tuple[RandomBits, Numbers, Numbers]],
         games: Numbers,
         rows: Numbers,
         searching: Flags,
@@ -136,7 +139,7 @@ class _Search:
                     row = parents[row]
 
 
-def ask(player: Player, states: States, noise: Words) -> Numbers:
+def ask(player: Player, states: States, noise: RandomBits) -> Numbers:
     """What a player with no memory would play, given that noise. ILLEGAL is a forfeit."""
     if not len(states):
         return np.empty(0, np.int64)

@@ -7,7 +7,13 @@ from typing import Any, Literal, Unpack
 
 from oware_agents.arena._players import told_apart
 from oware_agents.arena._plots import GREY, Figure, interval_plot, plot_label
-from oware_agents.arena._results import Findings, detail_tables, openings_remark, score_cells
+from oware_agents.arena._results import (
+    WILSON,
+    Findings,
+    detail_tables,
+    openings_remark,
+    score_cells,
+)
 from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
 from oware_agents.arena._statistics import PairCounts, elo_lead, expected_score, running_interval
 from oware_agents.arena._text import Page, Table, span
@@ -17,7 +23,7 @@ from oware_env._support.plugins import AgentLike
 
 Verdict = Literal["first", "second", "even", "undecided"]
 
-
+_SEQUENCE = "a confidence sequence, which allows for stopping early"
 _FIRST_LOOK = 10
 _GROWTH = 1.15
 
@@ -49,6 +55,9 @@ class Comparison(Findings):
         """The result as plain JSON data, with `stronger`."""
         return super().to_dict() | {"stronger": self.stronger}
 
+    def _intervals(self) -> dict[str, str]:
+        return {"the verdict": _SEQUENCE, "the score in results": WILSON}
+
     def _page(self) -> Page:
         (result,), settings = self.results, self.settings
         finding = {
@@ -61,7 +70,8 @@ class Comparison(Findings):
         if self.verdict == "undecided":
             remarks.append("The games ran out: allow more to decide.")
         remarks += [
-            f"The test errs at most {100 * settings['error_rate']:g}% of the time.",
+            f"The test errs at most {100 * settings['error_rate']:g}% of the time. "
+            f"The interval is {_SEQUENCE}.",
             openings_remark(self),
         ]
         level = f"{100 - 100 * settings['error_rate']:g}% interval"
@@ -112,6 +122,7 @@ def compare(
         test = {"margin": margin, "error_rate": error_rate, "max_games": 2 * most_pairs}
         settings = session.start("compare", first=one.name, second=other.name, **test)
         match = session.match(one, other, f"compare: {other.name}")
+        session.expect(2 * most_pairs)
         for pairs in looks(most_pairs):
             (result,) = session.play({match: pairs})
             verdict, (low, high) = judge(result.pairs, margin, error_rate)

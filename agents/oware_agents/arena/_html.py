@@ -19,15 +19,21 @@ from oware_env._support.outputs import Output, blank_seal, check_outputs, is_sea
 from oware_env._support.text import printable
 
 PAGE = "report.html"
-_SCORECARDS = ("scorecards.md", "scorecards.tex", "scorecards.csv", "exploits.ogn", "exact.png")
 _OF_EVERY_COMMAND = (PAGE, "results.json", "results.csv")
+_SCORECARDS = ("scorecards.md", "scorecards.tex", "scorecards.csv", "exploits.ogn")
+
+
+def _plots(*stems: str) -> list[str]:
+    return [f"{stem}.{suffix}" for stem in stems for suffix in ("png", "pdf")]
+
+
 _OF_COMMAND = {
-    "evaluate": ("scores.png",),
-    "compare": ("comparison.png",),
-    "rate": ("rating.png", "scores.png"),
-    "tournament": ("ratings.png", "cross-table.png", "standings.csv"),
-    "benchmark": (*_SCORECARDS, "ratings.png", "curves.png"),
-    "exploit": _SCORECARDS,
+    "evaluate": _plots("scores"),
+    "compare": _plots("comparison"),
+    "rate": _plots("rating", "scores"),
+    "tournament": [*_plots("ratings", "cross-table"), "standings.csv"],
+    "benchmark": [*_SCORECARDS, *_plots("ratings", "scores", "exact", "curves")],
+    "exploit": [*_SCORECARDS, *_plots("exact")],
 }
 _NAMES = set(_OF_EVERY_COMMAND).union(*_OF_COMMAND.values())
 
@@ -70,7 +76,9 @@ def html(
 
 
 def _fact_text(value: object) -> str:
-    return ", ".join(value) if isinstance(value, list) else str(value)
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_fact_text(part)}" for name, part in value.items())
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def report_outputs(folder: Path, command: str) -> list[Output]:

@@ -1,4 +1,4 @@
-"""A ladder, the rated rungs that define a game's Elo scale: building, reading and showing one."""
+"""A ladder, the rated rungs that define a game's Elo scale: reading and showing one."""
 
 import dataclasses
 import hashlib
@@ -6,17 +6,16 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from oware_agents._players.engine.evaluation import has_weights
-from oware_agents._players.minimax import MAX_DEPTH
-from oware_agents._solver.solver import solves_quickly
-from oware_agents.arena._players import Player, depth_in
+from oware_agents.arena._panel import Panel
+from oware_agents.arena._players import depth_in
 from oware_agents.arena._plots import (
     ORANGE,
     POINT_STYLE,
@@ -27,20 +26,18 @@ from oware_agents.arena._plots import (
     png,
 )
 from oware_agents.arena._results import MatchResult
-from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
 from oware_agents.arena._statistics import (
-    Floats,
+    Fit,
     Pairing,
     Z,
     bound_of,
     fit,
     mean_score,
-    relative_to,
     without_bounds,
 )
 from oware_agents.arena._text import Page, Printed, Table, opening_text, span
 from oware_env import Game, make_game
-from oware_env._support.checks import flag, shown, whole_number
+from oware_env._support.checks import flag, shown
 from oware_env._support.files import PathLike, check_version, user_path, write_whole
 from oware_env._support.outputs import blank_seal
 
@@ -53,20 +50,14 @@ VERSION = 2  # Version 1 has the same fields, and no wide ladders.
 FAMILIES = ("minimax", "positional", "engine")
 
 _RUNG = re.compile(
-    r"random|perfect|(?:noisy:0\.\d\d?:)?(?:(minimax|positional):\d\d?|(engine):\d{1,7}nodes)",
+    r"random|perfect|(?P<noise>noisy:0\.\d\d?:)?"
+    r"(?:(?P<search>minimax|positional):(?P<depth>\d\d?)|engine:(?P<nodes>\d{1,7})nodes)",
     re.ASCII,
 )
 
-Chain = dict[str, float]  # Rungs from weak to strong, each with the minimax depth that costs alike.
-
-_REACH = 2  # Each rung plays this many of the rungs below it.
+# These give every edition its weights, and so never change.
 _LAST_CHEAP_DEPTH = 8
-_THINNING = 0.65  # A depth costs twice the one before, so deep matches get fewer games.
-_WIDE_THINNING = 2  # A wide ladder has some nine times the matches, so it thins out sooner.
-_CROSSINGS = 2
-_WIDEST_CROSSING = 400  # Elo. A more lopsided match says little.
-_NOISE = 0.8, 0.6, 0.45, 0.3, 0.2, 0.1, 0.05
-_NODES = 1, 30, 100, 200, 300, 500, 1000, 2000, 3000, 5000, 10_000, 30_000, 100_000
+_THINNING = 0.65  # A depth costs twice the one before, so deep rungs get fewer games.
 
 
 class NoLadderError(ValueError):
@@ -142,10 +133,16 @@ class Ladder(Printed):
     @property
     def warnings(self) -> list[str]:
         """Those that the ratings of `agents` came with."""
-        kept = ((name, rating.get("warnings", ())) for name, rating in self.ratings.items())
-        return [
-            f"when {name} was rated, {warning}" for name, warnings in kept for warning in warnings
-        ]
+        warnings = []
+        for name, rating in self.ratings.items():
+            warnings += [f"when {name} was rated, {each}" for each in rating.get("warnings", ())]
+        earlier = [n for n, rating in self.ratings.items() if "rating" not in rating["settings"]]
+        if earlier:
+            warnings.append(
+                f"ratings from release 0.2 or earlier rest on five rungs, and are not comparable "
+                f"with today's: add {', '.join(earlier)} again."
+            )
+        return warnings
 
     def depth_of(self, elo: float) -> float | None:
         """The depth that plays at `elo`, with `random` as 0. None beyond either end."""
@@ -210,7 +207,10 @@ class Ladder(Printed):
         games = sum(2 * sum(match.pairs) for match in self.matches)
         start = opening_text(self.settings["opening_moves"])
         headline = f"Ladder {self.edition}: {games:,} games from {start}"
-        return Page(headline, engine_remarks(self.game) if self.is_wide else [], tables)
+        remarks = ["The rungs' intervals are those of a Bradley-Terry fit, over pairs of games."]
+        if "scale" in self.settings:
+            remarks.append(f"The minimax depths keep their ratings on {self.settings['scale']}.")
+        return Page(headline, remarks + (engine_remarks(self.game) if self.is_wide else []), tables)
 
 
 def by_depth(ladder: Ladder) -> list[Rung]:
@@ -219,25 +219,89 @@ def by_depth(ladder: Ladder) -> list[Rung]:
     return sorted(plain, key=lambda rung: depth_in(rung.name) or 0)
 
 
-def half_width_of(ladder: Ladder, weights: Floats) -> float:
-    """The 95% half_width of a weighted sum of the rungs' ratings, whose weights add up to 0."""
+def panel_of(ladder: Ladder, *families: str) -> Panel:
+    """The rungs of these families, with their weights."""
+    rungs = [rung for rung in ladder.rungs if family_of(rung.name) in families]
+    rungs.sort(key=lambda rung: rung.elo)
+    names, elos = [rung.name for rung in rungs], np.array([rung.elo for rung in rungs])
+    return Panel(names, elos, np.array([thinned(cost_of(name)) for name in names]))
+
+
+def families_of(ladder: Ladder) -> list[str]:
+    """Those that a rating on this ladder plays."""
+    present = {family_of(rung.name) for rung in ladder.rungs}
+    if no_engine_family(ladder.game):
+        present.discard("engine")
+    return [family for family in FAMILIES if family in present]
+
+
+def family_of(rung: str) -> str | None:
+    """The family in whose panel a rung is. `perfect` and noisy minimax only link the scale."""
+    if depth_in(rung) is not None:
+        return "minimax"
+    found = _RUNG.fullmatch(rung)
+    if not found or rung == "perfect" or found["search"] == "minimax":
+        return None
+    return found["search"] or "engine"
+
+
+def cost_of(rung: str) -> float:
+    """The minimax depth that takes about as long as this rung."""
+    found = _RUNG.fullmatch(rung)
+    assert found
+    if found["nodes"]:
+        return max(math.log2(max(int(found["nodes"]), 1)) - 1, 5)
+    if found["search"]:
+        return int(found["depth"]) + (1 if found["search"] == "positional" else 0)
+    return 12 if rung == "perfect" else 0
+
+
+def thinned(cost: float) -> float:
+    """A rung's share of games, beside a cheap one's. In a rating it is the rung's weight too."""
+    return _THINNING ** max(cost - _LAST_CHEAP_DEPTH, 0)
+
+
+def fit_rungs(names: list[str], matches: Sequence[LadderMatch]) -> Fit:
+    """The minimax depths from their own matches alone, and any other rungs around them."""
+    depths = [name for name in names if depth_in(name) is not None]
+    depths.sort(key=lambda name: depth_in(name) or 0)
+    order = depths + [name for name in names if name not in depths]
+    own = [match for match in matches if {match.agent, match.opponent} <= set(depths)]
+    found = fit(len(depths), pairings(order, own))
+    if others := [match for match in matches if match not in own]:
+        found = fit(len(order), pairings(order, others), known=found)
+    places = [order.index(name) for name in names]
+    return Fit(found.elos[places], found.covariance[np.ix_(places, places)])
+
+
+def half_width_of(ladder: Ladder, weights: Mapping[str, float]) -> float:
+    """The 95% half-width of a weighted sum of the rungs' ratings."""
     names = [rung.name for rung in ladder.rungs]
-    _, covariance = fit(len(names), pairings(names, ladder.matches))
-    return Z * math.sqrt(max(float(weights @ covariance @ weights), 0))
+    if has_its_own_scale(ladder):
+        covariance = fit(len(names), pairings(names, ladder.matches)).covariance
+    else:
+        covariance = fit_rungs(names, ladder.matches).covariance
+    by_rung = np.array([weights.get(name, 0.0) for name in names])
+    return Z * math.sqrt(max(float(by_rung @ covariance @ by_rung), 0))
+
+
+def has_its_own_scale(ladder: Ladder) -> bool:
+    """Release 0.2 fitted all the rungs of a wide ladder together."""
+    return ladder.is_wide and "scale" not in ladder.settings
+
+
+def scale_warnings(settings: Mapping[str, Any]) -> list[str]:
+    """For a result with these settings, if it was rated on such a ladder."""
+    if settings.get("scale") != "its own":
+        return []
+    return [
+        f"{settings['ladder']} has a scale of its own, which is not the minimax ladder's. "
+        "Build it again with `oware ladder --rebuild --wide`."
+    ]
 
 
 def pairings(names: list[str], matches: Sequence[LadderMatch | MatchResult]) -> list[Pairing]:
     return [(names.index(m.agent), names.index(m.opponent), m.pairs) for m in matches]
-
-
-def is_rung(name: str) -> bool:
-    return bool(_RUNG.fullmatch(name))
-
-
-def family_of(rung: str) -> str | None:
-    """A noisy rung has its agent's family, `random` is minimax at depth 0, `perfect` has none."""
-    found = _RUNG.fullmatch("minimax:0" if rung == "random" else rung)
-    return (found[1] or found[2]) if found else None
 
 
 def no_engine_family(game: Game | str) -> str | None:
@@ -246,130 +310,6 @@ def no_engine_family(game: Game | str) -> str | None:
     if has_weights(game.rules):
         return None
     return f"it has no weights for {game.pits} pits, and plays by the positional score"
-
-
-def build_ladder(
-    game: Game | str = "oware",
-    *,
-    depth: int = 14,
-    games: int = 4000,
-    opening_moves: int = OPENING_MOVES,
-    wide: bool = False,
-    **options: Unpack[Options],
-) -> Ladder:
-    """Calibrate a ladder of `random` and minimax. The defaults give the shipped ladders' rungs.
-
-    Args:
-        game: A game, or its text such as "awari:seeds=3".
-        depth: The deepest minimax rung.
-        games: How many each rung plays against each of the two below it. Past depth 8, each depth
-            plays 65% as many as the one before.
-        opening_moves: How many random moves begin each pair of games.
-        wide: Whether to add the positional and engine families.
-        **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
-            `threads`, `ray` and `progress`, as for `evaluate`.
-
-    Returns:
-        The ladder, which `save` writes to a file.
-
-    Raises:
-        ValueError: If an argument is out of range, or the store holds another run.
-    """
-    depth, pairs = whole_number("depth", depth, 1, MAX_DEPTH), pairs_in(games)
-    with Session(game, opening_moves, options) as session:
-        chains = chains_of(session.game, depth, flag("wide", wide))
-        names = list(dict.fromkeys(name for chain in chains for name in chain))
-        players = {name: session.player(name) for name in names}
-        kind = {"wide": True} if wide else {}
-        settings = session.start("ladder", depth=depth, games=2 * pairs, **kind)
-        matches = tuple(calibrate(session, players, chains, pairs))
-    anchor = np.eye(len(names))[0]
-    elos, half_widths = relative_to(anchor, *fit(len(names), pairings(names, matches)))
-    rungs = [
-        Rung(name, None, round(elo, 1), (round(elo - half_width, 1), round(elo + half_width, 1)))
-        for name, elo, half_width in zip(names, elos.tolist(), half_widths.tolist(), strict=True)
-    ]
-    if wide:
-        rungs[1:] = sorted(rungs[1:], key=lambda rung: rung.elo)
-    scale = Ladder(settings, tuple(rungs), matches)
-    return Ladder(settings, tuple(_with_depth(rung, scale) for rung in rungs), matches)
-
-
-def _with_depth(rung: Rung, scale: Ladder) -> Rung:
-    own = depth_in(rung.name)
-    depth = scale.depth_of(rung.elo) if own is None else float(own)
-    return dataclasses.replace(rung, depth=None if depth is None else round(depth, 2))
-
-
-def chains_of(game: Game, depth: int, wide: bool) -> list[Chain]:
-    """A chain for each family. On a wide ladder, the engine's goes as far as `depth` allows."""
-    minimax: Chain = {f"minimax:{d}": d for d in range(1, depth + 1)}
-    if not wide:
-        return [{"random": 0} | minimax]
-    positional = {f"positional:{d}": d + 1 for d in range(1, min(max(depth - 2, 1), 20) + 1)}
-    engine = {f"engine:{n}nodes": max(math.log2(n) - 1, 5) for n in _NODES if n < 2 ** (depth + 3)}
-    chains = [
-        _noisy("minimax:1", (0.6, 0.3))
-        | {"minimax:1": 1}
-        | _noisy("minimax:2", (0.2, 0.1, 0.05))
-        | minimax,
-        _noisy("positional:2", (0.8, 0.6, 0.4))
-        | {"positional:1": 2}
-        | _noisy("positional:2", (0.2, 0.1, 0.05))
-        | positional,
-        _noisy("engine:1nodes", _NOISE, 5)
-        | engine
-        | ({"perfect": 12} if solves_quickly(game) else {}),
-    ]
-    return [{"random": 0} | {n: cost + _WIDE_THINNING for n, cost in c.items()} for c in chains]
-
-
-def calibrate(
-    session: Session, players: Mapping[str, Player], chains: list[Chain], pairs: int
-) -> list[LadderMatch]:
-    """Play up each chain, and then across: each rung meets the nearest of every other family.
-
-    Chains that have met only at `random` drift apart, so the nearest are looked for twice.
-    """
-    costs = {name: cost for chain in chains for name, cost in chain.items()}
-    played: dict[frozenset[str], LadderMatch] = {}
-
-    def play(meetings: Iterable[tuple[str, str]]) -> None:
-        wanted = {}
-        for names, (one, other) in {frozenset(each): each for each in meetings}.items():
-            if names not in played:
-                match = session.match(players[one], players[other], f"ladder: {one} v {other}")
-                share = _THINNING ** max(
-                    costs[one] - _LAST_CHEAP_DEPTH, costs[other] - _LAST_CHEAP_DEPTH, 0
-                )
-                wanted[match] = max(round(pairs * share), 1)
-        for result in session.play(wanted):
-            played[frozenset((result.agent, result.opponent))] = LadderMatch.of(result)
-
-    play(
-        (name, lower)
-        for chain in map(list, chains)
-        for rung, name in enumerate(chain)
-        for lower in chain[max(rung - _REACH, 0) : rung]
-    )
-    crossings = _CROSSINGS if len(chains) > 1 else 0
-    for _ in range(crossings):
-        fitted, _ = fit(len(costs), pairings(list(costs), list(played.values())))
-        # Whole points, so that the last bits of a fit cannot choose the matches.
-        play(_crossings(chains, dict(zip(costs, np.round(fitted), strict=True))))
-    return list(played.values())
-
-
-def _crossings(chains: list[Chain], elos: dict[str, float]) -> Iterable[tuple[str, str]]:
-    for chain in chains:
-        for name in (name for name in elos if name not in chain):
-            nearest = min(chain, key=lambda other: abs(elos[other] - elos[name]))
-            if abs(elos[nearest] - elos[name]) < _WIDEST_CROSSING:
-                yield name, nearest
-
-
-def _noisy(agent: str, shares: Iterable[float], cost: float = 0) -> Chain:
-    return {f"noisy:{share}:{agent}": cost for share in shares}
 
 
 def shipped(folder: str, game: Game, suffix: str = "") -> Path:
@@ -459,7 +399,7 @@ def _from_dict(data: dict[str, Any]) -> Ladder:
     # The rungs get played, and a name in a file must never choose what code runs.
     names = [rung.name for rung in rungs]
     for name in names:
-        if not is_rung(name):
+        if not _RUNG.fullmatch(name):
             raise ValueError(
                 f"its rungs are not random and the three families of baselines: "
                 f"it has {shown(name)}"
@@ -500,10 +440,9 @@ def _by_line(part: Any) -> str:
 def _steps(ladder: Ladder) -> Table:
     scores = {(match.agent, match.opponent): mean_score(match.pairs) for match in ladder.matches}
     rows = [[ladder.rungs[0].name, "0", "", "", ""]]
-    for index, rung in enumerate(ladder.rungs[1:], 1):
-        below, weights = ladder.rungs[index - 1], np.zeros(len(ladder.rungs))
-        weights[index - 1 : index + 1] = -1, 1
-        step = f"{rung.elo - below.elo:+.0f} ± {half_width_of(ladder, weights):.0f}"
+    for below, rung in itertools.pairwise(ladder.rungs):
+        half_width = half_width_of(ladder, {rung.name: 1, below.name: -1})
+        step = f"{rung.elo - below.elo:+.0f} ± {half_width:.0f}"
         rows.append([*_rated(rung), step, f"{scores[rung.name, below.name]:.3f}"])
     return Table("Rungs", ("Rung", "Elo", "95% interval", "Step", "Score on rung below"), rows)
 
@@ -534,7 +473,7 @@ def _like_depth(agent: Rung, ladder: Ladder) -> str:
 
 
 def ladder_png(ladders: Sequence[Ladder]) -> bytes:
-    """The ladders side by side, each on its own scale, with its added agents in the half_width."""
+    """The ladders side by side, each on its own scale, with its added agents in the margin."""
     figure, panels = new_figure(max(6.5, 4 * len(ladders)), 4, len(ladders))
     for axes, ladder in zip(panels, ladders, strict=True):
         depths, elos = range(len(by_depth(ladder))), [rung.elo for rung in by_depth(ladder)]

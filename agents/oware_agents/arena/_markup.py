@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tabulate import tabulate
 
-from oware_agents.arena._text import Table
+from oware_agents.arena._text import MINUS, Table
 from oware_env._support.text import printable
 
 # What could format, link, mention, or end a cell.
@@ -24,6 +24,7 @@ _LATEX = str.maketrans(
         "'": r"\textquotesingle{}",
         '"': r"\texttt{\char34}",
         "±": r"$\pm$",
+        MINUS: "$-$",
     }
 )
 
@@ -35,9 +36,10 @@ def markdown(tables: Sequence[Table], notes: Sequence[str]) -> str:
 
 
 def latex(tables: Sequence[Table], notes: Sequence[str]) -> str:
-    notes = [r"Needs \usepackage{booktabs}.", *notes]
-    comments = "".join(f"% {printable(note)}\n" for note in notes)
-    return "\n".join([comments, *map(_latex_table, tables)])
+    """Each table and each note is a paragraph, so the whole can be input into a `table`."""
+    paragraphs = [f"{{\\footnotesize\n{_latex_table(table)}\\par}}\\medskip\n" for table in tables]
+    paragraphs += [f"{{\\footnotesize\\noindent {_latex(note)}\\par}}\n" for note in notes]
+    return "\n".join(["% Needs \\usepackage{booktabs}.\n", *paragraphs])
 
 
 def _latex_table(table: Table) -> str:

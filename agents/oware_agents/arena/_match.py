@@ -28,8 +28,7 @@ from oware_env.kernels.bits import (
     store,
     turn_of,
 )
-from oware_env.kernels.rng import RandomBits as Words
-from oware_env.kernels.rng import hash_sides, random_opening
+from oware_env.kernels.rng import RandomBits, hash_sides, random_opening
 
 # Stored as it is, so the byte order is fixed. "Side" 0 is the agent, and side 1 its opponent.
 SUMMARY = np.dtype(
@@ -96,8 +95,9 @@ class Match:
     def starts_of(self, pairs: range) -> States | None:
         return None if self.starts is None else self.starts[2 * pairs.start : 2 * pairs.stop]
 
-    def prepare(self, boards: "MatchGames") -> None:
-        """Let a player study the games before they are played."""
+    def prepare(self, boards: "MatchGames") -> list[int]:
+        """Let the opponent study the games first. Returns its queries for each, if it asks any."""
+        return []
 
 
 @dataclass
@@ -114,6 +114,8 @@ class PlayedBatch:
     corrections: list[list[int]] = field(default_factory=lambda: [[0, 0], [0, 0]])
     starts: list[str] = field(default_factory=list)
     """Each game's first position, if the match has starts."""
+    queries: list[int] = field(default_factory=list)
+    """For each game, how many of the agent's moves an adversary asked for."""
 
     @property
     def pairs(self) -> range:
@@ -140,7 +142,7 @@ def play_batch(match: Match, pairs: range) -> PlayedBatch:
     batch.starts = list(map(str, match.starts_of(pairs) or ()))
     with preserved_generators():
         started = time.perf_counter()
-        match.prepare(boards)
+        batch.queries = match.prepare(boards)
         batch.seconds[1] += time.perf_counter() - started
         for start in range(0, count, together):
             boards.play(ask, slice(start, start + together))
@@ -172,7 +174,7 @@ class MatchGames:
     """
 
     def __init__(
-        self, game: Game, positions: Positions, rngs: Words, summaries: Summaries, moves: Moves
+        self, game: Game, positions: Positions, rngs: RandomBits, summaries: Summaries, moves: Moves
     ) -> None:
         self.games = Games(Setup(game, Games), len(positions))
         self.games.place(positions, rngs)
@@ -211,7 +213,7 @@ def _note_move(game: Any, action: int) -> None:
 
 
 @inline
-def _draw_chained(streams: Words, index: int) -> int:
+def _draw_chained(streams: RandomBits, index: int) -> int:
     streams[index] = next_noise(streams[index])
     return streams[index]
 
@@ -221,7 +223,7 @@ def begin(
     games: Summaries,
     moves: Moves,
     positions: Positions,
-    streams: Words,
+    streams: RandomBits,
     first_game: int,
     keys: tuple[int, int],
     length: int,

@@ -1,54 +1,129 @@
-"""Agents as people list them for a benchmark: methods, their runs, and the runs' checkpoints.
-
-Files' names say which are checkpoints of one run, and after how many steps.
-"""
+"""Agents as people list them: methods, their runs, and the runs' checkpoints."""
 
 import glob
-import math
+import itertools
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from oware_agents.arena._players import as_list, names_in
+from oware_agents.arena._checkpoints import check_glob, read_names
+from oware_agents.arena._players import Player, as_list, names_in, told_apart
+from oware_agents.arena._session import Session
 from oware_env._support.checks import InputTypeError, shown, whole_number
 from oware_env._support.plugins import AgentLike
 
+Lineup = Any  # One agent or method, a list of them, or a mapping from names to them.
 Run = dict[int | None, AgentLike]  # By steps of training. None is a run of one agent.
 Method = tuple[str | None, list[Run]]  # Without a name, it takes that of its one agent.
 
 _GROUP = re.compile(r"([^:/\\=]+)=(.*)", re.DOTALL)
+_WILDCARD = re.compile(r"[*?[]")
 _BESIDE_A_MODEL = re.compile(r"(vec_?normalize|replay_buffer)[^/]*\.pkl$")
 
-# 1,000 or 1.5M or 5e5 or 500. Groups joined by underscores are read in `_counts`.
-_NUMBER = re.compile(
-    r"\d{1,3}(?:,\d{3})+|\d+(?:[.p]\d+)?[kmb](?![a-rt-z])|\d+(?:\.\d+)?(?:e\+?\d\d?(?!\d))?",
-    re.ASCII | re.IGNORECASE,
-)
-_GAP = "[-_=. ]?"
-_STEPS = r"(?<!\bn[-_])(?<!_n_)(?<!max_)(?:time|env|global)?(?:steps?|frames)"  # Not PPO's n_steps.
-# The words that follow a count, and those that come before one. Steps outrank the others.
-_LABELS = (
-    (_STEPS, _STEPS),
-    (
-        "epochs|iters|iterations|updates|episodes|games|rounds",
-        "checkpoint|ckpt|chkpt|snapshot|epoch|ep|episode|iter|iteration|it|update|gen|generation"
-        "|round",
-    ),
-)
-_RUN_LABEL = rf"(?<![a-z])(?:seed|run|trial|rep|fold|job|version|s|v){_GAP}"
-_DATE = r"20\d\d-?(?:0[1-9]|1[0-2])-?[0-3]\d(?:[t_ -]?\d\d(?:[:_-]?\d\d){1,2})?"
-_SPLIT_DECIMAL = re.compile(
-    r"(?<![a-z\d])(?<!seed[-_])(?<!run[-_])\d_\d[mb]_?steps?", re.IGNORECASE
-)
-_STAGE = re.compile(r"(?<![a-z])(?:best|final|last|latest|initial)(?![a-z])")
-_ADVICE = "name checkpoints like seed1_5000_steps.zip"
+
+class Entrant(NamedTuple):
+    """A method, or a single agent, as the players of a session."""
+
+    name: str
+    runs: list[dict[int | None, Player]]
+
+    @property
+    def finals(self) -> list[Player]:
+        """Each run's last checkpoint."""
+        return [list(run.values())[-1] for run in self.runs]
+
+    @property
+    def players(self) -> list[Player]:
+        return [player for run in self.runs for player in run.values()]
 
 
-def methods_in(agents: Any) -> list[Method]:
+def enter(session: Session, methods: Sequence[Method]) -> list[Entrant]:
+    """Make the players, each with a name of its own."""
+    entered = [_players(session, *method) for method in methods]
+    told_apart([player for runs in entered for run in runs for player in run.values()])
+    entrants = []
+    for (name, _), runs in zip(methods, entered, strict=True):
+        entrant = Entrant(name or "", runs)
+        entrants.append(Entrant(entrant.finals[0].name, runs) if _is_one_agent(runs) else entrant)
+    names = [entrant.name for entrant in entrants]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"two methods are named {twice[0]}: give each a name of its own")
+    return entrants
+
+
+def _players(session: Session, method: str | None, runs: list[Run]) -> list[dict[Any, Player]]:
+    def name(agent: AgentLike, run: int, steps: int | None) -> str | None:
+        if _is_one_agent(runs):
+            return method
+        if isinstance(agent, str):
+            return None
+        return f"{method}, run {run}" + ("" if steps is None else f", step {steps}")
+
+    return [
+        {steps: session.player(agent, name(agent, number, steps)) for steps, agent in run.items()}
+        for number, run in enumerate(runs, 1)
+    ]
+
+
+def _is_one_agent(runs: Sequence[Mapping[Any, Any]]) -> bool:
+    return len(runs) == len(runs[0]) == 1
+
+
+def compared(entrants: Sequence[Entrant]) -> list[tuple[Entrant, Entrant]]:
+    """Each method with every other entrant. Among single agents, the first with each other."""
+    if all(len(entrant.runs) == 1 for entrant in entrants):
+        return [(entrants[0], other) for other in entrants[1:]]
+    every_two = itertools.combinations(entrants, 2)
+    return [(one, other) for one, other in every_two if len(one.runs) + len(other.runs) > 2]
+
+
+def runs_setting(entrants: Sequence[Entrant]) -> dict[str, Any]:
+    """The setting `methods`, which names each one's runs, if there is any method."""
+    runs = {e.name: [player.name for player in e.finals] for e in entrants if len(e.runs) > 1}
+    return {"methods": runs} if runs else {}
+
+
+def is_method(given: Any) -> bool:
+    """Whether this is a list of runs, NAME=RUNS or a glob, and not one agent."""
+    if not isinstance(given, str):
+        return isinstance(given, list | tuple | set | frozenset | Mapping)
+    if _GROUP.fullmatch(given):
+        return _files(given) != [given]
+    return bool(_WILDCARD.search(given)) and "uci:" not in given.lower()
+
+
+def line_up(agents: Lineup) -> list[Method]:
+    """Agents and methods for matches, where only each run's last checkpoint plays.
+
+    A name that is given twice plays once.
+    """
+    methods: list[Method] = []
+    if isinstance(agents, Mapping):
+        for name, given in agents.items():
+            if not isinstance(name, str):
+                raise InputTypeError(f"the names of agents must be text, not {shown(name)}")
+            several = is_method(given) or (isinstance(given, str) and _is_a_list(given))
+            methods.append((name, _runs(name, given) if several else [{None: given}]))
+    else:
+        seen: set[str] = set()
+        for agent in as_list(agents):
+            if not isinstance(agent, str):
+                methods.append((None, [{None: agent}]))
+                continue
+            for text in [agent] if _GROUP.fullmatch(agent) else names_in(agent):
+                if text not in seen:
+                    methods += _methods(text) if is_method(text) else [(None, [{None: text}])]
+                seen.add(text)
+    return [(name, [dict([run.popitem()]) for run in runs]) for name, runs in methods]
+
+
+def _is_a_list(text: str) -> bool:
+    return "uci:" not in text.lower() and len(list(_names(text))) > 1
+
+
+def methods_in(agents: Lineup) -> list[Method]:
+    """Agents and methods for a benchmark, with all their checkpoints."""
     methods: list[Method] = []
     if isinstance(agents, Mapping):
         for name, runs in agents.items():
@@ -116,124 +191,9 @@ def _files(name: str) -> list[str]:
 
 
 def _matching(name: str) -> list[str]:
-    if not re.search(r"[*?[]", name) or name.lower().startswith("uci:"):
+    if not _WILDCARD.search(name) or name.lower().startswith("uci:"):
         return [name]
     if not (found := _files(name)):
         raise FileNotFoundError(f"no file or folder matches {name}")
     check_glob(name, found)
     return found
-
-
-class Reading(NamedTuple):
-    run: str
-    """The name with its count of steps taken out."""
-    steps: int | None
-
-
-def check_glob(pattern: str, names: Sequence[str]) -> None:
-    """Refuse what a glob matches, if the files of one run could pass for several runs."""
-    readings = read_names(names)
-    kinds = {reading.steps is not None: name for name, reading in readings.items()}
-    if len(kinds) > 1:
-        raise ValueError(
-            f"{pattern} matches both checkpoints, such as {kinds[True]}, and others, such as "
-            f"{kinds[False]}, which would count as more runs: narrow it"
-        )
-    for group in _doubtful_runs(readings):
-        if len(group) > 1:
-            raise ValueError(
-                f"cannot tell whether {group[0]} and {group[1]} are two runs or one: narrow the "
-                f"glob, {_ADVICE}, or list the runs as NAME=A,B"
-            )
-
-
-def read_names(names: Sequence[str]) -> dict[str, Reading]:
-    """One reading of each name. One with several follows the others of its run, or is refused."""
-    readings = {name: _readings(name) for name in names}
-    certain_runs = {found[0].run for found in readings.values() if len(found) == 1}
-    settled = {}
-    for name, found in readings.items():
-        if _SPLIT_DECIMAL.search(name):
-            raise ValueError(f"the _ in the count of {name} could be a decimal point: {_ADVICE}")
-        fitting = [reading for reading in found if reading.run in certain_runs]
-        if len(fitting) != 1:
-            counts = " or ".join(f"{reading.steps:,}" for reading in found)
-            raise ValueError(f"{name} could be a checkpoint after {counts} steps: {_ADVICE}")
-        settled[name] = fitting[0]
-    return settled
-
-
-def _readings(name: str) -> list[Reading]:
-    """Every count that could be the steps, in the last part of the path that has any."""
-    for part in reversed(list(re.finditer(r"[^/\\]+", name))):
-        for unit, label in _LABELS:
-            sure, unsure = [], []
-            for start, end in _counts(name, *part.span()):
-                before, after = name[:start].lower(), name[end:].lower()
-                has_unit = re.match(f"{_GAP}(?:{unit})(?![a-z])", after)
-                if has_unit or re.search(f"(?<![a-z])(?:{label}){_GAP}$", before):
-                    reading = Reading(f"{name[:start]}*{name[end:]}", _value(name[start:end]))
-                    if not (run_label := re.search(f"{_RUN_LABEL}$", before)):
-                        sure.append(reading)
-                    elif "seed" not in run_label[0]:
-                        unsure.append(reading)  # It is in run_500_steps, but not run_3_steps_500.
-            if sure or unsure:
-                return sure or unsure
-    return [Reading(name, None)]
-
-
-def _counts(name: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Where each number stands. 1_500_000 may be one number, or run 1 and 500_000."""
-    numbers = list(_NUMBER.finditer(name, start, end))
-    # A group such as 000 can only belong to the number before it.
-    bound = [number[0][0] == "0" and _joins(name, number) for number in numbers] + [False]
-    for first, head in enumerate(numbers):
-        for last in range(first, len(numbers)):
-            if last > first and not _joins(name, numbers[last]):
-                break
-            if not bound[first] and not bound[last + 1]:
-                yield head.start(), numbers[last].end()
-
-
-def _joins(name: str, number: re.Match[str]) -> bool:
-    """Whether a number could be three more digits of the one before it."""
-    follows = re.search(r"(?<![\d.])\d{1,3}_$", name[: number.start()])
-    return bool(follows and re.fullmatch(r"\d{3}", number[0]))
-
-
-def _value(count: str) -> int:
-    digits = count.lower().translate(
-        str.maketrans({"k": "e3", "m": "e6", "b": "e9", "p": ".", ",": ""})
-    )
-    return int(Decimal(digits))
-
-
-def _doubtful_runs(readings: dict[str, Reading]) -> Iterator[list[str]]:
-    """Names that differ in a way in which the files of one run do."""
-    runs = {reading.run.lower(): name for name, reading in readings.items()}
-    stages = {tuple(_STAGE.findall(PurePath(run).name)): name for run, name in runs.items()}
-    yield list(stages.values())  # best_model.zip beside model.zip
-
-    formats: dict[str, list[str]] = defaultdict(list)
-    numbers: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
-    for run, name in runs.items():
-        formats[re.sub(r"(\.zip|\.safetensors)$", "", run)].append(name)
-        unlabelled = re.sub(rf"{_DATE}|{_RUN_LABEL}\d+", "", run)
-        unlabelled = re.sub(r"(?<=\d)_(?=\d{3}(?!\d))", "", unlabelled)
-        for place, number in enumerate(_NUMBER.findall(unlabelled)):
-            numbers[_NUMBER.sub("", unlabelled), place][_value(number)] = name
-    yield from formats.values()  # A run folder beside its export
-
-    for by_value in numbers.values():  # model_1000.zip beside model_2000.zip
-        if math.gcd(*by_value) >= 5 or 1000 <= max(by_value) < 10**9:
-            yield list(by_value.values())
-
-    folders: dict[tuple[object, ...], list[str]] = defaultdict(list)
-    for name, (run, steps) in readings.items():
-        if steps is not None:
-            labels = re.findall(rf"{_RUN_LABEL}\d+", run.lower())
-            folders[PurePath(run).parent, *labels].append(name)
-    for names in folders.values():  # model_1000_steps_r0.53.zip beside model_2000_steps_r0.61.zip
-        its_runs, its_steps = zip(*(readings[name] for name in names), strict=True)
-        if len(set(its_runs)) == len(set(its_steps)) == len(names):
-            yield names

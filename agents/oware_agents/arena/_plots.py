@@ -13,16 +13,27 @@ from oware_env._support.text import printable
 Figure = Any
 
 BLUE, ORANGE, GREY = "#1f5f99", "#c8551b", "#777777"
-COLOURS = "#222222", BLUE, ORANGE, "#2e8b57"
+_COLOURS = BLUE, ORANGE, "#2e8b57", "#8b4a9e", "#b8860b", "#222222"
+_MARKERS = "os^DvPX"
 POINT_STYLE = {"fmt": "o", "color": BLUE, "capsize": 3, "markersize": 5}
 _LONGEST_LABEL = 30
 
 
 def png(figure: Figure, software: str | None = None) -> bytes:
+    return _saved(figure, format="png", dpi=150, metadata={"Software": software})
+
+
+def pdf(figure: Figure) -> bytes:
+    # Publishers refuse Matplotlib's usual Type 3 fonts.
+    with require("matplotlib", "report").rc_context({"pdf.fonttype": 42}):
+        return _saved(figure, format="pdf", metadata={"CreationDate": None})
+
+
+def _saved(figure: Figure, **options: Any) -> bytes:
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables spell such names out.
-        figure.savefig(image, format="png", dpi=110, metadata={"Software": software})
+        figure.savefig(image, **options)
     return image.getvalue()
 
 
@@ -43,6 +54,16 @@ def interval_plot(rows: Sequence[tuple[str, float, Any]], title: str) -> tuple[F
     axes.set_yticks(range(len(rows)), map(plot_label, names))
     axes.set(ylim=(len(rows) - 0.5, -0.5), title=title)
     return figure, axes
+
+
+def style_of(series: int) -> dict[str, str]:
+    """A colour, and a marker that tells the series apart in greyscale too."""
+    return {"color": _COLOURS[series % len(_COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
+
+
+def legend_above(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """The labels are given, since Matplotlib would leave out one that starts with "_"."""
+    figure.legend(handles, labels, loc="outside upper center", ncols=3, frameon=False)
 
 
 def error_bars(values: Sequence[float], intervals: Sequence[Any]) -> Any:

@@ -1,29 +1,36 @@
 """An agent's rating on a ladder."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from oware_agents.arena._estimates import Estimate, Interval
 from oware_agents.arena._ladder import (
-    FAMILIES,
     Ladder,
     by_depth,
     engine_remarks,
+    families_of,
     family_of,
     half_width_of,
-    no_engine_family,
+    has_its_own_scale,
+    panel_of,
     resolve_ladder,
+    scale_warnings,
 )
-from oware_agents.arena._players import Player
+from oware_agents.arena._panel import PairScores, Panel
+from oware_agents.arena._players import Player, depth_in
 from oware_agents.arena._plots import (
     BLUE,
     ORANGE,
+    POINT_STYLE,
     Figure,
     bound_suffix,
     depth_axis,
+    error_bars,
+    legend_above,
     new_figure,
     plot_label,
 )
@@ -33,20 +40,21 @@ from oware_agents.arena._results import (
     detail_tables,
     openings_remark,
     score_cells,
-    score_plot,
 )
 from oware_agents.arena._session import Options, Session, pairs_in
-from oware_agents.arena._statistics import USUAL_MISFIT, Elo, PairCounts, Performance
-from oware_agents.arena._text import Page, Table, span
-from oware_env import Game
+from oware_agents.arena._statistics import ELO_PER_LOGIT, Elo, logistic
+from oware_agents.arena._text import Page, Table, percent, span
+from oware_env import Agent, Game
 from oware_env._support.files import PathLike
 from oware_env._support.plugins import AgentLike
 
-MISFIT_CHANCE = 0.001  # Below this, a rating comes with a warning.
+GAMES = 6000
+# For an agent that takes up to so many seconds a move, the default number of games.
+_GAMES_BY_SECONDS = {0.0003: GAMES, 0.002: 2000, 0.01: 600, math.inf: 200}
+_UNBATCHED_SECONDS = 0.001  # What is assumed of Python that is asked one position at a time.
 
-_FIRST_RUNG = 3
-_LONGEST_CLIMB = 4  # Deep rungs are slow, so scouting reaches them only by beating others.
-_REACH = 2
+PANEL = "sampling error alone, by Wilson's interval for the weighted score against the rungs"
+_MISFIT_CHANCE = 0.001
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class Rating(Findings):
 
     Attributes:
         settings: All that decides the games.
-        results: The match against each rung that the rating rests on.
+        results: The match against each rung, from weak to strong. Those far above are skipped.
         elo: The rating. After a clean sweep, the one end that `interval` has.
         interval: 95%, on the ladder's published scale. None is an end that the games do not bound.
         anchored_interval: 95%, for the distance from `random`: this adds the ladder's own error.
@@ -64,7 +72,8 @@ class Rating(Findings):
         rung_elos: The ladder's ratings, by depth.
         expected_scores: What `elo` predicts for each of `results`.
         opponent_elos: The rating of the rung in each of `results`.
-        misfit: The chance that one rating would give scores as scattered as these.
+        misfit: The chance that an agent on one Elo curve would give scores as far from it as these.
+            It describes the agent, and changes neither `elo` nor `interval`.
         families: On a wide ladder, the rating against each family of rungs alone.
     """
 
@@ -81,7 +90,7 @@ class Rating(Findings):
 
     @property
     def summary(self) -> str:
-        """Such as "1,430 ± 40 Elo, plays like depth 5.3"."""
+        """Such as "1,430 ± 20 Elo, plays like depth 3.7"."""
         forfeits = sum(result.illegal_moves for result in self.results)
         if forfeits:
             return f"{self._strength} ({forfeits:,} forfeited by illegal moves)"
@@ -107,11 +116,7 @@ class Rating(Findings):
     @property
     def warnings(self) -> list[str]:
         """Whatever a reader should know before trusting the figures."""
-        misfit = (
-            "no one rating explains these scores: the agent does better against some rungs than "
-            "others would suggest. The interval is widened to match."
-        )
-        return [*super().warnings, misfit] if self.misfit < MISFIT_CHANCE else super().warnings
+        return super().warnings + scale_warnings(self.settings)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON data, with `summary`."""
@@ -120,24 +125,19 @@ class Rating(Findings):
             whole["expected_scores"] = [None] * len(self.results)
         return whole
 
+    def _intervals(self) -> dict[str, str]:
+        return {"Elo": PANEL} | super()._intervals()
+
     def _page(self) -> Page:
         settings, kind = self.settings, "bound" if None in self.interval else "interval"
         depths = "" if self.depth is None else f": depth {span(self.depth_interval, '.1f')}"
-        remarks = [
-            f"95% {kind} on the ladder {settings['ladder']} "
-            f"after {settings['games']:,} games{depths}.",
-            "Distance from random, with the ladder's own error: "
-            f"{span(self.anchored_interval, 'z,.0f')}.",
-            openings_remark(self),
-        ]
-        if MISFIT_CHANCE <= self.misfit < USUAL_MISFIT:  # Below that range, there is a warning.
-            apart = "opponents" if self.families else "rungs"
-            remarks.insert(1, f"The {apart} disagree a little, which has widened the interval.")
+        games = sum(result.games for result in self.results)
+        remarks = [f"95% {kind} on the ladder {settings['ladder']} after {games:,} games{depths}."]
         if self.families:
-            remarks.insert(
-                2, f"By family: {'; '.join(f'{f} {e}' for f, e in self.families.items())}."
-            )
+            remarks.append(f"By family: {'; '.join(f'{f} {e}' for f, e in self.families.items())}.")
             remarks += engine_remarks(settings["game"])
+        if self.misfit < _MISFIT_CHANCE:
+            remarks.append(self._departures())
         spans = [] if self.families else ["95% interval"]  # A wide ladder's names need the room.
         header = "Rung", "Elo", "Wins", "Draws", "Losses", "Score", *spans, "Expected"
         rows = [
@@ -151,33 +151,47 @@ class Rating(Findings):
                 self.results, self.opponent_elos, self.expected_scores, strict=True
             )
         ]
+        notes = [
+            self._intervals_note(),
+            "Distance from random, with the ladder's own error: "
+            f"{span(self.anchored_interval, 'z,.0f')}.",
+            openings_remark(self),
+        ]
+        if shares := [r.unmasked_illegal for r in self.results if r.unmasked_illegal is not None]:
+            notes[-1] += f" It was {percent(sum(shares) / len(shares))}."
         headline = f"{self.settings['agent']} at {self.settings['game']}: {self.summary}"
-        return Page(
-            headline, remarks, [Table("Scores", header, rows), *detail_tables(self.results)]
+        tables = [Table("Scores", header, rows)]
+        return Page(headline, remarks, tables, notes, detail_tables(self.results))
+
+    def _departures(self) -> str:
+        gaps = np.subtract([result.score for result in self.results], self.expected_scores)
+        above, below = self.results[gaps.argmax()], self.results[gaps.argmin()]
+        return (
+            f"The scores do not follow one Elo curve. They are furthest above it against "
+            f"{above.opponent} ({gaps.max():+.2f}), and below it against {below.opponent} "
+            f"({gaps.min():+.2f})."
         )
 
     def _plots(self) -> dict[str, Figure]:
-        return {"rating": rating_plot(self), "scores": score_plot(self.results)}
+        return {"scores": _scores_plot(self), "rating": _rating_plot(self)}
 
 
 def rate(
     agent: AgentLike,
     game: Game | str = "oware",
     *,
-    games: int = 1000,
+    games: int | None = None,
     ladder: Ladder | PathLike | None = None,
     name: str | None = None,
     **options: Unpack[Options],
 ) -> Rating:
-    """Rate an agent on a ladder.
-
-    A few scouting games find the agent's level and are set aside. Fresh games are then shared among
-    the five rungs around that level, or on a wide ladder among five of each family.
+    """Rate an agent on a ladder: the Elo that predicts its weighted score against all the rungs.
 
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`.
         game: A game, or its text such as "awari:seeds=3".
-        games: An even number of games in all, scouting aside.
+        games: An even number of games, against each family if the ladder is wide. Each rung gets at
+            least two. The default is 6,000, and fewer for a slow agent: see `Agent.seconds_a_move`.
         ladder: A ladder or its file. The default is the minimax ladder shipped for the game.
         name: What the results call the agent, in place of its own name.
         **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
@@ -190,116 +204,135 @@ def rate(
         ValueError: If there is no ladder for the game, an argument is out of range, or the store
             holds another run.
     """
-    pairs, ladder = pairs_in(games), resolve_ladder(game, ladder)
+    pairs, ladder = None if games is None else pairs_in(games), resolve_ladder(game, ladder)
     with Session(game, ladder.settings["opening_moves"], options) as session:
-        player, rater = session.player(agent, name), Rater(session, ladder, pairs)
-        settings = session.start("rate", agent=player.name, ladder=ladder.edition, games=2 * pairs)
-        return rater.rate(player, settings)
+        player, rater = session.player(agent, name), Rater(session, ladder)
+        pairs = pairs or usual_pairs(player.agent)
+        settings = session.start("rate", agent=player.name, **rater.settings, games=2 * pairs)
+        session.expect(rater.games_for(pairs))
+        rated = rater.rate(player, pairs)
+
+    found, panel = rated.estimates["overall"], rater.whole
+    met = [panel.names.index(result.opponent) for result in rated.results]
+    least, most = (None if end is None else ladder.depth_of(end) for end in found.interval)
+    families = rater.families if ladder.is_wide else {}
+    return Rating(
+        settings,
+        rated.results,
+        elo=found.value,
+        interval=found.interval,
+        anchored_interval=_anchored(found, panel, ladder),
+        depth=None if None in found.interval else ladder.depth_of(found.value),
+        depth_interval=(least, most),
+        rung_elos=tuple(rung.elo for rung in by_depth(ladder)),
+        expected_scores=tuple(panel.expected(found.value)[met].tolist()),
+        opponent_elos=tuple(panel.elos[met].tolist()),
+        misfit=rated.misfit,
+        families={family: rated.estimates[family].as_elo() for family in families},
+    )
+
+
+def usual_pairs(agent: Agent) -> int:
+    """The default size of a rating. It rests on what the agent declares, so that a run repeats."""
+    seconds = agent.seconds_a_move
+    if agent.clocked:
+        seconds = math.inf
+    elif seconds is None:
+        seconds = 0 if agent.batched else _UNBATCHED_SECONDS
+    return next(games for most, games in _GAMES_BY_SECONDS.items() if seconds <= most) // 2
+
+
+class Rated(NamedTuple):
+    estimates: dict[str, Estimate]
+    """The rating "overall", and against each family."""
+    results: tuple[MatchResult, ...]
+    misfit: float
 
 
 class Rater:
     """A ladder's rungs as the players of a session that has yet to start."""
 
-    def __init__(self, session: Session, ladder: Ladder, pairs: int) -> None:
-        self._session, self._ladder = session, ladder
-        families = [family_of(rung.name) for rung in ladder.rungs]
-        self._rungs = {n: session.player(ladder.rungs[n].name) for n, f in enumerate(families) if f}
-        self._families = {
-            family: [n for n in self._rungs if families[n] == family]
-            for family in FAMILIES
-            if family in families
+    def __init__(self, session: Session, ladder: Ladder) -> None:
+        self.settings = {"ladder": ladder.edition, "rating": "panel"}
+        if has_its_own_scale(ladder):
+            self.settings["scale"] = "its own"
+        self.families = {family: panel_of(ladder, family) for family in families_of(ladder)}
+        self.whole = panel_of(ladder, *self.families)
+        self._session = session
+        self._rungs = {name: session.player(name) for name in self.whole.names}
+
+    def games_for(self, pairs: int) -> int:
+        return 2 * sum(panel.pairs_for(pairs) for panel in self.families.values())
+
+    def rate(self, player: Player, pairs: int, owner: str = "") -> Rated:
+        session = self._session
+        matches = {
+            name: session.match(player, rung, f"rate: {name}", owner=owner)
+            for name, rung in self._rungs.items()
         }
-        if pairs < len(self._families):
-            raise ValueError(f"games must be at least {2 * len(self._families)}, a pair a family")
-        self._pairs = _shared_out(pairs, list(self._families))
 
-    def rate(self, player: Player, settings: dict[str, Any], owner: str = "") -> Rating:
-        ladder = self._ladder
-        parts = {family: self._meet(player, family, owner) for family in self._families}
-        played = {n: result for part in parts.values() for n, result in part.items()}
-        groups = [family for family, part in parts.items() for _ in part] if ladder.is_wide else []
-        performance = self._performance(played, groups)
-        apart = {family: self._performance(parts[family]) for family in dict.fromkeys(groups)}
-        if no_engine_family(ladder.game):
-            apart.pop("engine", None)
-        ends = performance.interval
-        least, most = (None if end is None else ladder.depth_of(end) for end in ends)
-        return Rating(
-            settings,
-            tuple(played.values()),
-            elo=performance.elo,
-            interval=ends,
-            anchored_interval=_anchored(performance, ladder, list(played)),
-            depth=None if None in ends else ladder.depth_of(performance.elo),
-            depth_interval=(least, most),
-            rung_elos=tuple(rung.elo for rung in by_depth(ladder)),
-            expected_scores=tuple(performance.expected(performance.elo).tolist()),
-            opponent_elos=tuple(ladder.rungs[n].elo for n in played),
-            misfit=performance.misfit,
-            families={family: Elo(found.elo, found.interval) for family, found in apart.items()},
-        )
+        def play(counts: dict[str, int]) -> PairScores:
+            session.play({matches[name]: count for name, count in counts.items()})
+            return {name: session.pair_scores(matches[name]) for name in counts}
 
-    def _meet(self, player: Player, family: str, owner: str) -> dict[int, MatchResult]:
-        """The results against the family's rungs near the player's level, by rung."""
-        session, members = self._session, self._families[family]
-
-        def play(stage: str, plan: Mapping[int, int]) -> list[MatchResult]:
-            rungs = {self._rungs[members[place]]: pairs for place, pairs in plan.items()}
-            matches = (session.match(player, r, f"{stage}: {r.name}", owner=owner) for r in rungs)
-            return session.play(dict(zip(matches, rungs.values(), strict=True)))
-
-        elos = [self._ladder.rungs[n].elo for n in members]
-        plan = choose_rungs(
-            elos, self._pairs[family], lambda n, count: play("scout", {n: count})[0].pairs
-        )
-        return dict(zip((members[place] for place in plan), play("rate", plan), strict=True))
-
-    def _performance(
-        self, played: dict[int, MatchResult], groups: Sequence[str] = ()
-    ) -> Performance:
-        elos = [self._ladder.rungs[n].elo for n in played]
-        return Performance(elos, [result.pairs for result in played.values()], groups)
+        played = {
+            name: scores
+            for panel in self.families.values()
+            for name, scores in panel.climb(pairs, play).items()
+        }
+        results = session.play({matches[name]: len(scores) for name, scores in played.items()})
+        panels = {"overall": self.whole} | self.families
+        estimates = {key: panel.rating(played) for key, panel in panels.items()}
+        overall = estimates["overall"]
+        misfit = 1.0 if None in overall.interval else self.whole.misfit(played, overall.value)
+        return Rated(estimates, tuple(results), misfit)
 
 
-def choose_rungs(
-    elos: list[float], pairs: int, scout: Callable[[int, int], PairCounts]
-) -> dict[int, int]:
-    """Share `pairs` among the rungs around the agent's level, which `scout(rung, pairs)` finds."""
-    seen: dict[int, PairCounts] = {}
-    rung = min(_FIRST_RUNG, len(elos) - 1)
-    while rung not in seen:
-        seen[rung] = scout(rung, min(max(pairs // 20, 4), 25))
-        guess = Performance([elos[n] for n in seen], list(seen.values()))
-        if None in guess.interval:
-            target = len(elos) - 1 if guess.interval[1] is None else 0
-        else:
-            target = int(np.argmin(np.abs(np.subtract(elos, guess.elo))))
-        rung = min(target, max(seen) + _LONGEST_CLIMB)
-    near = [n for n in range(len(elos)) if abs(n - rung) <= _REACH]
-    near = sorted(near, key=lambda n: abs(n - rung))[:pairs]
-    return dict(sorted(_shared_out(pairs, near).items()))
-
-
-def _shared_out(pairs: int, among: list[Any]) -> dict[Any, int]:
-    each, spare = divmod(pairs, len(among))
-    return {taker: each + 1 if place < spare else each for place, taker in enumerate(among)}
-
-
-def _anchored(
-    performance: Performance, ladder: Ladder, played: list[int]
-) -> tuple[float | None, float | None]:
-    weights = np.zeros(len(ladder.rungs))
-    weights[played] = performance.influence()
-    weights[0] -= 1
-    elo, half_width = performance.elo, half_width_of(ladder, weights)
-    low, high = performance.interval
+def _anchored(found: Estimate, panel: Panel, ladder: Ladder) -> Interval:
+    elo, (low, high) = found.value, found.interval
+    half_width = half_width_of(ladder, dict(zip(panel.names, panel.influence(elo), strict=True)))
     return (
         None if low is None else elo - math.hypot(elo - low, half_width),
         None if high is None else elo + math.hypot(high - elo, half_width),
     )
 
 
-def rating_plot(rating: Rating) -> Figure:
+def _scores_plot(rating: Rating) -> Figure:
+    """The score against each rung, beside the curve that the rating predicts."""
+    families = list(rating.families) or ["minimax"]
+    figure, panels = new_figure(max(7, 3.4 * len(families)), 3.8, len(families))
+    rungs = list(zip(rating.results, rating.opponent_elos, strict=True))
+    for axes, family in zip(panels, families, strict=True):
+        results, elos = zip(*(r for r in rungs if family_of(r[0].opponent) == family), strict=True)
+        scores = [result.score for result in results]
+        errors = error_bars(scores, [result.interval for result in results])
+        drawn = [axes.errorbar(elos, scores, errors, **POINT_STYLE | {"markersize": 4})]
+        labels = [f"{plot_label(rating.settings['agent'])}, with Wilson's 95% intervals"]
+        if None not in rating.interval:
+            along = np.linspace(min(elos), max(elos), 200)
+            drawn += axes.plot(along, logistic((rating.elo - along) / ELO_PER_LOGIT), color=ORANGE)
+            labels.append(f"Expected at {rating.elo:z,.0f} Elo")
+        axes.set(ylim=(-0.02, 1.02), xlabel=f"Elo of the {family} rungs")
+        if family == "minimax":
+            _mark_depths(axes, elos, [depth_in(result.opponent) for result in results])
+    panels[0].set_ylabel("Score")
+    legend_above(figure, drawn, labels)
+    return figure
+
+
+def _mark_depths(axes: Any, elos: Sequence[float], depths: Sequence[int | None]) -> None:
+    """Depths along the top, leaving out those whose labels would touch."""
+    room = (max(elos) - min(elos)) / (3 * axes.figure.get_figwidth() / len(axes.figure.axes))
+    marked: dict[float, str] = {}
+    for elo, depth in zip(elos, depths, strict=True):
+        if not marked or elo - max(marked) >= 0.8 * room:
+            marked[elo] = str(depth)
+    top = axes.secondary_xaxis("top")
+    top.set_xticks(list(marked), list(marked.values()))
+    top.set_xlabel("Minimax depth (0 is random)")
+
+
+def _rating_plot(rating: Rating) -> Figure:
     figure, (axes,) = new_figure(7, 3.8)
     depths = range(len(rating.rung_elos))
     axes.plot(depths, rating.rung_elos, "o-", color=BLUE, markersize=5, label="Ladder")

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from oware_agents.arena._csv import write_rows
+from oware_agents.arena._estimates import Difference
 from oware_agents.arena._html import PAGE, html, replace_report
 from oware_agents.arena._players import depth_in
 from oware_agents.arena._plots import (
@@ -22,11 +23,12 @@ from oware_agents.arena._plots import (
     error_bars,
     interval_plot,
     new_figure,
+    pdf,
     plot_label,
     png,
 )
-from oware_agents.arena._statistics import without_bounds
-from oware_agents.arena._text import Printed, Table, duration, opening_text, percent
+from oware_agents.arena._statistics import Share, without_bounds
+from oware_agents.arena._text import Printed, Table, duration, opening_text, percent, span
 from oware_env import Termination
 from oware_env._support.files import PathLike, user_path
 
@@ -34,7 +36,13 @@ FORFEIT = "illegal_move"
 ENDINGS = (*(reason.value for reason in Termination), FORFEIT)
 
 FORMAT_VERSION = 1
+FEW_RUNS = 3
 
+# How intervals are found, as the outputs say it.
+WILSON = "Wilson's, over pairs of games"
+OVER_RUNS = "Student's t over the runs, with the sampling error that they share"
+PAIRED = "paired by opening, with Welch's t over any runs"
+TWO_WAY = "a two-way analysis of variance over the runs of both"
 
 _ENDING_TITLES = {
     "majority": "Majority",
@@ -140,7 +148,7 @@ class Findings(Printed):
     def to_dict(self) -> dict[str, Any]:
         """The result as plain JSON data, which is what `--json` prints."""
         head = {"format": f"oware-{self.settings['command']}", "version": FORMAT_VERSION}
-        tail = {"warnings": self.warnings, "versions": versions()}
+        tail = {"intervals": self._intervals(), "warnings": self.warnings, "versions": versions()}
         whole = head | dataclasses.asdict(self) | tail
         return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
@@ -149,7 +157,7 @@ class Findings(Printed):
         write_rows(user_path(path), [match_row(result) for result in self.results])
 
     def write_report(self, folder: PathLike, *, force: bool = False) -> Path:
-        """Write report.html, its plots as PNG, the CSV and the JSON. This needs the [report] extra.
+        """Write report.html, plots as PNG and PDF, CSV and JSON. This needs the [report] extra.
 
         Args:
             folder: Where to write. An earlier report's files there go, and no others.
@@ -164,15 +172,26 @@ class Findings(Printed):
         with tempfile.TemporaryDirectory() as draft:
             self._write_tables(Path(draft))
             files = {file.name: file.read_bytes() for file in sorted(Path(draft).iterdir())}
-        images = {name: png(figure) for name, figure in self._plots().items()}
-        files |= {f"{name}.png": image for name, image in images.items()}
+        images = {}
+        for name, figure in self._plots().items():
+            images[name] = files[f"{name}.png"] = png(figure)
+            files[f"{name}.pdf"] = pdf(figure)
         files["results.json"] = json.dumps(self.to_dict(), indent=2).encode()
         page = html(self._page(), self.warnings, self.settings | versions(), images, files)
         replace_report(user_path(folder), page.encode(), files, force)
         return user_path(folder) / PAGE
 
+    def _intervals(self) -> dict[str, str]:
+        """For each kind of figure, how its intervals are found."""
+        return {"scores": WILSON}
+
+    def _intervals_note(self) -> str:
+        methods = "; ".join(f"for {kind}, {how}" for kind, how in self._intervals().items())
+        return f"Intervals are 95%: {methods}."
+
     def _write_tables(self, folder: Path) -> None:
-        Findings.write_csv(self, folder / "results.csv")  # A subclass may write other rows.
+        if self.results:
+            Findings.write_csv(self, folder / "results.csv")  # A subclass may write other rows.
 
     def _plots(self) -> dict[str, Figure]:
         return {"scores": score_plot(self.results)}
@@ -230,6 +249,44 @@ def repeats_warning(
             "distinct, so the result speaks for those lines alone. More opening moves would vary "
             "them."
         )
+
+
+def few_runs_warning(name: str, runs: int) -> Iterator[str]:
+    if 1 < runs < FEW_RUNS:
+        yield (
+            f"{name} has only {runs} runs, which say little about the variance between seeds, "
+            f"so its intervals are wide. Train {FEW_RUNS} or more."
+        )
+
+
+def elo_finding(gap: Difference, where: str, head_to_head: Share | None) -> str:
+    """A sentence on a difference in Elo, and on how the two did against each other."""
+    low, high = gap.interval
+    if gap.sign == 0:
+        found = (
+            f"{gap.first} and {gap.second} could not be told apart {where}: "
+            f"{gap.difference:+z,.0f} Elo ({span(gap.interval, '+z,.0f')})"
+        )
+        leader = gap.first
+    else:
+        leader, other = (gap.first, gap.second) if gap.sign > 0 else (gap.second, gap.first)
+        lead = span((low, high) if gap.sign > 0 else (-high, -low), ",.0f")
+        found = f"{leader} is {abs(gap.difference):,.0f} Elo ({lead}) stronger than {other} {where}"
+    if head_to_head is None:
+        return f"{found}."
+    own = head_to_head if leader == gap.first else mirrored(head_to_head)
+    score = f"{own.score:.3f} ({span(own.interval)})"
+    if gap.sign == 0:
+        return f"{found}; head to head, {leader} scores {score}."
+    if own.interval[1] < 0.5:
+        return f"{found}, but loses head to head, scoring {score}."
+    return f"{found}, and scores {score} head to head."
+
+
+def mirrored(share: Share) -> Share:
+    """The other side's score."""
+    low, high = share.interval
+    return Share(1 - share.score, (1 - high, 1 - low), share.trials)
 
 
 def openings_remark(found: Findings) -> str:
@@ -295,12 +352,12 @@ def match_row(result: MatchResult) -> dict[str, Any]:
             row |= {f"ended_by_{ending}": value.get(ending, 0) for ending in ENDINGS}
         else:
             row[name] = value
-    return row
+    return row | {"interval_method": f"95%: {WILSON}"}
 
 
 def score_plot(results: Sequence[MatchResult]) -> Figure:
     """Score against depth if every opponent is a rung, and otherwise a row for each."""
-    title = f"{plot_label(results[0].agent)}: score with 95% intervals"
+    title = f"{plot_label(results[0].agent)}: score, with Wilson's 95% intervals"
     depths = {depth_in(result.opponent): result for result in results}
     if None in depths or len(depths) < max(len(results), 2):
         figure, axes = interval_plot([(r.opponent, r.score, r.interval) for r in results], title)

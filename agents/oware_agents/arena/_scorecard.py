@@ -1,41 +1,49 @@
-"""What `benchmark` and `exploit` find, with its tables and plots."""
+"""What `benchmark` and `exploit` find, with its tables."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from oware_agents._solver.solver import solves_quickly
 from oware_agents.arena._csv import write_rows
-from oware_agents.arena._ladder import FAMILIES
+from oware_agents.arena._estimates import Difference
+from oware_agents.arena._figures import TITLES, scorecard_plots
+from oware_agents.arena._ladder import FAMILIES, scale_warnings
 from oware_agents.arena._markup import latex, markdown
-from oware_agents.arena._plots import COLOURS, POINT_STYLE, Figure, new_figure, plot_label
-from oware_agents.arena._rate import MISFIT_CHANCE
-from oware_agents.arena._results import ENDINGS, Findings, ending_columns, versions
-from oware_agents.arena._statistics import Elo, Share
-from oware_agents.arena._text import Page, Table, span
+from oware_agents.arena._plots import Figure
+from oware_agents.arena._rate import PANEL
+from oware_agents.arena._results import (
+    ENDINGS,
+    OVER_RUNS,
+    PAIRED,
+    TWO_WAY,
+    WILSON,
+    Findings,
+    elo_finding,
+    ending_columns,
+    few_runs_warning,
+    versions,
+)
+from oware_agents.arena._statistics import Elo, Median, Share
+from oware_agents.arena._text import MINUS, Page, Table, plus_minus, span
 from oware_env import make_game
 from oware_env._support.files import PathLike, user_path
 from oware_env._support.outputs import write_markup, write_ogn
 
-SHARES = ("conversion", "exploited", "mistakes")
-FEW_RUNS = 5
-
 RATINGS = ("overall", *FAMILIES)
-TITLES = {
-    "overall": "Elo",
-    "conversion": "Converts",
-    "exploited": "Exploited",
-    "mistakes": "Mistakes",
-}
-TITLES |= {family: f"Against {family}" for family in FAMILIES}
-KEY = (
-    "Elo is on the wide ladder, where random play is 0: overall, and against each family of "
-    "opponents alone. Intervals are 95%, and ± is the longer side of one."
+SHARES = ("accuracy", "conversion", "exploited", "mistakes")
+PHASES = ("early", "middle", "late")
+
+_MAIN = (*RATINGS, "accuracy", "conversion", "exploited", "queries")
+_HEAD_TO_HEAD = (  # By how many of the two are methods.
+    ("two agents", WILSON),
+    ("a method and an agent", "Student's t over the runs"),
+    ("two methods", TWO_WAY),
 )
+_KEY = "A score counts 1 for a win and ½ for a draw."
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Scorecard:
     Attributes:
         name: The agent's or the method's.
         ratings: On the wide ladder: "overall", and against "minimax", "positional" and "engine".
+            The one against "minimax" is what `rate` gives.
         conversion: Of the won starts, those that it wins against the perfect defender.
         exploited: Of the starts searched, those at which the adversary succeeded: a lower bound.
         mistakes: Of its moves in critical positions of the conversion games, those that lowered the
@@ -56,7 +65,13 @@ class Scorecard:
         steps: How far a checkpoint had been trained.
         runs: For a method of several runs, each one's last checkpoint, with its own `curve`.
         curve: Given checkpoints, a scorecard for each number of `steps` that all the runs have.
-        misfit: For one agent, the chance that one rating would give scores as scattered as these.
+        misfit: For one agent, as in `Rating`.
+        accuracy: Of the game's set of solved positions, those in which it plays a best move.
+        accuracy_by_phase: The same in the set's "early", "middle" and "late" positions.
+        queries: The median number of its moves that the adversary asked for to beat it.
+        head_to_head: Its score against each agent or method that it was compared with.
+        scores: Its score against each rung that it played. A run that skipped one counts as 0.
+        expected_scores: For each minimax depth, the score that `ratings["minimax"]` predicts.
     """
 
     name: str
@@ -72,29 +87,18 @@ class Scorecard:
     runs: tuple["Scorecard", ...] = ()
     curve: tuple["Scorecard", ...] = ()
     misfit: float | None = None
+    accuracy: Share | None = None
+    accuracy_by_phase: dict[str, Share] | None = None
+    queries: Median | None = None
+    head_to_head: dict[str, Share] | None = None
+    scores: dict[str, float] | None = None
+    expected_scores: dict[str, float] | None = None
 
-    def figure(self, measure: str) -> Elo | Share | None:
-        """A share by its name, or a rating by its key."""
-        return getattr(self, measure) if measure in SHARES else (self.ratings or {}).get(measure)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """How two methods differ in one measure.
-
-    Attributes:
-        first: One method's name.
-        second: The other's.
-        measure: "overall", "conversion", "exploited" or "mistakes".
-        difference: The first's mean minus the second's.
-        interval: A 95% interval for the difference.
-    """
-
-    first: str
-    second: str
-    measure: str
-    difference: float
-    interval: tuple[float, float]
+    def figure(self, measure: str) -> Elo | Share | Median | None:
+        """A share or "queries" by its name, or a rating or a phase's accuracy by its key."""
+        if measure in (*SHARES, "queries"):
+            return getattr(self, measure)
+        return (self.ratings or {}).get(measure) or (self.accuracy_by_phase or {}).get(measure)
 
 
 @dataclass(frozen=True)
@@ -103,20 +107,33 @@ class Benchmark(Findings):
 
     Attributes:
         settings: All that decides the games.
-        results: Every match behind the scorecards, scouting aside.
+        results: Every match behind the scorecards.
         scorecards: One for each agent or method, in order.
-        differences: Between each method of several runs and each other scorecard.
+        differences: Between each method of several runs and each other scorecard. If there is no
+            such method, between the first agent and each other.
+        rung_elos: The ratings of the minimax depths, from `random` on, if the agents were rated.
     """
 
     scorecards: tuple[Scorecard, ...]
     differences: tuple[Difference, ...]
+    rung_elos: tuple[float, ...] = ()
+
+    @property
+    def findings(self) -> list[str]:
+        """For each two that were compared, what was found, in words."""
+        head_to_head = {card.name: card.head_to_head or {} for card in self.scorecards}
+        return [
+            _finding(gaps, head_to_head[gaps[0].first].get(gaps[0].second))
+            for gaps in _compared(self)
+        ]
 
     @property
     def citation(self) -> str:
         """All that another person needs to get the same figures."""
         settings, parts = self.settings, []
         if "ladder" in settings:
-            parts.append("{games:,} games on {ladder}".format_map(settings))
+            parts.append("{games:,} games a family on {ladder}".format_map(settings))
+            parts += [f"{n:,} for {name}" for name, n in settings.get("fewer_games", {}).items()]
         if "won_starts" in settings:
             parts.append(f"won starts {settings['won_starts']}")
         if "budget" in settings:
@@ -134,21 +151,23 @@ class Benchmark(Findings):
     @property
     def warnings(self) -> list[str]:
         """Whatever a reader should know before trusting the figures."""
-        return super().warnings + [line for card in self.scorecards for line in _warnings(card)]
+        of_cards = [line for card in self.scorecards for line in _warnings(card)]
+        return super().warnings + scale_warnings(self.settings) + of_cards
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain JSON data, with `citation` and the first card's figures on top."""
+        """The result as plain JSON, with `findings`, `citation` and the first card's figures."""
         whole = super().to_dict()
-        figures = ("ratings", *SHARES, "endings", "left_out")
-        return whole | {n: whole["scorecards"][0][n] for n in figures} | {"citation": self.citation}
+        figures = ("ratings", *SHARES, "accuracy_by_phase", "queries", "head_to_head")
+        first = {name: whole["scorecards"][0][name] for name in (*figures, "endings", "left_out")}
+        return whole | first | {"findings": self.findings, "citation": self.citation}
 
     def to_markdown(self) -> str:
-        """The summary tables and their notes as Markdown, with names escaped."""
-        return markdown(summary_tables(self), self._notes())
+        """The main table, the differences and their notes as Markdown, with names escaped."""
+        return markdown(self._main_tables(), self._caption())
 
     def to_latex(self) -> str:
-        """The same tables for LaTeX. They need the package booktabs. The notes are comments."""
-        return latex(summary_tables(self), self._notes())
+        """The same for LaTeX, where the notes are text too. It needs the package booktabs."""
+        return latex(self._main_tables(), self._caption())
 
     def write_exploits(self, path: PathLike) -> None:
         """Write the games that the adversary found to the file `path`, as OGN."""
@@ -158,7 +177,10 @@ class Benchmark(Findings):
     def write_csv(self, path: PathLike) -> None:
         """Write a row for every run and checkpoint to the file `path`."""
         rows = [scorecard_row(card.name, a) for card in self.scorecards for a in agents_in(card)]
-        write_rows(user_path(path), rows)
+        kinds = self._intervals().items()
+        own = (f"for {kind}, {how}" for kind, how in kinds if kind in ("Elo", "shares", "queries"))
+        method = {"interval_method": f"95%: {'; '.join(own)}"}
+        write_rows(user_path(path), [row | method for row in rows])
 
     def _write_tables(self, folder: Path) -> None:
         super()._write_tables(folder)
@@ -168,20 +190,52 @@ class Benchmark(Findings):
         if "budget" in self.settings:
             self.write_exploits(folder / "exploits.ogn")
 
+    def _intervals(self) -> dict[str, str]:
+        cards, kinds = self.scorecards, {}
+        if any(card.ratings for card in cards):
+            kinds["Elo"] = PANEL
+        if any(card.figure(share) for card in cards for share in SHARES):
+            kinds["shares"] = "Wilson's"
+        if any(card.queries for card in self._agents()):
+            kinds["queries"] = "order statistics"
+        if any(card.runs for card in cards):
+            kinds["a method's mean"] = f"{OVER_RUNS}, which assumes normally distributed runs"
+        if any(card.runs and card.queries for card in cards):
+            kinds["a method's queries"] = "the span of its runs' intervals"
+        if any(gap.measure != "head_to_head" for gap in self.differences):
+            kinds["differences"] = PAIRED
+        runs = {card.name: len(card.runs) for card in cards}
+        for gap in self.differences:
+            if gap.measure == "head_to_head":
+                methods = sum(runs[name] > 1 for name in (gap.first, gap.second))
+                kind, how = _HEAD_TO_HEAD[methods]
+                kinds[f"{kind} head to head"] = how
+        return kinds
+
+    def _main_tables(self) -> list[Table]:
+        return [*_figures(self.scorecards, "Scorecard", _MAIN), *_differences(self)]
+
     def _notes(self) -> list[str]:
-        return [*(f"Warning: {warning}" for warning in self.warnings), *remarks_on(self)]
+        intervals = f"{self._intervals_note()} ± is the longer side of one."
+        return [*_explanations(self), intervals, f"Cite as: {self.citation}."]
+
+    def _caption(self) -> list[str]:
+        return [*self.findings, *(f"Warning: {each}" for each in self.warnings), *self._notes()]
 
     def _agents(self) -> list[Scorecard]:
         return [each for card in self.scorecards for each in agents_in(card)]
 
     def _page(self) -> Page:
-        first, *others = self.scorecards
-        who = f"{len(others) + 1} scorecards" if others else f"Scorecard of {first.name}"
+        cards = self.scorecards
+        who = f"{len(cards)} scorecards" if len(cards) > 1 else f"Scorecard of {cards[0].name}"
+        tables = [*self._main_tables(), *_figures(cards, "Accuracy", PHASES), *_depths(cards)]
+        runs = [run for card in cards for run in card.runs]
+        details = [*_figures(runs, "Run", _MAIN), *_endings(cards)]
         headline = f"{who} at {self.settings['game']}"
-        return Page(headline, list(remarks_on(self)), all_tables(self), KEY)
+        return Page(headline, self.findings, tables, self._notes(), details, _KEY)
 
     def _plots(self) -> dict[str, Figure]:
-        return scorecard_plots(self.scorecards)
+        return scorecard_plots(self.scorecards, self.rung_elos)
 
 
 def agents_in(card: Scorecard) -> Iterator[Scorecard]:
@@ -191,17 +245,7 @@ def agents_in(card: Scorecard) -> Iterator[Scorecard]:
 
 
 def _warnings(card: Scorecard) -> Iterator[str]:
-    finals = card.runs or [card]
-    if odd := [run.name for run in finals if run.misfit is not None and run.misfit < MISFIT_CHANCE]:
-        yield (
-            f"no one rating explains the scores of {', '.join(odd)}: they are better against some "
-            "opponents than others would suggest. The overall interval is widened to match."
-        )
-    if 0 < len(card.runs) < FEW_RUNS:
-        yield (
-            f"{card.name} has only {len(card.runs)} runs, so its intervals rest on their being "
-            f"normally distributed. {FEW_RUNS} or more would be safer."
-        )
+    yield from few_runs_warning(card.name, len(card.runs))
     if any(None in rating.interval for run in card.runs for rating in (run.ratings or {}).values()):
         yield (
             f"a run of {card.name} won or lost every game against a family. A mean with that run "
@@ -210,35 +254,6 @@ def _warnings(card: Scorecard) -> Iterator[str]:
     if len(lengths := {run.steps for run in card.runs}) > 1:
         steps = ", ".join(sorted(f"{n:,}" if n is not None else "unknown" for n in lengths))
         yield f"the runs of {card.name} end at different steps: {steps}."
-
-
-def summary_tables(found: Benchmark) -> list[Table]:
-    """A row for each method."""
-    tables = _figures(found.scorecards, "Agent")
-    rows = []
-    for each in found.differences:
-        style = "+z.3f" if each.measure in SHARES else "+z,.0f"
-        methods, gap = f"{each.first} minus {each.second}", format(each.difference, style)
-        rows.append([methods, TITLES[each.measure], gap, span(each.interval, style)])
-    header = "Methods", "Measure", "Difference", "95% interval"
-    if rows:
-        tables.append(Table("Differences", header, rows))
-    return tables + _endings(found.scorecards)
-
-
-def all_tables(found: Benchmark) -> list[Table]:
-    cards = found.scorecards
-    tables = summary_tables(found) if len(cards) > 1 else _single_card(cards[0]) + _endings(cards)
-    return tables + _figures([run for card in cards for run in card.runs], "Run")
-
-
-def _endings(cards: Sequence[Scorecard]) -> list[Table]:
-    rated = {card.name: card.endings for card in cards if card.endings}
-    columns = ending_columns(list(rated.values()))
-    rows = list(zip(rated, *columns.values(), strict=True))
-    if not rows:
-        return []
-    return [Table("How the rated games ended", ["Games ended by", *columns], rows)]
 
 
 def grouping(checkpoints: Sequence[int]) -> str:
@@ -251,25 +266,110 @@ def grouping(checkpoints: Sequence[int]) -> str:
     return f"{len(checkpoints)} runs, {count} {noun} each"
 
 
-def remarks_on(found: Benchmark) -> Iterator[str]:
+def _compared(found: Benchmark) -> Iterator[list[Difference]]:
+    """The differences between each two that were compared."""
+    for _, gaps in itertools.groupby(found.differences, lambda gap: (gap.first, gap.second)):
+        yield list(gaps)
+
+
+def _finding(gaps: list[Difference], head_to_head: Share | None) -> str:
+    """The verdict rests on one measure, the first, so that it errs no more often than that does."""
+    gap = gaps[0]
+    if gap.measure == "overall":
+        sentence = elo_finding(gap, "overall", head_to_head)
+        against = [each for each in gaps if each.measure in FAMILIES and each.sign * gap.sign < 0]
+        if against:
+            other = gap.second if gap.sign > 0 else gap.first
+            sentence += f" {other} is stronger against {' and '.join(g.measure for g in against)}."
+        return sentence
+    if gap.measure == "head_to_head":
+        assert head_to_head
+        score = f"{head_to_head.score:.3f} ({span(head_to_head.interval)})"
+        verb = {1: "beats", 0: "could not be told apart from", -1: "loses to"}[gap.sign]
+        return f"{gap.first} {verb} {gap.second} head to head, scoring {score}."
+    style = _style(gap)
+    figures = f"{gap.difference:{style}} ({span(gap.interval, style)})"
+    verb = {1: "is above", 0: "could not be told apart from", -1: "is below"}[gap.sign]
+    return f'{gap.first} {verb} {gap.second} in "{TITLES[gap.measure]}": {figures}.'
+
+
+def _style(gap: Difference) -> str:
+    return "+z,.0f" if gap.measure in RATINGS else "+z.3f"
+
+
+def _figures(cards: Sequence[Scorecard], title: str, measures: Sequence[str]) -> list[Table]:
+    """A row for each card, if there is any of these figures."""
+    measured = [m for m in measures if any(card.figure(m) for card in cards)]
+    if not measured:
+        return []
+    rows = [[_name(card), *(_cell(card.figure(m)) for m in measured)] for card in cards]
+    return [Table(title, [title, *(TITLES[m] for m in measured)], rows, wide=True)]
+
+
+def _name(card: Scorecard) -> str:
+    return f"{card.name} ({len(card.runs)} runs)" if card.runs else card.name
+
+
+def _cell(figure: Elo | Share | Median | None) -> str:
+    if isinstance(figure, Share):
+        return plus_minus(figure.score, figure.interval)
+    return "-" if figure is None else str(figure)
+
+
+def _differences(found: Benchmark) -> Iterator[Table]:
+    for gaps in _compared(found):
+        title = f"{gaps[0].first} {MINUS} {gaps[0].second}"
+        rows = []
+        for gap in gaps:
+            if gap.measure != "mistakes":
+                style = _style(gap)
+                figures = format(gap.difference, style), span(gap.interval, style)
+                rows.append([TITLES[gap.measure], *figures])
+        yield Table(title, [title, "Difference", "95% interval"], rows)
+
+
+def _depths(cards: Sequence[Scorecard]) -> list[Table]:
+    """The score against each minimax depth that was played, beside what the rating predicts."""
+    rated = [card for card in cards if card.scores and card.expected_scores]
+    if not rated:
+        return []
+    played = {rung for card in rated for rung in card.scores or ()}
+    depths = [rung for rung in rated[0].expected_scores or () if rung in played]
+
+    def cell(card: Any, rung: str) -> str:
+        score = f"{card.scores[rung]:.2f}" if rung in card.scores else "-"
+        return f"{score} ({card.expected_scores[rung]:.2f})"
+
+    rows = [[card.name, *(cell(card, rung) for rung in depths)] for card in rated]
+    title = "Score (and expected)"
+    return [Table(f"{title} against each depth", [title, *depths], rows, wide=True)]
+
+
+def _endings(cards: Sequence[Scorecard]) -> list[Table]:
+    rated = {card.name: card.endings for card in cards if card.endings}
+    columns = ending_columns(list(rated.values()))
+    rows = list(zip(rated, *columns.values(), strict=True))
+    if not rows:
+        return []
+    return [Table("How the rated games ended", ["Games ended by", *columns], rows)]
+
+
+def _explanations(found: Benchmark) -> Iterator[str]:
     cards, settings = found.scorecards, found.settings
     for card in cards:
         if card.runs or card.steps is not None:
             yield f"{card.name}: {grouping([len(run.curve) or 1 for run in card.runs or [card]])}."
-    if any(card.runs for card in cards):
-        yield (
-            "A method's figures are means over its runs. Their intervals cover the variance "
-            "between seeds, by Student's t, and the sampling error that the runs share."
-        )
+    if any(card.ratings for card in cards):
+        yield "Elo is on the minimax ladder's scale, where random play is 0."
     if any(card.conversion for card in cards):
         starts = "openings" if solves_quickly(make_game(settings["game"])) else "late positions"
-        yield (
-            f"Converts is the share of won {starts} that it wins against perfect play. Mistakes "
-            "is the share of its moves in critical positions there that lowered the true result."
-        )
+        yield f"Converts is the share of won {starts} that it wins against perfect play."
     if any(card.exploited for card in cards):
         goal = "won" if settings["searched_from"] == "openings" else "saved a lost game"
-        yield f"Exploited is a lower bound: the share of starts at which the adversary {goal}."
+        yield (
+            f"Exploited is the share of starts at which an adversary {goal}, a lower bound. "
+            "Queries is the median number of moves that it asked for, so more is better."
+        )
     for card in cards:
         if card.repeatable is not None and card.repeatable < len(card.exploits):
             yield (
@@ -278,102 +378,17 @@ def remarks_on(found: Benchmark) -> Iterator[str]:
             )
     reasons = (f"{measure}: {why}" for card in cards for measure, why in card.left_out.items())
     yield from (f"Left out, {reason}." for reason in dict.fromkeys(reasons))
-    yield f"Cite as: {found.citation}."
-
-
-def _single_card(card: Scorecard) -> list[Table]:
-    rows = []
-    for measure in (*RATINGS, *SHARES):
-        figure: Any = card.figure(measure)
-        if isinstance(figure, Share):
-            unit = "choices" if measure == "mistakes" else "games" if card.runs else "starts"
-            rows.append(
-                [
-                    TITLES[measure],
-                    f"{figure.score:.3f}",
-                    span(figure.interval),
-                    f"{figure.trials:,} {unit}",
-                ]
-            )
-        elif figure:
-            elo = "-" if None in figure.interval else f"{figure.elo:z,.0f}"
-            rows.append([TITLES[measure], elo, span(figure.interval, "z,.0f"), ""])
-    return [Table("Scorecard", ("Measure", "Figure", "95% interval", "Of"), rows)] if rows else []
-
-
-def _figures(cards: Sequence[Scorecard], kind: str) -> list[Table]:
-    tables = []
-    for title, measures in ("Ratings", RATINGS), ("Won starts and exploits", SHARES):
-        if measured := [m for m in measures if any(card.figure(m) for card in cards)]:
-            header = [kind, *(m.title() if m in FAMILIES else TITLES[m] for m in measured)]
-            rows = [[_name(card), *(_cell(card.figure(m)) for m in measured)] for card in cards]
-            tables.append(Table(f"{title}, by {kind.lower()}", header, rows))
-    return tables
-
-
-def _name(card: Scorecard) -> str:
-    return f"{card.name} ({len(card.runs)} runs)" if card.runs else card.name
-
-
-def _cell(figure: Elo | Share | None) -> str:
-    if isinstance(figure, Share):
-        return "{:.3f} ({:.2f}-{:.2f})".format(figure.score, *figure.interval)
-    return "-" if figure is None else str(figure)
 
 
 def scorecard_row(method: str, card: Scorecard) -> dict[str, Any]:
     row: dict[str, Any] = {"method": method, "agent": card.name, "steps": card.steps}
-    for measure in ("overall", *FAMILIES, *SHARES):
+    for measure in (*RATINGS, *SHARES, *PHASES, "queries"):
         figure = card.figure(measure)
         value, (low, high) = dataclasses.astuple(figure)[:2] if figure else (None, (None, None))
-        if low is None or high is None:  # A bound is no rating.
-            value = None
-        name = measure if measure in SHARES else f"elo_{measure}"
+        name = f"accuracy_{measure}" if measure in PHASES else measure
+        if measure in RATINGS:
+            name = f"elo_{measure}"
+            if low is None or high is None:  # A bound is no rating.
+                value = None
         row |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return row | {f"ended_by_{way}": card.endings and card.endings.get(way, 0) for way in ENDINGS}
-
-
-def scorecard_plots(cards: Sequence[Scorecard]) -> dict[str, Figure]:
-    plots = {}
-    for stem, measures, unit in ("ratings", RATINGS, "Elo"), ("exact", SHARES, "Share"):
-        if not (measured := [m for m in measures if any(card.figure(m) for card in cards)]):
-            continue
-        figure, (axes,) = new_figure(7, 1.5 + (0.12 * len(measured) + 0.15) * len(cards))
-        for place, measure in enumerate(measured):
-            values, lows, highs = _series(cards, measure)
-            rows = np.arange(len(cards)) + 0.7 * ((place + 0.5) / len(measured) - 0.5)
-            style = POINT_STYLE | {"color": COLOURS[place], "fmt": "os^D"[place], "capsize": 0}
-            axes.errorbar(
-                values, rows, xerr=[values - lows, highs - values], label=TITLES[measure], **style
-            )
-        axes.set_yticks(range(len(cards)), [plot_label(card.name) for card in cards])
-        axes.set(ylim=(len(cards) - 0.5, -0.5), xlabel=f"{unit}, with 95% intervals")
-        figure.legend(loc="outside upper center", ncols=len(measured), frameon=False, fontsize=9)
-        plots[stem] = figure
-    curved = [card for card in cards if card.curve]
-    measured = [m for m in ("overall", *SHARES) if any(card.figure(m) for card in curved)]
-    if measured:
-        plots["curves"], panels = new_figure(max(6, 3 * len(measured)), 3.6, len(measured))
-        for axes, measure in zip(panels, measured, strict=True):
-            for card in curved:
-                steps, (values, *band) = [p.steps for p in card.curve], _series(card.curve, measure)
-                (line,) = axes.plot(steps, values, ".-")
-                axes.fill_between(steps, *band, color=line.get_color(), alpha=0.2, linewidth=0)
-            axes.set(title=TITLES[measure], xlabel="Steps")
-            axes.ticklabel_format(axis="x", scilimits=(0, 4))
-        names = [plot_label(card.name) for card in curved]
-        plots["curves"].legend(
-            panels[0].lines, names, loc="outside upper center", ncols=3, frameon=False
-        )
-    return plots
-
-
-def _series(cards: Sequence[Scorecard], measure: str) -> Any:
-    """Rows of values, lower ends and upper ends. A figure that is only a bound is not drawn."""
-    figures: list[Any] = [card.figure(measure) for card in cards]
-    unit = "score" if measure in SHARES else "elo"
-    rows = [
-        (getattr(f, unit), *f.interval) if f and None not in f.interval else [np.nan] * 3
-        for f in figures
-    ]
-    return np.array(rows).T

@@ -20,9 +20,9 @@ from oware_agents.arena._match import (
     Summaries,
     half_points,
 )
-from oware_agents.arena._players import Player, as_list, layers, made_agent, names_in, told_apart
+from oware_agents.arena._players import Player, layers, made_agent
 from oware_agents.arena._results import FORFEIT, MatchResult, SeatResult
-from oware_agents.arena._statistics import mean_score, score_interval
+from oware_agents.arena._statistics import Floats, mean_score, score_interval
 from oware_agents.arena._store import HISTORY_PROTOCOL, PROTOCOL, Audit, Store
 from oware_agents.arena._workers import Job, LocalWorkers, RayWorkers
 from oware_env import Game, States, Termination, make_game
@@ -47,9 +47,6 @@ _FIXED_PAIRS = 128
 _FORFEITS = AGENT_FORFEITED, OPPONENT_FORFEITED
 _ENDINGS = {getattr(bits, reason.name): reason.value for reason in Termination}
 _ENDINGS |= dict.fromkeys(_FORFEITS, FORFEIT)
-
-
-Lineup = Any  # One agent, a list of them, or a mapping from names to agents.
 
 
 class Options(TypedDict, total=False):
@@ -168,15 +165,22 @@ class Session:
             RayWorkers(self._ray) if self._ray else LocalWorkers(self._threads)
         )
         self._stack.enter_context(self._bar)
+        self.settings = settings
         return settings
+
+    def expect(self, games: int) -> None:
+        """Tell the progress bar of games that later calls of `play` will ask for."""
+        self._bar.total += games
 
     def play(self, wanted: Mapping[Match, int]) -> list[MatchResult]:
         """Bring each match up to its number of pairs, and return the results so far."""
-        missing: list[Job] = []
+        new = {}
         for match, count in wanted.items():
             tally = self._tallies.setdefault(match, Tally(match, self._fingerprints))
-            pairs = range(tally.pairs_played, count)
-            self._bar.total += 2 * len(pairs)
+            new[match] = range(tally.pairs_played, count)
+        self._bar.total = max(self._bar.total, self._bar.done + 2 * sum(map(len, new.values())))
+        missing: list[Job] = []
+        for match, pairs in new.items():
             with using_threads(self._threads):
                 missing += [(match, gap) for gap in self._recall(match, pairs) if gap]
         for match, batch in self._workers.play(self._cut(missing)):
@@ -187,6 +191,10 @@ class Session:
             grown = _GROWTH * max(len(batch.pairs), self._pace.get(match, 1) // _GROWTH)
             self._pace[match] = max(1, int(min(affordable, grown, _MOST_PAIRS)))
         return [self._tallies[match].result() for match in wanted]
+
+    def pair_scores(self, match: Match) -> Floats:
+        """The agent's score in each pair of the match so far, in the order of the openings."""
+        return self._tallies[match].pair_scores()
 
     def play_whole(self, match: Match, pairs: int) -> tuple[MatchResult, list[PlayedBatch]]:
         """Play a short match, and give its games too."""
@@ -244,22 +252,6 @@ class Session:
         return self._stack.enter_context(closing(resource))
 
 
-def line_up(session: Session, agents: Lineup) -> list[Player]:
-    """Players with distinct names. A name given twice plays once."""
-    if isinstance(agents, Mapping):
-        for name in agents:
-            if not isinstance(name, str):
-                raise InputTypeError(f"the names of agents must be text, not {shown(name)}")
-        return [session.player(agent, name) for name, agent in agents.items()]
-    listed: list[Any] = []
-    for agent in as_list(agents):
-        if isinstance(agent, str):
-            listed += [name for name in dict.fromkeys(names_in(agent)) if name not in listed]
-        else:
-            listed.append(agent)
-    return told_apart([session.player(agent) for agent in listed])
-
-
 class Fingerprints:
     """Counts distinct games exactly, in a temporary database that spills to disk."""
 
@@ -281,6 +273,7 @@ class Tally:
     def __init__(self, match: Match, fingerprints: Fingerprints) -> None:
         self._match, self._fingerprints = match, fingerprints
         self._pairs = np.zeros(5, np.int64)
+        self._half_points: dict[int, NDArray[np.uint8]] = {}  # Of each pair, by batch.
         self._by_seat = np.zeros((2, 3), np.int64)
         self._endings: Counter[int] = Counter()
         self._margin = self._length = self._distinct = 0
@@ -298,6 +291,7 @@ class Tally:
         games = batch.games
         points = half_points(games).reshape(-1, 2)
         self._pairs += np.bincount(points.sum(axis=1), minlength=5)
+        self._half_points[batch.first] = points.sum(axis=1).astype(np.uint8)
         self._by_seat += [np.bincount(seat, minlength=3) for seat in points.T]
         self._endings.update(games["ending"].tolist())
         complete = games[~np.isin(games["ending"], _FORFEITS)]
@@ -312,6 +306,9 @@ class Tally:
             if complaint is not None:
                 found = batch.first, complaint
                 self._complaints[side] = min(found, self._complaints.get(side, found))
+
+    def pair_scores(self) -> Floats:
+        return np.concatenate([self._half_points[n] for n in sorted(self._half_points)]) / 4
 
     def result(self) -> MatchResult:
         games, pairs = 2 * self.pairs_played, tuple(self._pairs.tolist())

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,9 +27,11 @@ Floats = NDArray[np.float64]
 Pairing = tuple[int, int, PairCounts]  # Two players' indices, and the first one's pairs.
 
 _DRAWN_PAIRS = 0.5  # Shared among a player's matches: what keeps a clean sweep finite.
-_FAR = 4000.0
-USUAL_MISFIT = 0.37  # About the chance of more than the expected scatter.
-_LEAST_VARIANCE = 0.25  # Keeps one upset in a lopsided match from counting as evidence.
+
+
+class Fit(NamedTuple):
+    elos: Floats
+    covariance: Floats
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,56 @@ class Share:
     Attributes:
         score: The proportion, from 0 to 1.
         interval: A 95% interval for it.
-        trials: How many starts, games or moves it is a share of.
+        trials: How many starts, games or positions it is a share of.
     """
 
     score: float
     interval: tuple[float, float]
     trials: int
+
+
+@dataclass(frozen=True)
+class Median:
+    """The median of some counts, where a trial that reached its limit has none.
+
+    Attributes:
+        median: None if half of the trials or more reached the limit.
+        interval: 95%. The upper end is None where it lies beyond the limit.
+        trials: How many there were.
+        limit: The highest count that a trial was allowed.
+    """
+
+    median: float | None
+    interval: tuple[float, float | None]
+    trials: int
+    limit: int
+
+    def __str__(self) -> str:
+        if self.median is None:
+            return f"over {self.limit:,}"
+        low, high = self.interval
+        upper = " or more" if high is None else f"-{high:,.0f}"
+        return f"{self.median:,.0f} ({low:,.0f}{upper})"
+
+
+def median_of(counts: Floats, limit: int) -> Median:
+    """With the interval between two order statistics. A trial that reached the limit is inf."""
+    from scipy.stats import binom
+
+    ordered = np.concatenate([[0], np.sort(counts), [math.inf]])
+    rank = int(binom.ppf(0.025, len(counts), 0.5))
+    median, high = float(np.median(counts)), float(ordered[-1 - rank])
+    interval = min(float(ordered[rank]), limit), None if math.isinf(high) else high
+    return Median(None if math.isinf(median) else median, interval, len(counts), limit)
+
+
+def median_of_runs(runs: Sequence[Median]) -> Median:
+    """The middle run's median, with an interval that spans all the runs' own."""
+    median = float(np.median([math.inf if run.median is None else run.median for run in runs]))
+    highs = [run.interval[1] for run in runs if run.interval[1] is not None]
+    interval = min(run.interval[0] for run in runs), max(highs) if len(highs) == len(runs) else None
+    trials = sum(run.trials for run in runs)
+    return Median(None if math.isinf(median) else median, interval, trials, runs[0].limit)
 
 
 def bound_of(interval: tuple[float | None, float | None]) -> float:
@@ -159,126 +205,45 @@ def elo_lead(score: float) -> float | None:
     return ELO_PER_LOGIT * math.log(score / (1 - score)) if 0 < score < 1 else None
 
 
-def method_half_width(values: Sequence[float], own_half_widths: ArrayLike) -> float:
-    """The 95% half-width of the mean of two or more training runs.
+def fit(players: int, pairings: Sequence[Pairing], known: Fit | None = None) -> Fit:
+    """Bradley-Terry ratings, with a sandwich covariance. Matches must link all the players.
 
-    Student's t covers the variance between seeds. But the runs meet the same openings, starts and
-    rungs, and sampling error that they share neither shows in their spread nor averages out. So a
-    typical run's own half-width is added in quadrature.
+    The first players keep the ratings that are `known`. Without any, the first is held at 0.
     """
-    from scipy.special import stdtrit
-
-    standard_error = np.std(values, ddof=1) / math.sqrt(len(values))
-    between_seeds = float(stdtrit(len(values) - 1, 0.975) * standard_error)
-    return math.hypot(between_seeds, float(np.abs(own_half_widths).mean()))
-
-
-def fit(players: int, pairings: Sequence[Pairing]) -> tuple[Floats, Floats]:
-    """Ratings with a mean of 0, and their covariance. Matches must link all the players."""
     from scipy.optimize import minimize
 
+    held, held_covariance = known or Fit(np.zeros(1), np.zeros((1, 1)))
     design = np.zeros((len(pairings), players))
     for row, (first, second, _) in enumerate(pairings):
         design[row, [first, second]] = 1, -1
-    pairs, scores, dispersions = _summaries([counts for _, _, counts in pairings])
+    fixed, free = design[:, : len(held)], design[:, len(held) :]
+    offsets = fixed @ held / ELO_PER_LOGIT
+    rows = [(sum(counts), mean_score(counts), dispersion(counts)) for _, _, counts in pairings]
+    pairs, scores, dispersions = np.array(rows, float).T
     drawn = _DRAWN_PAIRS * players / (2 * len(pairings))
     points, pairs = pairs * scores + drawn / 2, pairs + drawn
 
     def loss(logits: Floats) -> tuple[float, Floats]:
-        leads = design @ logits
-        value = pairs @ np.logaddexp(0, leads) - points @ leads + logits.sum() ** 2 / 2
-        return value, design.T @ (pairs * _logistic(leads) - points) + logits.sum()
+        leads = free @ logits + offsets
+        value = pairs @ np.logaddexp(0, leads) - points @ leads
+        return value, free.T @ (pairs * logistic(leads) - points)
 
-    def information(logits: Floats, weights: Floats) -> Floats:
-        expected = _logistic(design @ logits)
-        return (design.T * (weights * expected * (1 - expected))) @ design
+    def information(logits: Floats, weights: Floats, columns: Floats = free) -> Floats:
+        expected = logistic(free @ logits + offsets)
+        return (free.T * (weights * expected * (1 - expected))) @ columns
 
-    # The term in logits.sum() pins the mean, which the matches leave free.
+    start = np.zeros(free.shape[1])
     logits = minimize(
-        loss,
-        np.zeros(players),
-        method="trust-exact",
-        jac=True,
-        hess=lambda x: information(x, pairs) + 1,
+        loss, start, method="trust-exact", jac=True, hess=lambda x: information(x, pairs)
     ).x
-    inverse = np.linalg.inv(information(logits, pairs) + 1)
-    covariance = inverse @ information(logits, pairs * dispersions) @ inverse
-    return ELO_PER_LOGIT * logits, ELO_PER_LOGIT**2 * covariance
+    inverse = np.linalg.inv(information(logits, pairs))
+    # An error in the known ratings moves the others with it.
+    slopes = np.vstack([np.eye(len(held)), -inverse @ information(logits, pairs, fixed)])
+    covariance = slopes @ held_covariance @ slopes.T
+    own = inverse @ information(logits, pairs * dispersions) @ inverse
+    covariance[len(held) :, len(held) :] += ELO_PER_LOGIT**2 * own
+    return Fit(np.concatenate([held, ELO_PER_LOGIT * logits]), covariance)
 
 
-def relative_to(weights: Floats, ratings: Floats, covariance: Floats) -> tuple[Floats, Floats]:
-    """Each rating minus the weighted mean of all, and the 95% half-width of that difference."""
-    contrast = np.eye(len(ratings)) - weights
-    variances = np.diag(contrast @ covariance @ contrast.T)
-    return contrast @ ratings, Z * np.sqrt(np.maximum(variances, 0))
-
-
-class Performance:
-    """One player's rating, from its matches against opponents whose ratings are taken as given.
-
-    The interval holds the ratings that a score test does not reject. After a clean sweep it has
-    one end only, and `elo` is that end. Where the matches disagree by more than chance expects,
-    the test takes their scatter for its variance, and is Student's. With `groups`, which has a
-    label for each match, the groups must agree too, and the wider interval stands. `misfit` is the
-    chance of such scatter, or the lesser of the two chances.
-    """
-
-    def __init__(
-        self, opponents: Sequence[float], matches: Sequence[PairCounts], groups: Sequence[str] = ()
-    ) -> None:
-        from scipy.special import chdtrc, stdtrit
-
-        self._opponents = np.array(opponents, float)
-        self._pairs, self._scores, self._dispersions = _summaries(matches)
-        self.interval, self.misfit = self._plausible(Z), 1.0
-        ends = [end for end in self.interval if end is not None]
-        self.elo = root(self._z_score, *ends) if len(ends) == 2 else ends[0]
-        deviations = Z
-        for named in (range(len(matches)), groups) if len(ends) == 2 else ():
-            kinds, labels = np.unique(named, return_inverse=True)
-            if (freedom := len(kinds) - 1) > 0:
-                chance = float(chdtrc(freedom, scatter := self._scatter(labels)))
-                self.misfit = min(self.misfit, chance)
-                if chance < USUAL_MISFIT:
-                    student = float(stdtrit(freedom, 0.975))
-                    deviations = max(deviations, student * math.sqrt(scatter / freedom))
-        self.interval = self._plausible(deviations)
-
-    def expected(self, elo: float) -> Floats:
-        return _logistic((elo - self._opponents) / ELO_PER_LOGIT)
-
-    def influence(self) -> Floats:
-        """How far the rating moves with each opponent's. The shares add up to 1."""
-        expected = self.expected(self.elo)
-        slopes = self._pairs * expected * (1 - expected)
-        return slopes / slopes.sum()
-
-    def _plausible(self, deviations: float) -> tuple[float | None, float | None]:
-        least, most = self._opponents.min() - _FAR, self._opponents.max() + _FAR
-        won_some, lost_some = self._scores.max() > 0, self._scores.min() < 1
-        low = root(lambda elo: self._z_score(elo) - deviations, least, most) if won_some else None
-        high = root(lambda elo: self._z_score(elo) + deviations, least, most) if lost_some else None
-        return low, high
-
-    def _scatter(self, labels: NDArray[np.intp]) -> float:
-        """Pearson's chi-square of the groups' points, about what the rating expects."""
-        expected = self.expected(self.elo)
-        surplus = np.bincount(labels, self._pairs * (self._scores - expected))
-        variance = np.bincount(labels, self._pairs * self._dispersions * expected * (1 - expected))
-        return float((surplus**2 / np.maximum(variance, _LEAST_VARIANCE)).sum())
-
-    def _z_score(self, elo: float) -> float:
-        """The points taken beyond those that `elo` expects, in standard deviations."""
-        expected = self.expected(elo)
-        variance = self._pairs @ (self._dispersions * expected * (1 - expected))
-        return float(self._pairs @ (self._scores - expected)) / math.sqrt(variance)
-
-
-def _summaries(matches: Sequence[PairCounts]) -> tuple[Floats, Floats, Floats]:
-    rows = [(sum(counts), mean_score(counts), dispersion(counts)) for counts in matches]
-    pairs, scores, dispersions = np.array(rows, float).T
-    return pairs, scores, dispersions
-
-
-def _logistic(logits: Floats) -> Floats:
+def logistic(logits: Floats) -> Floats:
     return np.exp(-np.logaddexp(0, -logits))

@@ -43,14 +43,17 @@ _TABLES = (
         label TEXT NOT NULL, first_pair INTEGER NOT NULL, games BLOB NOT NULL,
         moves BLOB NOT NULL, details TEXT NOT NULL, PRIMARY KEY (label, first_pair))""",
 )
-_DETAILS = ("seconds", "moves_timed", "complaints", "corrections", "replaced", "starts")
+_DETAILS = ("seconds", "moves_timed", "complaints", "corrections", "replaced", "starts", "queries")
 
 _FEWEST_PAIRS = 8
 _SHARE = 1 / 8
 _SECONDS_A_MATCH = 3.0
 
-
 _LONGEST_NAME = 500
+_READ_ONLY = (
+    "It cannot be resumed, so choose another store. To read its games, call "
+    'oware_agents.arena.write_games(store, "games.ogn")'
+)
 
 
 class Store:
@@ -128,8 +131,12 @@ class Store:
         elif _predates_history(stored, wanted):
             raise ValueError(
                 f"{self.path} holds games from before the engine, zero and outside engines were "
-                "told of repetitions, and they now play otherwise. It can still be read, but "
-                "not resumed: choose another store"
+                f"told of repetitions, and they now play otherwise. {_READ_ONLY}"
+            )
+        elif "ladder" in stored and "rating" not in stored:
+            raise ValueError(
+                f"{self.path} holds a rating from release 0.2 or earlier, which played other "
+                f"rungs than a rating does now. {_READ_ONLY}"
             )
         elif difference := _difference(stored, wanted):
             raise ValueError(

@@ -1,7 +1,7 @@
 """A result as text: a page of tables, which the terminal and the HTML report both show."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,31 +12,51 @@ from rich.text import Text
 
 from oware_env._support.text import for_stdout, printable
 
+MINUS = "\N{MINUS SIGN}"
+_COLUMNS_WHEN_TURNED = 3
+
 
 @dataclass(frozen=True)
 class Table:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    wide: bool = False
+    """Too wide for a terminal, which shows its rows as columns."""
 
     def __rich__(self) -> rich.table.Table:
         table = rich.table.Table(
             box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
         )
         for index, name in enumerate(self.header):
+            heading = Text(printable(name))
             if index == 0:  # Names wrap, and figures never do.
-                table.add_column(Text(name), overflow="fold")
+                table.add_column(heading, overflow="fold")
             else:
-                table.add_column(Text(name), justify="right", no_wrap=True)
+                widest = max(len(row[index]) for row in self.rows)
+                table.add_column(heading, justify="right", overflow="fold", min_width=widest)
         for row in self.rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
         return table
+
+    def for_a_terminal(self) -> Iterator["Table"]:
+        if not self.wide:
+            yield self
+            return
+        for start in range(0, len(self.rows), _COLUMNS_WHEN_TURNED):
+            part = self.rows[start : start + _COLUMNS_WHEN_TURNED]
+            header, *rows = zip(self.header, *part, strict=True)
+            yield Table(self.title, header, rows)
 
 
 class Page(NamedTuple):
     headline: str
     remarks: list[str]
     tables: list[Table]
+    notes: Sequence[str] = ()
+    """What follows the tables."""
+    details: Sequence[Table] = ()
+    """More tables, for the HTML report alone."""
     key: str = (
         "A score counts 1 for a win and ½ for a draw. The margin is in seeds. Margin, illegal "
         "moves and time a move are those of the agent named first."
@@ -57,15 +77,18 @@ class Printed:
     def __str__(self) -> str:
         text = io.StringIO()
         Console(file=text, width=80, color_system=None, force_jupyter=False).print(self)
-        # The text may be bound for any file, and Windows-1252 has no box drawing.
-        lines = text.getvalue().replace("─", "-").splitlines()
+        # The text may be bound for any file, and Windows-1252 has no box drawing or minus sign.
+        lines = text.getvalue().replace("─", "-").replace(MINUS, "-").splitlines()
         return for_stdout("\n".join(line.rstrip() for line in lines))
 
     def __rich__(self) -> Group:
         page = self._page()
         parts: list[Any] = [Text(printable(page.headline), "bold")]
         parts += [Text(printable(line)) for line in page.remarks]
-        parts += [part for table in page.tables for part in ("", table)]
+        for table in page.tables:
+            parts += [part for piece in table.for_a_terminal() for part in ("", piece)]
+        if page.notes:
+            parts += ["", *(Text(printable(note)) for note in page.notes)]
         return Group(*parts, *(Text(f"\nWarning: {printable(w)}", "yellow") for w in self.warnings))
 
 
@@ -76,6 +99,11 @@ def span(interval: tuple[float | None, float | None], style: str = ".3f") -> str
             return "unbounded"
         return f"{high:{style}} or less" if low is None else f"{low:{style}} or more"
     return f"{low:{style}} to {high:{style}}"
+
+
+def plus_minus(value: float, interval: tuple[float, float], style: str = ".3f") -> str:
+    """A figure, and the longer side of its interval."""
+    return f"{value:{style}} ± {max(value - interval[0], interval[1] - value):{style}}"
 
 
 def duration(seconds: float) -> str:

@@ -3,34 +3,43 @@
 import dataclasses
 import itertools
 import json
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
 from oware_agents.arena._csv import write_rows
+from oware_agents.arena._estimates import Difference, contrast, score_between, score_estimate
 from oware_agents.arena._ladder import pairings
+from oware_agents.arena._match import Match
+from oware_agents.arena._methods import Entrant, Lineup, compared, enter, line_up, runs_setting
 from oware_agents.arena._plots import Figure, interval_plot, new_figure, plot_label
 from oware_agents.arena._results import (
+    TWO_WAY,
     Findings,
     MatchResult,
     detail_tables,
+    elo_finding,
+    few_runs_warning,
+    mirrored,
     openings_remark,
     score_cells,
 )
-from oware_agents.arena._session import OPENING_MOVES, Lineup, Options, Session, line_up, pairs_in
-from oware_agents.arena._statistics import fit, relative_to
+from oware_agents.arena._session import OPENING_MOVES, Options, Session, pairs_in
+from oware_agents.arena._statistics import Fit, Share, fit
 from oware_agents.arena._text import Page, Table, span
 from oware_env import Game
 
 _COLUMNS_A_TABLE = 9
 _FEWEST_POINTS = 5
+_FIT = "a Bradley-Terry fit, with a sandwich covariance over pairs of games"
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent over all its games in a tournament.
+    """One agent, or the runs of one method, over all its games in a tournament.
 
     Attributes:
         agent: Its name.
@@ -57,28 +66,31 @@ class Tournament(Findings):
 
     Attributes:
         settings: All that decides the games.
-        results: The match between each two agents.
-        standings: One for each agent, strongest first.
+        results: The match between each two agents or runs. A method's runs do not meet.
+        standings: One for each agent or method, strongest first.
+        head_to_head: `head_to_head[a][b]` is a's score against b, with its interval.
+        differences: In Elo, between each method and every other entrant.
     """
 
     standings: tuple[Standing, ...]
+    head_to_head: dict[str, dict[str, Share]] = field(default_factory=dict)
+    differences: tuple[Difference, ...] = ()
 
     @property
     def cross_table(self) -> dict[str, dict[str, float]]:
         """`cross_table[a][b]` is a's score against b."""
-        scores = {(r.agent, r.opponent): r.score for r in self.results}
-        scores |= {(r.opponent, r.agent): 1 - r.score for r in self.results}
         names = [standing.agent for standing in self.standings]
-        return {a: {b: scores[a, b] for b in names if b != a} for a in names}
+        return {a: {b: self.head_to_head[a][b].score for b in names if b != a} for a in names}
 
     @property
     def warnings(self) -> list[str]:
         """Whatever a reader should know before trusting the figures."""
-        names, scores = [standing.agent for standing in self.standings], self.cross_table
-        warnings = super().warnings
+        names, warnings = [standing.agent for standing in self.standings], super().warnings
+        for name, runs in self.settings.get("methods", {}).items():
+            warnings += few_runs_warning(name, len(runs))
         for cut in range(1, len(names)):
-            across = (scores[low][high] for high in names[:cut] for low in names[cut:])
-            points = round(sum(across) * self.settings["games"], 1)
+            across = (self.head_to_head[low][high] for high in names[:cut] for low in names[cut:])
+            points = round(sum(share.score * share.trials for share in across), 1)
             if points < _FEWEST_POINTS:
                 warnings.append(
                     f"the agents below {names[cut - 1]} took {points:g} points from those above "
@@ -112,17 +124,35 @@ class Tournament(Findings):
             tables.append(
                 Table("Cross-table", ["Score against", *(str(n) for n, _ in columns)], rows)
             )
-        places = {name: place for place, name in placed}
-        matches = [f"{places[r.agent]} v {places[r.opponent]}" for r in self.results]
         headline = "Round robin of {} at {game}, {games:,} games a match".format(
             len(placed), **self.settings
         )
         remarks = [openings_remark(self), "Elo is relative to the mean of the field."]
-        return Page(headline, remarks, [*tables, *detail_tables(self.results, matches)])
+        notes = [self._intervals_note()]
+        if methods := self.settings.get("methods"):
+            findings = [self._finding(difference) for difference in self.differences]
+            remarks += [f"{name}: {len(runs)} runs." for name, runs in methods.items()]
+            matches = [f"{r.agent} v {r.opponent}" for r in self.results]
+            details = detail_tables(self.results, matches)
+            return Page(headline, findings + remarks, tables, notes, details)
+        places = {name: place for place, name in placed}
+        matches = [f"{places[r.agent]} v {places[r.opponent]}" for r in self.results]
+        return Page(headline, remarks, [*tables, *detail_tables(self.results, matches)], notes)
+
+    def _finding(self, gap: Difference) -> str:
+        return elo_finding(gap, "in this field", self.head_to_head[gap.first][gap.second])
+
+    def _intervals(self) -> dict[str, str]:
+        kinds = {"Elo": _FIT} | super()._intervals()
+        if "methods" in self.settings:
+            kinds["Elo"] += ", and Welch's t over the methods' runs"
+            kinds["one method against another"] = TWO_WAY
+        return kinds
 
     def _write_tables(self, folder: Path) -> None:
         super()._write_tables(folder)
-        write_rows(folder / "standings.csv", [standing_row(each) for each in self.standings])
+        method = {"interval_method": f"95%: {self._intervals()['Elo']}"}
+        write_rows(folder / "standings.csv", [standing_row(s) | method for s in self.standings])
 
     def _plots(self) -> dict[str, Figure]:
         return {"ratings": standings_plot(self), "cross-table": cross_plot(self)}
@@ -139,9 +169,10 @@ def tournament(
     """Play a round robin, and fit ratings to it.
 
     Args:
-        agents: A list, a mapping from names to agents, or text such as "easy,minimax:2-6".
+        agents: A list, a mapping from names to agents, or text such as "easy,minimax:2-6". Any
+            may be a method: a glob, "NAME=A,B", or in a mapping a list of runs.
         game: A game, or its text such as "awari:seeds=3".
-        games: An even number of games between each two agents.
+        games: An even number of games between each two agents or runs.
         opening_moves: How many random moves begin each pair of games.
         **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,
             `threads`, `ray` and `progress`, as for `evaluate`.
@@ -155,31 +186,68 @@ def tournament(
     """
     pairs = pairs_in(games)
     with Session(game, opening_moves, options) as session:
-        players = line_up(session, agents)
-        names = [player.name for player in players]
-        if len(players) < 2:
+        entrants = enter(session, line_up(agents))
+        if len(entrants) < 2:
+            names = [entrant.name for entrant in entrants]
             raise ValueError(f"a tournament needs at least two different agents, not {names}")
-        settings = session.start("tournament", agents=names, games=2 * pairs)
-        matches = [
-            session.match(first, second, json.dumps([first.name, second.name]))
-            for first, second in itertools.combinations(players, 2)
+        names = [player.name for entrant in entrants for player in entrant.players]
+        settings = session.start(
+            "tournament", agents=names, games=2 * pairs, **runs_setting(entrants)
+        )
+        results, head_to_head = meet(session, itertools.combinations(entrants, 2), lambda *_: pairs)
+    fitted = fit(len(names), pairings(names, results))
+    runs = {e.name: [names.index(player.name) for player in e.players] for e in entrants}
+    standings = [_standing(entrant, runs, fitted, results) for entrant in entrants]
+    differences = []
+    for first, second in compared(entrants) if "methods" in settings else ():
+        gap, half_width = contrast(*fitted, [(1, runs[first.name]), (-1, runs[second.name])])
+        interval = gap - half_width, gap + half_width
+        differences.append(Difference(first.name, second.name, "elo", gap, interval))
+    standings.sort(key=lambda standing: -standing.elo)
+    return Tournament(settings, tuple(results), tuple(standings), head_to_head, tuple(differences))
+
+
+def meet(
+    session: Session,
+    meetings: Iterable[tuple[Entrant, Entrant]],
+    pairs_for: Callable[[Entrant, Entrant], int],
+) -> tuple[list[MatchResult], dict[str, dict[str, Share]]]:
+    """Play each run of one entrant against each of the other's.
+
+    Returns the matches, and each entrant's score against those that it met.
+    """
+    tables, wanted = {}, dict[Match, int]()
+    for one, other in meetings:
+        table = [
+            [session.match(a, b, json.dumps([a.name, b.name])) for b in other.finals]
+            for a in one.finals
         ]
-        results = tuple(session.play(dict.fromkeys(matches, pairs)))
-    return Tournament(settings, results, _standings(names, results))
+        tables[one.name, other.name] = table
+        wanted |= dict.fromkeys(itertools.chain(*table), pairs_for(one, other))
+    results = session.play(wanted)
+    scores: dict[str, dict[str, Share]] = {}
+    for (first, second), table in tables.items():
+        cells = [[score_estimate(m.label, session.pair_scores(m)) for m in row] for row in table]
+        share = score_between(cells).as_share()
+        scores.setdefault(first, {})[second] = share
+        scores.setdefault(second, {})[first] = mirrored(share)
+    return results, scores
 
 
-def _standings(names: list[str], results: tuple[MatchResult, ...]) -> tuple[Standing, ...]:
-    field = np.full(len(names), 1 / len(names))
-    elos, half_widths = relative_to(field, *fit(len(names), pairings(names, results)))
-    rows = []
-    for name, elo, half_width in zip(names, elos.tolist(), half_widths.tolist(), strict=True):
-        records = [(r.wins, r.draws, r.losses) for r in results if r.agent == name]
-        records += [(r.losses, r.draws, r.wins) for r in results if r.opponent == name]
-        wins, draws, losses = map(sum, zip(*records, strict=True))
-        score = (wins + draws / 2) / (wins + draws + losses)
-        interval = elo - half_width, elo + half_width
-        rows.append(Standing(name, elo, interval, wins, draws, losses, score))
-    return tuple(sorted(rows, key=lambda standing: -standing.elo))
+def _standing(
+    entrant: Entrant, runs: dict[str, list[int]], fitted: Fit, results: list[MatchResult]
+) -> Standing:
+    less_the_mean = [
+        (float(name == entrant.name) - 1 / len(runs), rows) for name, rows in runs.items()
+    ]
+    elo, half_width = contrast(*fitted, less_the_mean)
+    own = {player.name for player in entrant.players}
+    records = [(r.wins, r.draws, r.losses) for r in results if r.agent in own]
+    records += [(r.losses, r.draws, r.wins) for r in results if r.opponent in own]
+    wins, draws, losses = map(sum, zip(*records, strict=True))
+    score = (wins + draws / 2) / (wins + draws + losses)
+    interval = elo - half_width, elo + half_width
+    return Standing(entrant.name, elo, interval, wins, draws, losses, score)
 
 
 def measured(standing: Standing) -> tuple[float | None, tuple[float | None, float | None]]:

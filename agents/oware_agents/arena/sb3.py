@@ -44,7 +44,7 @@ class RatingCallback(BaseCallback):
         game: Game | str,
         *,
         every: int = 100_000,
-        games: int = 400,
+        games: int = 2000,
         seed: int = 0,
         ladder: Ladder | PathLike | None = None,
         threads: int | None = None,

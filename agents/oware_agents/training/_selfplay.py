@@ -30,8 +30,15 @@ from oware_env.kernels.bits import (
 )
 from oware_env.kernels.history import can_repeat, ended_by_repetition, is_among
 from oware_env.kernels.observe import Floats
-from oware_env.kernels.rng import RandomBits as Words
-from oware_env.kernels.rng import any_move, below, draw, fraction, next_noise, random_opening
+from oware_env.kernels.rng import (
+    RandomBits,
+    any_move,
+    below,
+    draw,
+    fraction,
+    next_noise,
+    random_opening,
+)
 from oware_env.kernels.rules import is_decided, legal_moves, play, sign_between
 from oware_env.kernels.scores import best_of
 
@@ -135,7 +142,7 @@ Samples = NDArray[Any]
 
 
 @inline
-def _opening(plan: Any, rules: int, streams: Words, game: int) -> Position:
+def _opening(plan: Any, rules: int, streams: RandomBits, game: int) -> Position:
     position = plan.start[0], plan.start[1], plan.start[2]
     left = below(draw(streams, game), plan.opening_moves + 1)
     while left > 0:  # A move that would decide the game is passed over.
@@ -160,7 +167,7 @@ def _td_lambda_targets(samples: Samples, steps: Samples, td_lambda: float) -> No
 @kernel
 def play_rollouts(
     positions: Positions,
-    streams: Words,
+    streams: RandomBits,
     lines: NDArray[np.int64],
     lengths: NDArray[np.int64],
     plans: Any,

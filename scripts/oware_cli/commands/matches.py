@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from oware_cli import arena
-from oware_cli.options import AGENT_HELP, AgentArgument, GameOption
+from oware_cli.options import AGENT_HELP, GameOption
 
+_METHOD_HELP = "A method is its runs, as a quoted glob, NAME=GLOB or NAME=AGENT,AGENT."
 _OPPONENTS_HELP = (
     "Whom to play: names with spaces or commas between them, or a range of depths.  "
     "[default: minimax:1-6]"
@@ -18,7 +19,7 @@ _OPPONENTS_HELP = (
 def evaluate_command(
     shared: arena.Reporting,
     context: typer.Context,
-    agent: AgentArgument,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help=f"{AGENT_HELP} {_METHOD_HELP}")],
     more: Annotated[list[str] | None, typer.Argument(metavar="OPPONENT", hidden=True)] = None,
     game: GameOption = "oware",
     opponents: Annotated[
@@ -33,20 +34,31 @@ def evaluate_command(
     Each random opening is played from both seats. For example:
 
     oware evaluate ruthless --game oware --opponents random minimax:1-4
+
+    oware evaluate 'old=runs/old-*' 'new=runs/new-*' --opponents minimax:4 positional:4
     """
-    from oware_agents.arena import evaluate
+    from oware_agents.arena import evaluate, is_method
 
     # An option takes one word, so the names after the first arrive as arguments.
-    before_agent = takewhile(lambda word: word != agent, context.obj or ())
+    typed = context.obj or ()
+    before_agent = takewhile(lambda word: word != agent, typed)
     if more and any(word.startswith("--opponent") for word in before_agent):
         raise ValueError(
             "cannot tell the agent from its opponents: name it first, as in "
             "oware evaluate AGENT --opponents easy ruthless"
         )
-    names = [*(opponents or []), *(more or [])] or ["minimax:1-6"]
-    agents = [agent, *names]
+    before_opponents = set(takewhile(lambda word: not word.startswith("--opponent"), typed))
+    methods = [word for word in more or [] if word in before_opponents and is_method(word)]
+    others = [word for word in more or [] if word not in methods]
+    names = [*(opponents or []), *others] or ["minimax:1-6"]
     shared.run(
-        evaluate, agent, game, names, agents=agents, games=games, opening_moves=opening_moves
+        evaluate,
+        [agent, *methods] if methods else agent,
+        game,
+        names,
+        agents=[agent, *methods, *names],
+        games=games,
+        opening_moves=opening_moves,
     )
 
 
@@ -84,10 +96,12 @@ def tournament_command(
     shared: arena.Reporting,
     agents: Annotated[
         list[str],
-        typer.Argument(metavar="AGENT...", help="Two or more agents; minimax:1-4 is four."),
+        typer.Argument(
+            metavar="AGENT...", help=f"Two or more; minimax:1-4 is four. {_METHOD_HELP}"
+        ),
     ],
     game: GameOption = "oware",
-    games: Annotated[int, typer.Option(metavar="N", help="Games between each two agents.")] = 200,
+    games: Annotated[int, typer.Option(metavar="N", help="Games in each match.")] = 200,
     opening_moves: arena.OpeningMoves = 4,
 ) -> None:
     """Play a round robin, with ratings and a cross-table.

@@ -13,22 +13,28 @@ import typer
 from oware_cli import arena
 from oware_cli.options import AgentArgument, ForceOption, GameOption
 
+RatedGames = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="Games against each family of rungs.  [default: 6000; fewer for a slow agent]",
+    ),
+]
+
 
 @arena.with_shared_options
 def rate_command(
     shared: arena.Reporting,
     agent: AgentArgument,
     game: GameOption = "oware",
-    games: Annotated[
-        int, typer.Option(metavar="N", help="Games in all, after a few that find the level.")
-    ] = 1000,
+    games: RatedGames = None,
     ladder: arena.LadderFile = None,
     wide: arena.Wide = False,
 ) -> None:
     """Rate an agent in Elo, with a 95% interval.
 
-    The ladder is a fixed scale of opponents, its rungs. A few extra games find the agent's level
-    there, and are then set aside. For example:
+    The ladder is a fixed panel of opponents, its rungs. The rating is the Elo that predicts the
+    agent's weighted score against them all. For example:
 
     oware rate ruthless --game kalah
     """
@@ -38,7 +44,7 @@ def rate_command(
     shared.run(rate, agent, game, agents=[agent], ladder_file=ladder, games=games, ladder=scale)
 
 
-_GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000 or 1000]"
+_GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000, or as for rate]"
 
 
 @arena.with_shared_options
@@ -139,8 +145,8 @@ def benchmark_command(
     game: GameOption = "oware",
     measures: Annotated[
         str, typer.Option(metavar="NAMES", help="Which to take, with commas between them.")
-    ] = "ratings,conversion,exploited",
-    games: Annotated[int, typer.Option(metavar="N", help="Games for an agent's ratings.")] = 1200,
+    ] = "ratings,conversion,exploited,head_to_head",
+    games: RatedGames = None,
     starts: arena.Starts = 100,
     budget: arena.Budget = 20_000,
     ladder: arena.LadderFile = None,
@@ -194,7 +200,7 @@ def exploit_command(
 ) -> None:
     """Search for lines that beat an agent.
 
-    The search asks the agent what it would play in many positions: each is a question. The share
+    The search asks the agent what it would play in many positions: each is a query. The share
     of starts at which it succeeds is a lower bound. For example:
 
     oware exploit ppo --game awari
