@@ -24,6 +24,8 @@ class _Adapter(Agent):
         super().__init__(game, name, seed)
         self.__wrapped__, self.encoding = player, encoding
         self.clocked = getattr(player, "clocked", False) is True
+        if isinstance(seconds := getattr(player, "seconds_a_move", None), int | float):
+            self.seconds_a_move = seconds
         self.remembers = getattr(player, "remembers", False) is True
 
     def fingerprint(self) -> str | None:

@@ -194,6 +194,7 @@ class Mcts(SearchAgent):
     def __init__(self, game: Game, simulations: int, seed: int | None = None) -> None:
         super().__init__(game, f"mcts:{simulations}", seed)
         self._simulations = simulations
+        self.seconds_a_move: float = simulations * _SECONDS_A_SIMULATION
         require_memory(f"a tree of {simulations:,} simulations", simulations * NODE.itemsize)
 
     def analyse(self, state: State) -> Analysis:
@@ -222,9 +223,7 @@ class Mcts(SearchAgent):
                 tree, simulations, positions[part], rules, streams[part], halt, actions[part]
             )
 
-        spread(
-            work, len(positions), simulations * _SECONDS_A_SIMULATION, simulations * NODE.itemsize
-        )
+        spread(work, len(positions), self.seconds_a_move, simulations * NODE.itemsize)
         return actions
 
     def think(

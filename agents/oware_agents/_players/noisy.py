@@ -19,7 +19,7 @@ from oware_env.kernels.rng import RandomBits, any_move, fraction, next_noise
 from oware_env.kernels.rules import legal_moves
 
 CALIBRATION = Path(__file__).with_name("elo.json")
-VERSION = 1
+VERSION = 2
 _NOT_RANDOM = -1
 
 
@@ -56,7 +56,7 @@ class Noisy(Agent):
         self.__wrapped__ = agent
         self._layer: int = getattr(agent, "_layer", 0) + 1
         self._terms = self._layer, share, self.game.rules
-        for declared in "batched", "clocked", "compiled", "remembers":
+        for declared in "batched", "clocked", "compiled", "remembers", "seconds_a_move":
             setattr(self, declared, getattr(agent, declared))
         self.choose_one = agent.choose_one and self._choose_one
 
@@ -116,20 +116,20 @@ def noisy(
 
 def elo(argument: str | None, game: Game, seed: int | None) -> Agent:
     """The shallowest minimax that is at least that strong, weakened to match."""
-    if (curves := _calibration().get(str(game))) is None:
+    games, tops = _calibration()["games"], _calibration()["tops"]
+    if (curves := games.get(str(game))) is None:
         raise ValueError(
-            f"elo:N is calibrated for {', '.join(_calibration())}, not for {game}: "
-            "use noisy:P:minimax:D"
+            f"elo:N is calibrated for {', '.join(games)}, not for {game}: use noisy:P:minimax:D"
         )
-    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, int(curves[-1]["elos"][0]))
-    curve = next(curve for curve in curves if curve["elos"][0] >= wanted)
+    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, tops[str(game)])
+    curve = next((curve for curve in curves if curve["elos"][0] >= wanted), curves[-1])
     share = float(np.interp(wanted, curve["elos"][::-1], curve["shares"][::-1]))
     return Noisy(Minimax(game, curve["depth"]), share, f"elo:{wanted}", seed)
 
 
 @functools.cache
-def _calibration() -> dict[str, list[dict[str, Any]]]:
-    """For each game and depth, rising shares of noise and the falling ratings that they gave."""
+def _calibration() -> dict[str, Any]:
+    """For each game, its top rung, and for each depth the ratings at rising shares of noise."""
     data = json.loads(CALIBRATION.read_bytes())
     check_version(CALIBRATION, data["version"], VERSION)
-    return data["games"]
+    return data

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from oware_agents._search import Analysis, live
 from oware_agents._solver.retrograde import seeds_on
-from oware_agents._solver.solver import Moves, Solver, Values, require_reach, solver_for
+from oware_agents._solver.solver import (
+    Moves,
+    Solver,
+    Values,
+    require_reach,
+    solver_for,
+    solves_quickly,
+)
 from oware_agents._solver.tables import most_table_seeds
 from oware_env import Agent, Game, State, States, View
 from oware_env._support.checks import typed_number
@@ -32,6 +39,7 @@ class Perfect(Agent):
         super().__init__(game, "perfect" if table_seeds is None else f"perfect:{table_seeds}", seed)
         self._table_seeds = table_seeds
         self._solver = solver_for(self.game, table_seeds)
+        self.seconds_a_move = 0.001 if solves_quickly(self.game) else 0.1
 
     def analyse(self, state: State) -> Analysis:
         """+1, 0 or -1 for each move. The depth is 0: the search has no horizon."""

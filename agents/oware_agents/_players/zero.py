@@ -150,8 +150,8 @@ class Searcher(SearchAgent):
         require_memory(f"the tree of {name}", (budget.nodes or 0) * NODE.itemsize)
         self.clocked = budget.milliseconds is not None
         self._limits = _limits(budget.nodes, budget.milliseconds)
-        self._seconds_a_move = (budget.milliseconds or 0) / 1000
-        self._seconds_a_move += (budget.nodes or 0) * network.seconds_a_position
+        self.seconds_a_move: float = (budget.milliseconds or 0) / 1000
+        self.seconds_a_move += (budget.nodes or 0) * network.seconds_a_position
 
     def analyse(self, state: State, history: GameSoFar = None) -> Analysis:
         """Each move's expected result for the mover, which is +1 or -1 only when proven.
@@ -161,7 +161,7 @@ class Searcher(SearchAgent):
         """
         position, line = live(self, state).packed, line_to(self, state, history)
         work = functools.partial(self._grown, position, line, self._limits)
-        tree = stoppable(work, self._seconds_a_move)
+        tree = stoppable(work, self.seconds_a_move)
         root = tree[ROOT]
         estimates = root["mean"].clip(-_NEARLY_SURE, _NEARLY_SURE)
         values = np.where(root["proof"] == UNPROVEN, estimates, root["proof"])
@@ -184,7 +184,7 @@ class Searcher(SearchAgent):
                 search_each(tree, positions[rows], line, self._limits, net, halt, actions[rows])
 
         tree_bytes = int(self._limits[0]["simulations"]) * NODE.itemsize
-        spread(work, len(positions), self._seconds_a_move, tree_bytes)
+        spread(work, len(positions), self.seconds_a_move, tree_bytes)
         return actions
 
     def think(

@@ -238,7 +238,8 @@ def usual_pairs(agent: Agent) -> int:
     if agent.clocked:
         seconds = math.inf
     elif seconds is None:
-        seconds = 0 if agent.batched else _UNBATCHED_SECONDS
+        in_batches = agent.batched and type(agent).choose is not Agent.choose
+        seconds = 0 if in_batches else _UNBATCHED_SECONDS
     return next(games for most, games in _GAMES_BY_SECONDS.items() if seconds <= most) // 2
 
 

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from oware_agents import Agent, arena, exact, make_agent
 from oware_agents.arena._methods import methods_in
 from oware_env import make_game, records
+from oware_env._support.progress import Progress
 
 GAME = "awari:seeds=2"
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
@@ -68,15 +69,61 @@ def test_a_card_does_not_depend_on_its_company_or_the_threads(methods):
 def test_a_method_is_the_mean_of_its_runs_and_methods_are_compared(methods):
     noisy, deep, _ = methods.scorecards
     elos = [run.ratings["overall"].elo for run in deep.runs]
-    margin = 4.303 * np.std(elos, ddof=1) / 3**0.5
-    own = np.mean([run.ratings["overall"].interval for run in deep.runs], 0) - np.mean(elos)
-    expected = np.mean(elos) + np.sign(own) * np.hypot(margin, own)
-    assert deep.ratings["overall"].interval == pytest.approx(expected, abs=0.03 * margin)
+    student = 4.303 * np.std(elos, ddof=1) / 3**0.5
+    own = np.mean([np.ptp(run.ratings["overall"].interval) / 2 for run in deep.runs])
+    assert deep.ratings["overall"].elo == pytest.approx(np.mean(elos))
+    assert student <= np.ptp(deep.ratings["overall"].interval) / 2 < np.hypot(student, own)
     gap = next(d for d in methods.differences if d.measure == "conversion")
     assert (gap.first, gap.second) == ("noisy", "deep")
-    assert gap.difference == noisy.conversion.score - deep.conversion.score
+    assert gap.difference == pytest.approx(noisy.conversion.score - deep.conversion.score)
     assert gap.interval[1] < 0
-    assert "noisy has only 3 runs" in "".join(methods.warnings)
+    measures = [d.measure for d in methods.differences if (d.first, d.second) == ("noisy", "deep")]
+    assert measures[:4] + measures[-1:] == [*deep.ratings, "head_to_head"]
+    assert noisy.head_to_head["deep"].score == pytest.approx(1 - deep.head_to_head["noisy"].score)
+    assert noisy.head_to_head["deep"].interval[1] < 0.5
+    assert re.match(
+        r"deep is \d+ Elo \(\d+ to \d+\) stronger than noisy overall, and scores 0\.[6-9]",
+        methods.findings[0],
+    )
+
+
+def test_every_output_says_what_was_found_and_how_the_intervals_were(methods, tmp_path):
+    page = methods.write_report(tmp_path).read_text("utf-8")
+    latex = re.sub("%.*", "", methods.to_latex().replace(r"\%", ""))
+    for text in str(methods), methods.to_markdown(), latex, page, json.dumps(methods.to_dict()):
+        words = " ".join(text.split())
+        for part in "stronger than noisy", "paired by opening", "two-way", "has a scale of its own":
+            assert part in words
+    assert "sampling error alone" in (tmp_path / "scorecards.csv").read_text("utf-8-sig")
+    for plot in "ratings", "scores", "exact":
+        assert (tmp_path / f"{plot}.pdf").read_bytes().startswith(b"%PDF")
+        assert b"/Type3" not in (tmp_path / f"{plot}.pdf").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("gap", "score", "sentence"),
+    [
+        (50, 0.6, "a is 50 Elo (30 to 70) stronger than b overall, and scores 0.600 (0.550 to"),
+        (-50, 0.6, "b is 50 Elo (30 to 70) stronger than a overall, but loses head to head, scor"),
+        (10, 0.4, "a and b could not be told apart overall: +10 Elo (-10 to +30); head to head, a"),
+    ],
+)
+def test_a_finding_names_the_stronger_and_says_if_it_loses_head_to_head(gap, score, sentence):
+    difference = arena.Difference("a", "b", "overall", gap, (gap - 20, gap + 20))
+    head_to_head = {"b": arena.Share(score, (score - 0.05, score + 0.05), 1000)}
+    cards = arena.Scorecard("a", head_to_head=head_to_head), arena.Scorecard("b")
+    assert arena.Benchmark({}, (), cards, (difference,)).findings[0].startswith(sentence)
+
+
+def test_the_progress_knows_its_total_from_the_start(monkeypatch):
+    totals, advance = set(), Progress.advance
+    monkeypatch.setattr(
+        Progress, "advance", lambda bar, n: totals.add(bar.total) or advance(bar, n)
+    )
+    measures = "ratings,conversion,exploited,head_to_head"
+    found = arena.benchmark(["random", "m=minimax:1-2"], GAME, measures=measures, **SMALL)
+    assert sum(result.games for result in found.results) == max(totals)
+    assert len(totals) == 1
 
 
 def test_a_stopped_benchmark_resumes_to_the_same_cards(tmp_path):
@@ -136,22 +183,22 @@ def test_a_forfeit_is_a_mistake_and_runs_that_agree_are_not_certain():
     assert (card.conversion.score, card.mistakes.score) == (0, 1)
     (card,) = arena.benchmark({"m": [leftmost] * 3}, GAME, **RATED).scorecards
     for family, rating in card.ratings.items():
-        assert rating.interval == pytest.approx(card.runs[0].ratings[family].interval)
+        own = card.runs[0].ratings[family]
+        assert np.ptp(rating.interval) == pytest.approx(np.ptp(own.interval), rel=0.05)
 
 
-def test_runs_that_nearly_agree_are_no_surer_than_one_of_them():
+def test_runs_that_nearly_agree_are_hardly_surer_than_one_of_them():
     runs = [f"noisy:0.00{n}:minimax:2" for n in range(1, 6)]
     (card,) = arena.benchmark({"m": runs}, GAME, **RATED).scorecards
     widths = [np.ptp(each.ratings["overall"].interval) for each in (card, *card.runs)]
-    assert widths[0] >= np.mean(widths[1:]) > 50
+    assert widths[0] == pytest.approx(np.mean(widths[1:]), rel=0.05)
 
 
-def test_a_scorecard_warns_of_a_misfit_as_a_rating_does():
-    options = {"games": 900, "ladder": arena.load_ladder("kalah", wide=True)}
-    found = arena.benchmark(["ppo", "minimax:4"], "kalah", measures="ratings", **options)
-    assert found.scorecards[0].misfit == arena.rate("ppo", "kalah", **options).misfit < 0.001
-    (warning,) = found.warnings
-    assert "no one rating explains the scores of ppo:" in warning
+def test_against_minimax_is_what_rate_gives():
+    (card,) = arena.benchmark("easy", "oware", measures="ratings", games=400, seed=3).scorecards
+    rating = arena.rate("easy", "oware", games=400, seed=3)
+    assert card.ratings["minimax"] == arena.Elo(rating.elo, rating.interval)
+    assert [card.scores[r.opponent] for r in rating.results] == [r.score for r in rating.results]
 
 
 def test_the_citation_says_what_a_function_was_shown():
@@ -229,7 +276,7 @@ def test_names_stay_text_in_latex():
         ("easy", {"measures": []}, "at least one of"),
         ("easy", {"starts": 3}, "starts must be even"),
         ("easy", {"budget": 10**8}, "budget"),
-        ("easy", {"games": 4, "ladder": LADDER}, "at least 6"),
+        ("easy", {"measures": "head_to_head"}, "only one agent"),
         ("easy", {"ladder": FORMATS / "ladder-v1.json"}, "has only minimax"),
     ],
 )

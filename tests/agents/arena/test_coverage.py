@@ -3,13 +3,17 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from oware_agents.arena._statistics import Performance, running_interval, score_interval
+from oware_agents.arena import load_ladder
+from oware_agents.arena._estimates import difference_of, mean_of, share_estimate
+from oware_agents.arena._ladder import panel_of
+from oware_agents.arena._statistics import median_of, running_interval, score_interval
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[3] / "scripts/benchmarks/arena_statistics.py"))
 Simulation = SCRIPT["Simulation"]
-ELOS = [0, 400, 700, 850, 1000, 1100, 1180, 1250, 1300]
+PANEL = panel_of(load_ladder("oware"), "minimax")
 
 
 @pytest.mark.parametrize("pairing", SCRIPT["PAIRINGS"])
@@ -18,9 +22,22 @@ def test_score_intervals_cover_95_percent_however_the_games_of_a_pair_are_tied(p
     assert 0.93 <= Simulation(pairing).score_coverage(score, 400, 2000) <= 0.97
 
 
-def test_rating_intervals_cover_95_percent_although_the_rungs_are_chosen():
-    # A little more, since chance alone sometimes looks like a misfit and widens the interval.
-    assert 0.93 <= Simulation("opening decides").rating_coverage(ELOS, 1000, 700) <= 0.98
+@pytest.mark.slow
+@pytest.mark.parametrize("curve", SCRIPT["CURVES"])
+@pytest.mark.parametrize("games", [200, 6000])
+def test_rating_intervals_cover_95_percent_whatever_the_curve(curve, games):
+    assert 0.93 <= Simulation("drawish").rating_coverage(PANEL, curve, games, 1500) <= 0.97
+
+
+@pytest.mark.parametrize("curve", SCRIPT["CURVES"])
+def test_sixteen_times_the_games_give_a_quarter_of_the_width_where_no_rung_is_skipped(curve):
+    scores = 1 / (1 + 10 ** (-SCRIPT["CURVES"][curve](2400 - PANEL.elos) / 400))
+    simulation = Simulation("drawish")
+    few = [simulation.rated(PANEL, scores, np.zeros((15, 3000))) for _ in range(16)]
+    many = simulation.rated(PANEL, scores, np.zeros((15, 48_000)))
+    widths = [np.ptp(each.interval) for each in few]
+    assert np.mean(widths) / np.ptp(many.interval) == pytest.approx(4, rel=0.1)
+    assert many.value == pytest.approx(SCRIPT["true_rating"](PANEL, scores), abs=10)
 
 
 def test_tournament_intervals_cover_95_percent():
@@ -49,29 +66,44 @@ def test_a_clean_sweep_still_has_an_interval():
     )
 
 
-@pytest.mark.parametrize("spread", [50, 150])
-def test_ratings_cover_95_percent_for_players_that_no_one_rating_fits(spread):
-    elos = list(range(0, 2000, 130))
-    assert 0.93 <= Simulation("drawish").misfit_coverage(elos, spread, 500) <= 0.97
+@pytest.mark.slow
+@pytest.mark.parametrize(("runs", "spread", "shared"), [(3, 0, 0), (5, 30, 0.5)])
+def test_means_and_differences_of_methods_cover_95_percent(runs, spread, shared):
+    found = Simulation("drawish").methods(PANEL, 40, runs, spread, shared, 800)
+    assert 0.93 <= found["mean covers"] <= 0.97
+    assert 0.93 <= found["difference covers"] <= 0.97
+    if spread == 0:
+        assert found["told apart"] >= 0.9
 
 
-def test_scorecards_cover_95_percent_for_players_that_do_better_against_a_family():
-    overall, families = Simulation("drawish").family_coverage(100, 400)
-    assert 0.93 <= overall <= 0.97
-    assert 0.93 <= families <= 0.975
+@pytest.mark.parametrize(("runs", "spread"), [(3, 10), (5, 30)])
+def test_the_score_between_two_methods_covers_95_percent(runs, spread):
+    assert 0.93 <= Simulation("drawish").head_to_head_coverage(runs, spread, 600) <= 0.97
 
 
-def test_rungs_that_disagree_widen_the_overall_interval_although_the_families_agree():
-    elos, families = [1000] * 6, list("aabbcc")
-    steady = Performance(elos, [[25, 0, 50, 0, 25]] * 6, families)
-    uneven = Performance(elos, [[10, 0, 50, 0, 40], [40, 0, 50, 0, 10]] * 3, families)
-    assert uneven.elo == pytest.approx(steady.elo)
-    assert uneven.misfit < 0.001 < steady.misfit
-    assert uneven.interval[0] < 900 < 970 < steady.interval[0]
+def test_shared_sampling_error_stays_in_a_mean_and_cancels_in_a_difference():
+    hits = np.random.default_rng(0).random(1000) < 0.5
+    better = hits | (np.arange(1000) < 40)
+    one, other = share_estimate("starts", hits), share_estimate("starts", better)
+    assert mean_of([one] * 3).interval == pytest.approx(one.interval, abs=0.001)
+    gap, (low, high) = difference_of([other] * 3, [one] * 3)
+    assert gap == pytest.approx((better.sum() - hits.sum()) / 1000)
+    assert 0 < low < high < 2 * gap
+    _, (low, high) = difference_of([share_estimate("others", better)], [one])
+    assert (high - low) / 2 == pytest.approx(1.96 * (0.5 / 1000) ** 0.5, rel=0.02)
 
 
-@pytest.mark.parametrize(("training", "shared"), [(30, 0), (0, 1)])
-def test_a_mean_over_seeds_covers_95_percent_whether_seeds_or_shared_sampling_error_dominate(
-    training, shared
-):
-    assert 0.93 <= Simulation("independent").seed_coverage(3, 1000, training, shared) <= 0.97
+def test_the_runs_own_sampling_error_is_counted_once():
+    random = np.random.default_rng(0)
+    runs = [share_estimate(str(run), random.random(1000) < 0.5) for run in range(5)]
+    student = 2.776 * np.std([run.value for run in runs], ddof=1) / 5**0.5
+    assert np.ptp(mean_of(runs).interval) / 2 == pytest.approx(student, rel=0.02)
+
+
+def test_a_median_is_between_order_statistics_and_only_a_bound_if_most_trials_failed():
+    counts = np.arange(1.0, 101)
+    found = median_of(counts, 500)
+    assert (found.median, found.interval, str(found)) == (50.5, (40, 61), "50 (40-61)")
+    assert median_of(np.where(counts > 55, np.inf, counts), 500).interval == (40, None)
+    failed = median_of(np.where(counts > 30, np.inf, counts), 500)
+    assert (failed.median, failed.interval, str(failed)) == (None, (500, None), "over 500")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from oware_agents import make_agent
 from oware_agents.arena import (
     build_ladder,
     compare,
@@ -14,6 +15,8 @@ from oware_agents.arena import (
     rate,
     tournament,
 )
+from oware_agents.arena._rate import usual_pairs
+from oware_env._support.progress import Progress
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
 
@@ -138,18 +141,32 @@ def test_a_newer_or_edited_ladder_is_refused(edit, message, tmp_path):
         load_ladder("awari:seeds=2", tmp_path / "ladder.json")
 
 
-def test_a_wide_ladder_links_its_families_and_is_the_stored_version_2():
-    built = build_ladder("awari:seeds=2", depth=4, games=100, wide=True)
-    stored = load_ladder("awari:seeds=2", FORMATS / "ladder-v2.json")
-    assert (built.matches, built.to_dict()["version"]) == (stored.matches, 2)
+def test_a_wide_ladder_is_fitted_around_the_minimax_ladder_and_links_its_families():
+    sizes = {"depth": 4, "games": 100}
+    built, plain = (build_ladder("awari:seeds=2", wide=wide, **sizes) for wide in (True, False))
+    assert set(plain.rungs) < set(built.rungs)
+    assert built.settings["scale"] == plain.edition
     elos = {rung.name: rung.elo for rung in built.rungs}
-    assert elos == pytest.approx({rung.name: rung.elo for rung in stored.rungs}, abs=0.11)
     assert 0 < elos["noisy:0.6:minimax:1"] < elos["positional:2"] < elos["perfect"]
     met = {
         frozenset(re.findall("minimax|positional|engine", f"{m.agent} {m.opponent}"))
         for m in built.matches
     }
     assert sum(len(families) == 2 for families in met) == 3
+
+
+def test_a_wide_ladder_of_release_0_2_opens_and_a_rating_on_it_says_that_its_scale_is_its_own():
+    ladder = load_ladder("awari:seeds=2", FORMATS / "ladder-v2.json")
+    assert ladder.edition == json.loads((FORMATS / "ladder-v2.json").read_text())["edition"]
+    rating = rate("easy", ladder.game, games=200, ladder=ladder)
+    assert rating.anchored_interval[0] < rating.interval[0] < rating.elo
+    assert "has a scale of its own" in rating.warnings[-1]
+
+
+def test_agents_that_an_earlier_release_added_to_a_ladder_are_marked_until_rated_again():
+    ladder = load_ladder("awari:seeds=2", FORMATS / "ladder-v1.json")
+    assert "add ruthless again" in ladder.warnings[-1]
+    assert not ladder.with_rating(rate("ruthless", ladder.game, games=60, ladder=ladder)).warnings
 
 
 def test_a_wide_ladder_never_names_code_to_run(tmp_path):
@@ -159,9 +176,9 @@ def test_a_wide_ladder_never_names_code_to_run(tmp_path):
         load_ladder("awari:seeds=2", tmp_path / "ladder.json")
 
 
-def test_shipped_wide_ladders_have_no_gap_above_250(game):
+def test_shipped_wide_ladders_keep_the_minimax_ratings(game):
     rungs = load_ladder(game, wide=True).rungs
-    assert np.diff([rung.elo for rung in rungs]).max() <= 250
+    assert set(load_ladder(game).rungs) < set(rungs)
     names = {rung.name for rung in rungs}
     assert {"minimax:14", "positional:12", "engine:100000nodes"} <= names
     assert ("perfect" in names) == (game.name == "awari")
@@ -188,15 +205,62 @@ def test_the_other_shipped_ladders_keep_their_editions_and_their_first_match(tex
         )
 
 
-def test_the_interval_widens_to_the_scatter_of_the_rungs():
-    rating = rate("positional:2", "oware")
-    implied = [
-        elo + 400 * math.log10(r.score / (1 - r.score))
-        for r, elo in zip(rating.results, rating.opponent_elos, strict=True)
-    ]
-    assert rating.misfit < 0.01
-    margin = (rating.interval[1] - rating.interval[0]) / 2
-    assert margin == pytest.approx(2.776 * np.std(implied, ddof=1) / 5**0.5, rel=0.35)
+@pytest.fixture(scope="module")
+def uneven():
+    """It does better against deep minimax, and worse against shallow, than one curve predicts."""
+    return rate("noisy:0.1:ppo", "awari", games=2000)
+
+
+def test_a_rating_is_the_elo_that_predicts_the_weighted_score_against_every_depth(uneven):
+    weights = [1] * 9 + [0.65**n for n in range(1, 7)]
+    expected = 1 / (1 + 10 ** ((np.array(uneven.rung_elos) - uneven.elo) / 400))
+    scores = [result.score for result in uneven.results]
+    assert np.dot(weights, scores - expected) == pytest.approx(0, abs=1e-9)
+    assert uneven.expected_scores == pytest.approx(expected)
+    games = np.array([result.games for result in uneven.results])
+    assert games == pytest.approx(2000 * np.divide(weights, sum(weights)), abs=4)
+
+
+def test_scores_off_the_curve_are_a_finding_and_leave_the_interval_alone(uneven):
+    assert uneven.misfit < 0.001
+    assert "do not follow one Elo curve" in str(uneven)
+    assert uneven.warnings == []
+    assert np.ptp(uneven.interval) / 2 < 22
+
+
+def test_rungs_far_above_are_skipped_and_the_progress_keeps_its_total(monkeypatch):
+    seen = []
+    monkeypatch.setattr(Progress, "advance", counting(Progress.advance, seen))
+    rating = rate("random", "oware", games=1000)
+    assert 3 < len(rating.results) < 8
+    assert [result.score for result in rating.results[-2:]] == [0, 0]
+    assert sum(result.games for result in rating.results) == 1000
+    assert rating.interval[0] < 0 < rating.interval[1]
+    assert ({total for _, total in seen}, seen[-1][0]) == ({1000}, 1000)
+
+
+def counting(advance, seen):
+    def counted(bar, amount):
+        advance(bar, amount)
+        seen.append((bar.done, bar.total))
+
+    return counted
+
+
+@pytest.mark.parametrize(
+    ("agent", "games"),
+    [
+        ("ppo", 6000),
+        ("minimax:8", 6000),
+        (forfeits, 2000),
+        ("mcts:1000", 2000),
+        ("noisy:0.1:minimax:14", 600),
+        ("engine:1000000nodes", 200),
+        ("engine:1ms", 200),
+    ],
+)
+def test_a_slow_agent_gets_fewer_games_by_default(agent, games):
+    assert 2 * usual_pairs(make_agent(agent, "oware")) == games
 
 
 def test_a_tournament_ranks_by_strength_and_its_table_adds_up():

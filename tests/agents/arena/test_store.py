@@ -12,10 +12,21 @@ import numpy as np
 import pytest
 
 from oware_agents import Agent, Policy, make_agent
-from oware_agents.arena import _session, _workers, compare, evaluate, rate, tournament, write_games
+from oware_agents.arena import (
+    _session,
+    _workers,
+    benchmark,
+    compare,
+    evaluate,
+    exploit,
+    rate,
+    tournament,
+    write_games,
+)
 from oware_env import Awari, records
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
+OLD_SIZES = {"games": 6, "starts": 2, "budget": 50, "ladder": FORMATS / "ladder-v2.json"}
 KILLED = """
 import os, signal, sys
 from oware_agents import Agent, Policy, make_agent
@@ -328,6 +339,30 @@ def test_a_version_1_store_opens_and_its_games_are_those_of_protocol_1(tmp_path)
     write_games(tmp_path / "new.db", tmp_path / "new.ogn")
     assert len(records.read(tmp_path / "old.ogn")) == 6
     assert records.read(tmp_path / "old.ogn") == records.read(tmp_path / "new.ogn")
+
+
+@pytest.mark.parametrize(
+    ("name", "resume"),
+    [
+        ("rate", lambda store: rate("easy", "awari", games=10, store=store)),
+        ("benchmark", lambda store: benchmark("easy", "awari:seeds=2", store=store, **OLD_SIZES)),
+    ],
+)
+def test_a_rating_of_release_0_2_is_refused_untouched_and_gives_its_games(name, resume, tmp_path):
+    sample = FORMATS / f"{name}-store-v1.db"
+    store = Path(shutil.copy(sample, tmp_path))
+    with pytest.raises(ValueError, match=r"release 0\.2.*write_games"):
+        resume(store)
+    assert store.read_bytes() == sample.read_bytes()
+    write_games(store, tmp_path / "games.ogn")
+    assert len(records.read(tmp_path / "games.ogn")) > 10
+
+
+def test_an_exploit_store_of_release_0_2_resumes_without_its_queries(tmp_path):
+    store = shutil.copy(FORMATS / "exploit-store-v1.db", tmp_path)
+    (card,) = exploit("easy", "awari:seeds=2", starts=4, budget=50, store=store).scorecards
+    assert (card.exploited.score, card.queries) == (0.75, None)
+    assert "did not count them" in card.left_out["queries"]
 
 
 def test_a_newer_store_is_refused(tmp_path):

@@ -106,8 +106,8 @@ def test_a_ladder_for_other_rules_can_be_built_added_to_and_rated_on(oware, tmp_
 
 
 def test_a_ladder_keeps_the_warnings_of_an_added_agent_and_gives_a_bound_no_depth(oware, tmp_path):
-    rating = arena.rate(lambda *_: 9, "kalah", games=20, name="cheat")
-    assert rating.summary.endswith("having lost every game (20 forfeited by illegal moves)")
+    rating = arena.rate(lambda *_: 9, "kalah", games=40, name="cheat")
+    assert rating.summary.endswith("having lost every game (40 forfeited by illegal moves)")
     arena.load_ladder("kalah").with_rating(rating).save(tmp_path / "l.json")
     shown = oware("ladder", "--game", "kalah", "--ladder", "l.json").out
     assert "Warning: when cheat was rated, cheat forfeited" in shown

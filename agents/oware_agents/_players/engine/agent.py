@@ -105,6 +105,7 @@ class Engine(SearchAgent):
         super().__init__(game, f"engine:{budget}", seed)
         self._budget, self._without = budget, without
         self.clocked = budget.milliseconds is not None
+        self.seconds_a_move: float = 5e-6 + expected_nodes(budget) / NODES_A_MILLISECOND / 1000
         self._weights = weights or shipped_weights(self.game.name)
         if not has_weights(self.game.rules):
             _say_unfitted(self.game.pits)
@@ -120,7 +121,7 @@ class Engine(SearchAgent):
         with self._workspace() as (search, table):
             _kernels().set_history(search, line_to(self, state, history))
             work = functools.partial(_deepen, position, deadline, search, table, all_values=True)
-            stoppable(work, self._seconds_a_move())
+            stoppable(work, self.seconds_a_move)
             points = search["values"][0].tolist()
             values = {a: _expected_result(points[a]) for a in self.game.legal_moves(state)}
             return Analysis(values, int(search["nodes"][0]), int(search["depth"][0]))
@@ -147,7 +148,7 @@ class Engine(SearchAgent):
                     _deepen(unpack_position(positions[index]), deadline, search, table, halt)
                     actions[index] = search["best"][0]
 
-        spread(work, len(positions), self._seconds_a_move())
+        spread(work, len(positions), self.seconds_a_move)
         return actions
 
     def think(
@@ -213,9 +214,6 @@ class Engine(SearchAgent):
             if workspace[0]["played"][0]:
                 _kernels().set_history(workspace[0], NO_LINE)
             self._idle.append(workspace)
-
-    def _seconds_a_move(self) -> float:
-        return 5e-6 + expected_nodes(self._budget) / NODES_A_MILLISECOND / 1000
 
 
 @functools.cache

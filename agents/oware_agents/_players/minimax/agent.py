@@ -49,6 +49,7 @@ class Minimax(SearchAgent):
         self.pruning = flag("pruning", pruning)
         self.nodes = 0
         super().__init__(game, f"{self._family}:{self.depth}", seed)
+        self.seconds_a_move: float = self._estimated_seconds()
         # The JAX form has this search too, and plays it in the graph for an agent with this.
         self.minimax_depth = self.depth if self._family == "minimax" else None
 
@@ -66,18 +67,18 @@ class Minimax(SearchAgent):
                 _kernels().choose_each(*games, search, table, halt, actions[part])
                 nodes.append(int(search["nodes"][0]))
 
-        spread(work, len(view), self._seconds_a_move())
+        spread(work, len(view), self.seconds_a_move)
         self.nodes = sum(nodes)
         return actions
 
     def compiled_move(self) -> CompiledMove | None:
         """The same move as a kernel, or None if the search needs a table or does not prune."""
         if self._is_shallow:
-            return CompiledMove(shallow.compiled_move, [self.depth], self._seconds_a_move())
+            return CompiledMove(shallow.compiled_move, [self.depth], self.seconds_a_move)
         if self.depth > shallow.DEEPEST_WITHOUT_TABLE or not self.pruning:
             return None
         parameters = self.depth, self._family == "positional"
-        return CompiledMove(_kernels().compiled_move, parameters, self._seconds_a_move())
+        return CompiledMove(_kernels().compiled_move, parameters, self.seconds_a_move)
 
     def choose_one(self, position: Position, noise: int) -> int:
         """`choose` for one packed position and its random bits."""
@@ -126,7 +127,7 @@ class Minimax(SearchAgent):
     def _search(self, position: Position, noise: int, all_values: bool) -> tuple[int, Any]:
         search, table = self._new_search(all_values)
         work = functools.partial(_kernels().search_one, position, noise, self.depth, search, table)
-        return stoppable(work, self._seconds_a_move()), search
+        return stoppable(work, self.seconds_a_move), search
 
     def _new_search(self, all_values: bool) -> tuple[Any, Any]:
         positional = self._family == "positional"
@@ -134,7 +135,7 @@ class Minimax(SearchAgent):
             self.game.rules, self.depth, positional, self.pruning, all_values
         )
 
-    def _seconds_a_move(self) -> float:
+    def _estimated_seconds(self) -> float:
         if not self.pruning:
             return 3e-8 * 5.0**self.depth
         seconds_a_node = 2e-8 if self._is_shallow else 1e-7

@@ -1,0 +1,72 @@
+"""`evaluate` and `tournament`, given methods of several runs."""
+
+import json
+
+import numpy as np
+import pytest
+
+from oware_agents.arena import evaluate, tournament
+
+WEAK = [f"noisy:0.{n}:minimax:2" for n in (50, 51, 52)]
+STRONG = [f"noisy:0.{n}:minimax:2" for n in (10, 11, 12)]
+METHODS = {"weak": WEAK, "strong": STRONG}
+
+
+def test_each_run_plays_the_games_that_it_would_alone_and_the_method_has_their_mean():
+    found = evaluate(METHODS, "awari", "minimax:1-2", games=100)
+    alone = [evaluate(run, "awari", "minimax:1-2", games=100).results for run in WEAK + STRONG]
+    assert list(found.results) == [result for results in alone for result in results]
+    scores = [results[1].score for results in alone[:3]]
+    share = found.scores["weak"]["minimax:2"]
+    assert (share.score, share.trials) == (pytest.approx(np.mean(scores)), 300)
+    assert [(d.measure, d.interval[1] < 0) for d in found.differences] == [
+        ("minimax:1", True),
+        ("minimax:2", True),
+    ]
+    assert "weak scores less than strong against minimax:1, minimax:2." in str(found)
+
+
+def test_a_difference_between_like_agents_is_sharper_than_either_score():
+    found = evaluate(["noisy:0.1:minimax:2", "noisy:0.11:minimax:2"], "awari", "minimax:2")
+    assert np.ptp(found.differences[0].interval) < np.ptp(found.results[0].interval) / 2
+
+
+def test_an_opponent_can_be_a_method_and_a_store_keeps_the_runs_apart(tmp_path):
+    arguments = {"weak": WEAK}, "awari", {"strong": STRONG}
+    found = evaluate(*arguments, games=40, store=tmp_path / "db")
+    assert len(found.results) == 9
+    assert found.scores["weak"]["strong"].interval[1] < 0.5
+    assert "two-way" in found.to_dict()["intervals"]["one method against another"]
+    assert evaluate(*arguments, games=40, store=tmp_path / "db") == found
+
+
+def test_only_the_last_checkpoint_of_a_run_plays():
+    found = evaluate({"m": [{0: "random", 9: "easy"}, {9: "minimax:2", 0: "random"}]}, games=2)
+    assert found.settings["methods"] == {"m": ["easy", "minimax:2"]}
+
+
+def test_a_tournament_ranks_methods_whose_runs_meet_only_the_others(tmp_path):
+    found = tournament(METHODS | {"one": "random"}, "awari", games=60)
+    assert [standing.agent for standing in found.standings] == ["strong", "weak", "one"]
+    assert len(found.results) == 9 + 3 + 3
+    assert sum(standing.elo for standing in found.standings) == pytest.approx(0, abs=1e-6)
+    between = [r.score for r in found.results if r.agent in WEAK and r.opponent in STRONG]
+    assert found.cross_table["weak"]["strong"] == pytest.approx(np.mean(between))
+    assert "stronger than weak" in found.write_report(tmp_path).read_text("utf-8")
+
+
+def test_a_tournaments_interval_covers_the_variance_between_seeds():
+    def half_width(runs):
+        found = tournament({"m": runs, "other": "minimax:2"}, "awari", games=400)
+        return np.ptp(found.differences[0].interval) / 2
+
+    assert half_width(["minimax:1", "minimax:2", "minimax:4"]) > 3 * half_width(STRONG)
+
+
+def test_the_commands_take_methods(oware):
+    weak, strong = f"weak={','.join(WEAK)}", f"strong={','.join(STRONG)}"
+    typed = "--opponents", "easy", "random", "--games", 4, "--json"
+    scores = json.loads(oware("evaluate", weak, strong, *typed).out)["scores"]
+    assert {name: len(row) for name, row in scores.items()} == {"weak": 2, "strong": 2}
+    ranked = json.loads(oware("tournament", weak, strong, "--games", 4, "--json").out)
+    assert ranked["settings"]["methods"] == METHODS
