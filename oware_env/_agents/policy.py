@@ -8,6 +8,12 @@ from typing import Any
 import numpy as np
 
 from oware_env._agents.agent import Agent
+from oware_env._agents.export import (
+    check_agreement,
+    trial_states,
+    weights_of_function,
+    weights_of_model,
+)
 from oware_env._agents.sb3_evidence import preprocessing_of
 from oware_env._agents.sb3_model import Model, Training, is_model
 from oware_env._agents.torch_modules import as_array, evaluation_mode, inference, weights_digest
@@ -15,6 +21,8 @@ from oware_env._agents.view import View
 from oware_env._core.encodings import encoding_named
 from oware_env._core.game import Game
 from oware_env._support.checks import InputTypeError, flag, real_number, shown
+from oware_env._support.files import PathLike, user_path, write_whole
+from oware_env._support.weights import NotExportableError, Weights
 from oware_env.kernels.arrays import NONE_FOUND, Numbers
 from oware_env.kernels.scores import Scores, pick_each
 
@@ -96,6 +104,34 @@ class Policy(Agent):
             return weights_digest(self.network.module, manner, *self.network.preprocessing.arrays())
         owner = getattr(self.network, "__self__", self.network)
         return weights_digest(owner, manner) if hasattr(owner, "named_parameters") else None
+
+    def save(self, path: PathLike) -> None:
+        """Write the network as a weights file, which plays without torch as `ppo:PATH`.
+
+        It must be a compiled network, or Linear layers with ReLU or Tanh between them: a torch
+        module, a method of one, or a Stable-Baselines3 model. The file holds no value head of
+        torch's, and neither `temperature` nor `masked`.
+
+        Raises:
+            ValueError: For any other network, with the cause. Nothing has been written then.
+        """
+        write_whole(user_path(path), self._weights().to_bytes())
+
+    def _weights(self) -> Weights:
+        """A copy of the network's weights, which has been tried against its own scores."""
+        methods = "scores", "choose", "act", "act_batch"
+        if own := [m for m in methods if getattr(type(self), m) is not getattr(Policy, m)]:
+            raise NotExportableError(f"the policy has a {own[0]} of its own, which no file holds")
+        if self.__wrapped__.module is None:
+            raise NotExportableError("the policy's network is a function, and not a torch module")
+        view = Agent(self.game, self.name, 0).view(trial_states(self.game))
+        if isinstance(self.network, Model):
+            weights = weights_of_model(self.network, view)
+        else:
+            self._checked_scores(view)  # It explains a network that cannot play at all.
+            weights = weights_of_function(self.scores, view, self.encoding)
+        check_agreement(weights, view, self._checked_scores(view))
+        return weights
 
     def _checked_scores(self, view: View) -> Scores:
         try:

@@ -12,9 +12,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from oware_agents._networks import read_network, save_network
-from oware_agents._networks.network import Layer, Network
+from oware_agents._networks.network import Network
 from oware_agents._players.network import NetworkAgent
 from oware_env import Batch
+from oware_env._support.weights import Layer
 
 GAMES, KEPT_SHARE, OPENING_MOVES = 20_000, 0.2, 8
 

@@ -5,10 +5,8 @@ import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from oware_agents._networks.forward import (
@@ -25,6 +23,7 @@ from oware_env._support.checks import one_of
 from oware_env._support.files import read_tensors, write_whole
 from oware_env._support.hardware import aligned_zeros
 from oware_env._support.threads import Halt, spread
+from oware_env._support.weights import FORMAT, VERSION, Layer, Weights, checksum
 from oware_env.kernels import observe
 from oware_env.kernels.observe import Encoding, Floats
 
@@ -38,13 +37,6 @@ def inputs_of(encoding: str, game: Game) -> Encoding:
     if encoding == "slots":
         return Encoding(SLOTS_CODE, SLOTS_SIZE, (SLOTS_SIZE,))
     return observe.layout_of(encoding, game.pits)
-
-
-class Layer(NamedTuple):
-    """As in `torch.nn.Linear`, `weight` has a row for each output."""
-
-    weight: Floats
-    bias: Floats
 
 
 class Network:
@@ -84,6 +76,12 @@ class Network:
     def has_value(self) -> bool:
         return len(self.layers[-1].bias) > self.game.pits
 
+    @property
+    def weights(self) -> Weights:
+        return Weights(
+            self.agent, self.game, self.encoding, self.activation, self.layers, self.scaling
+        )
+
     def under(self, game: Game) -> "Network":
         """The same weights, for rules that they were not trained on."""
         if game.pits != self.game.pits:
@@ -91,7 +89,7 @@ class Network:
                 f"a network for the {self.game.pits} pits of {self.game} cannot play {game}, "
                 f"which has {game.pits}: train one with `oware train --game {game}`"
             )
-        return Network(*self._parts(game))
+        return Network(*self.weights._replace(game=game))
 
     def digest(self) -> str:
         scaling = b"" if self.scaling is None else self.scaling.tobytes()
@@ -129,10 +127,7 @@ class Network:
         )
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Network, self._parts(self.game)
-
-    def _parts(self, game: Game) -> tuple[Any, ...]:
-        return self.agent, game, self.encoding, self.activation, self.layers, self.scaling
+        return Network, tuple(self.weights)
 
     def _check_scaling(self) -> None:
         if (scaling := self.scaling) is None:
@@ -177,39 +172,20 @@ class Network:
         self._widest = int(self._layout["inputs"].max()) + WIDE
 
 
-# Weights files: safetensors, with metadata that says what the network is for
+# Weights files
 
 
-FORMAT = "oware-env-weights"
-VERSION = 2  # Version 1 is the same, but has no scaling, and no value for ppo.
 SHIPPED = Path(__file__).with_name("weights")
 MODEL_FILE = "model.safetensors"  # In the folder of a zero run.
 
 
 def save_network(network: Network, path: Path) -> None:
-    tensors = {
-        f"layers.{depth}.{part}": np.ascontiguousarray(array, np.float32)
-        for depth, layer in enumerate(network.layers)
-        for part, array in layer._asdict().items()
-    }
-    if network.scaling is not None:
-        tensors["scaling"] = network.scaling
-    metadata = {
-        "format": FORMAT,
-        "version": str(VERSION),
-        "agent": network.agent,
-        "game": network.game.name,
-        "rules": json.dumps(network.game.options),
-        "encoding": network.encoding,
-        "activation": network.activation,
-    }
-    metadata["sha256"] = _checksum(metadata, tensors)
-    write_whole(path, safetensors.numpy.save(tensors, metadata))
+    write_whole(path, network.weights.to_bytes())
 
 
 def load_network(path: Path) -> Network:
     metadata, tensors = read_tensors(path, FORMAT, VERSION)
-    if metadata.pop("sha256", None) != _checksum(metadata, tensors):
+    if metadata.pop("sha256", None) != checksum(metadata, tensors):
         raise ValueError(f"{path} is damaged: its contents do not match its checksum")
     try:
         return _network(metadata, tensors)
@@ -229,10 +205,3 @@ def _network(metadata: dict[str, str], tensors: dict[str, Floats]) -> Network:
     return Network(
         metadata["agent"], game, metadata["encoding"], metadata["activation"], layers, scaling
     )
-
-
-def _checksum(metadata: dict[str, str], tensors: dict[str, Floats]) -> str:
-    digest = hashlib.sha256(json.dumps(metadata, sort_keys=True).encode())
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode() + tensor.tobytes())
-    return digest.hexdigest()

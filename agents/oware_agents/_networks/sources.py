@@ -11,11 +11,12 @@ from typing import Any
 
 import gymnasium
 
-from oware_agents._networks.export import NotExportableError, compile_policy
+from oware_agents._networks.export import compile_policy
 from oware_agents._networks.network import MODEL_FILE, Network, load_network
 from oware_env import Agent, Game, make_game
 from oware_env._support.checks import require
 from oware_env._support.files import check_version, user_path
+from oware_env._support.weights import NotExportableError
 
 _SB3_FILE = "model.zip"
 

@@ -3,7 +3,7 @@
 import functools
 from pathlib import Path
 
-from oware_agents._networks.export import NotExportableError, compile_policy
+from oware_agents._networks.export import compile_policy
 from oware_agents._networks.network import SHIPPED, Network, load_network
 from oware_agents._networks.sources import (
     is_sb3,
@@ -14,6 +14,7 @@ from oware_agents._networks.sources import (
 )
 from oware_agents._search import Analysis, live
 from oware_env import Agent, Game, Policy, State, View, make_game
+from oware_env._support.weights import NotExportableError, Weights
 from oware_env.kernels.scores import Scores
 
 
@@ -35,6 +36,9 @@ class NetworkAgent(Policy):
 
     def fingerprint(self) -> str:
         return self.network.digest()
+
+    def _weights(self) -> Weights:
+        return self.network.weights
 
 
 def named_file(family: str, path: str) -> Path:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oware_agents._networks.forward import FIELDS, SLOTS
-from oware_agents._networks.network import MODEL_FILE, Layer, Network, save_network
+from oware_agents._networks.network import MODEL_FILE, Network, save_network
 from oware_agents._networks.sources import read_network
 from oware_agents._networks.tree import NODE
 from oware_agents._players.network import NetworkAgent
@@ -32,6 +32,7 @@ from oware_agents.training._trainer import torch_device
 from oware_env import Game, Policy, States, make_game
 from oware_env._support.files import user_path
 from oware_env._support.threads import Halt, spread
+from oware_env._support.weights import Layer
 from oware_env.kernels.bits import pack_positions
 from oware_env.kernels.observe import MASK_OF_SET
 from oware_env.kernels.rng import first_seed, new_streams

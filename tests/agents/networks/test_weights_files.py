@@ -7,8 +7,9 @@ import safetensors
 import safetensors.numpy
 
 from oware_agents import make_agent
-from oware_agents._networks.network import _checksum, load_network, save_network
+from oware_agents._networks.network import load_network, save_network
 from oware_env import Kalah, Oware
+from oware_env._support.weights import checksum
 
 SAMPLE = Path(__file__).parents[2] / "data" / "formats" / "weights-1.safetensors"
 
@@ -27,7 +28,7 @@ def rewrite(path, tensors=(), sign=True, **changes):
     tensors = {name: tensor for name, tensor in tensors.items() if tensor is not None}
     if sign:
         del metadata["sha256"]
-        metadata["sha256"] = _checksum(metadata, tensors)
+        metadata["sha256"] = checksum(metadata, tensors)
     path.write_bytes(safetensors.numpy.save(tensors, metadata))
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import torch
 
-from oware_agents._networks.network import Layer, Network
+from oware_agents._networks.network import Network
 from oware_agents._players.network import NetworkAgent
 from oware_agents.training._settings import PpoSettings
 from oware_agents.training._trainer import scored
 from oware_env import Agent, Policy, make_agent, make_game
+from oware_env._support.weights import Layer
 
 Snapshot = list[tuple[torch.Tensor, torch.Tensor]]  # Each layer's weight and bias.
 
