@@ -41,6 +41,7 @@ def test_the_wheel_holds_the_three_packages_and_their_data(dist):
     assert {"oware_env/py.typed", "oware_agents/py.typed"} < set(names)
     assert any(name.endswith("index.html") for name in names)
     assert sum("/weights/" in name for name in names) == 6
+    assert sum("/positions/" in name for name in names) == 4
     assert any(name.endswith("kalah-book.npz") for name in names)
     assert any("ladder" in name and name.endswith(".json") for name in names)
 

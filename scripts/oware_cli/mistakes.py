@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import textwrap
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,15 @@ from oware_env import records
 from oware_env._support.outputs import Output, check_outputs, is_sealed, write_ogn
 from oware_env._support.text import printable
 from oware_env.notation import SIDES, move_letter
+from oware_env.pictures import text as board_text
 from oware_env.records import Record, move_labels
+
+_TERMS = (
+    "A position is critical if the legal moves differ in result. An optimal move keeps the best "
+    "result, and any other is a blunder, also called a mistake. These shares are of the agent's "
+    "own games, and change with its opponent. `oware benchmark --measures accuracy` compares "
+    "agents in one set of positions."
+)
 
 
 def analyse_records(
@@ -80,6 +89,7 @@ def report_json(report: MistakeReport) -> dict[str, Any]:
         "game": str(report.game),
         "exact": {phase: dataclasses.asdict(row) for phase, row in report.exact.items()},
         "estimated": {phase: dataclasses.asdict(row) for phase, row in report.estimated.items()},
+        "accuracy_of": "the agent's moves in these games, not a scorecard's solved positions",
         "worst": [_mistake_json(mistake) for mistake in report.worst],
     }
 
@@ -92,15 +102,13 @@ def print_report(report: MistakeReport, estimate_nodes: int) -> None:
     if not report.exact and not report.estimated:
         print("There is no move to judge.")
     else:
-        print(
-            "\nA position is critical if the legal moves differ in result. An optimal move keeps "
-            "the\nbest result, and any other is a blunder, also called a mistake."
-        )
+        print(f"\n{textwrap.fill(_TERMS, 80)}")
     if report.worst:
         print("\nWorst positions")
     for mistake in report.worst:
         played = move_letter(mistake.state.turn, mistake.action)
-        print(f"  {mistake.state}  played {played}\n    {mistake}")
+        board = textwrap.indent(board_text(mistake.state), "  ")
+        print(f"\n  {mistake.state}\n{board}\n  Played {played}. {mistake}")
 
 
 def _print_mistakes(title: str, record: Record, mistakes: list[Mistake], solved: int) -> None:

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, NamedTuple, Unpack
 
 from oware_agents._solver.solver import OutOfReachError
+from oware_agents.arena._accuracy import Accuracy
 from oware_agents.arena._estimates import Difference, Estimate, difference_of, mean_of
 from oware_agents.arena._ladder import Ladder, NoLadderError, by_depth, resolve_ladder
 from oware_agents.arena._measures import Conversion, Exploitation, Measure, Measured, Ratings
@@ -34,7 +35,7 @@ from oware_env._support.text import printable
 STARTS, BUDGET = 100, 20_000
 _MOST_BUDGET, _MOST_STARTS = 10**7, 10**5
 
-MEASURES = ("ratings", "conversion", "exploited", "head_to_head")
+MEASURES = ("ratings", "accuracy", "conversion", "exploited", "head_to_head")
 
 
 class _Plan(NamedTuple):
@@ -66,7 +67,8 @@ def benchmark(
         game: A game, or its text such as "awari:seeds=3".
         measures: Any of "ratings", "accuracy", "conversion", "exploited" and "head_to_head".
         games: An even number of games against each family of rungs, as for `rate`, and between
-            each two methods that are compared.
+            each two methods that are compared. For accuracy, a slow agent answers six positions
+            for each of these games, and any other agent answers them all.
         starts: The even number of starts that the adversary searches.
         budget: How many of the agent's moves it may query from each start.
         ladder: A wide ladder or its file, in place of the shipped one.
@@ -179,6 +181,7 @@ def _set_up(
     """The measures that are in reach for this game, and why the others are not."""
     makers: dict[str, Callable[[], Measure]] = {
         "ratings": lambda: Ratings(session, plan.ladder, plan.pairs, players),
+        "accuracy": lambda: Accuracy(session, plan.pairs, players),
         "conversion": lambda: Conversion(session),
         "exploited": lambda: Exploitation(session, plan.searched_pairs, plan.budget),
     }

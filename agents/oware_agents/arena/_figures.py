@@ -41,17 +41,24 @@ _WIDTH = 7.0  # Inches: the width of a page's text.
 _LABELS_APART = 0.045  # Of an axis.
 
 
-def scorecard_plots(cards: Sequence["Scorecard"], rung_elos: Sequence[float]) -> dict[str, Figure]:
+def titles_for(settings: dict[str, Any]) -> dict[str, str]:
+    """What each figure of a run is called."""
+    return TITLES | {"accuracy": "Endgame accuracy"} if settings.get("endgames_only") else TITLES
+
+
+def scorecard_plots(
+    cards: Sequence["Scorecard"], rung_elos: Sequence[float], titles: dict[str, str]
+) -> dict[str, Figure]:
     plots = {}
     curved = [card for card in cards if card.curve]
     if measures := _measured(curved, ("overall", "accuracy", "conversion")):
-        plots["curves"] = _curves(curved, measures, rung_elos)
+        plots["curves"] = _curves(curved, measures, rung_elos, titles)
     if measures := _measured(cards, _RATINGS):
-        plots["ratings"] = _intervals(cards, measures, rung_elos)
+        plots["ratings"] = _intervals(cards, measures, rung_elos, titles)
     if any(card.expected_scores for card in cards):
         plots["scores"] = _depths(cards)
     if measures := _measured(cards, _SHARES):
-        plots["exact"] = _intervals(cards, measures, ())
+        plots["exact"] = _intervals(cards, measures, (), titles)
     return plots
 
 
@@ -60,7 +67,10 @@ def _measured(cards: Sequence["Scorecard"], measures: Sequence[str]) -> list[str
 
 
 def _curves(
-    cards: Sequence["Scorecard"], measures: list[str], rung_elos: Sequence[float]
+    cards: Sequence["Scorecard"],
+    measures: list[str],
+    rung_elos: Sequence[float],
+    titles: dict[str, str],
 ) -> Figure:
     """Each method's mean against steps of training, with its band and each run's own trace."""
     figure, panels = new_figure(_WIDTH, 3.2 if len(measures) > 1 else 3.8, len(measures))
@@ -74,7 +84,7 @@ def _curves(
             for run in card.runs:
                 trace = [point.steps for point in run.curve], _series(run.curve, measure)[0]
                 axes.plot(*trace, color=style["color"], linewidth=0.6, alpha=0.6)
-        axes.set(title=TITLES[measure], xlabel="Steps")
+        axes.set(title=titles[measure], xlabel="Steps")
         axes.xaxis.set_major_formatter(_short_count)
         if measure == "overall":
             _depth_lines(axes, rung_elos)
@@ -85,7 +95,10 @@ def _curves(
 
 
 def _intervals(
-    cards: Sequence["Scorecard"], measures: list[str], rung_elos: Sequence[float]
+    cards: Sequence["Scorecard"],
+    measures: list[str],
+    rung_elos: Sequence[float],
+    titles: dict[str, str],
 ) -> Figure:
     """For each measure, each card's figure and interval, with a small dot for each run."""
     width = min(_WIDTH, 2.5 + 1.5 * len(measures))
@@ -100,7 +113,7 @@ def _intervals(
         for run in card.runs:
             own = [_series([run], measure)[0, 0] for measure in measures]
             axes.plot(places + gap / 3, own, ".", color=style["color"], markersize=3, alpha=0.7)
-    labels = ["Overall" if measure == "overall" else TITLES[measure] for measure in measures]
+    labels = ["Overall" if measure == "overall" else titles[measure] for measure in measures]
     axes.set_xticks(range(len(measures)), labels)
     axes.set_xlim(-0.5, len(measures) - 0.5)
     axes.set_ylabel(f"{'Elo' if rung_elos else 'Share'}, with 95% intervals")

@@ -10,7 +10,7 @@ from typing import Any
 from oware_agents._solver.solver import solves_quickly
 from oware_agents.arena._csv import write_rows
 from oware_agents.arena._estimates import Difference
-from oware_agents.arena._figures import TITLES, scorecard_plots
+from oware_agents.arena._figures import scorecard_plots, titles_for
 from oware_agents.arena._ladder import FAMILIES, scale_warnings
 from oware_agents.arena._markup import latex, markdown
 from oware_agents.arena._plots import Figure
@@ -66,12 +66,14 @@ class Scorecard:
         runs: For a method of several runs, each one's last checkpoint, with its own `curve`.
         curve: Given checkpoints, a scorecard for each number of `steps` that all the runs have.
         misfit: For one agent, as in `Rating`.
-        accuracy: Of the game's set of solved positions, those in which it plays a best move.
+        accuracy: Of the game's set of solved positions, those in which its move keeps the true
+            result. Oware's are endgames.
         accuracy_by_phase: The same in the set's "early", "middle" and "late" positions.
         queries: The median number of its moves that the adversary asked for to beat it.
         head_to_head: Its score against each agent or method that it was compared with.
         scores: Its score against each rung that it played. A run that skipped one counts as 0.
         expected_scores: For each minimax depth, the score that `ratings["minimax"]` predicts.
+        illegal_answers: For one agent, how many of its moves in the solved positions were illegal.
     """
 
     name: str
@@ -93,6 +95,7 @@ class Scorecard:
     head_to_head: dict[str, Share] | None = None
     scores: dict[str, float] | None = None
     expected_scores: dict[str, float] | None = None
+    illegal_answers: int | None = None
 
     def figure(self, measure: str) -> Elo | Share | Median | None:
         """A share or "queries" by its name, or a rating or a phase's accuracy by its key."""
@@ -122,8 +125,9 @@ class Benchmark(Findings):
     def findings(self) -> list[str]:
         """For each two that were compared, what was found, in words."""
         head_to_head = {card.name: card.head_to_head or {} for card in self.scorecards}
+        titles = titles_for(self.settings)
         return [
-            _finding(gaps, head_to_head[gaps[0].first].get(gaps[0].second))
+            _finding(gaps, head_to_head[gaps[0].first].get(gaps[0].second), titles)
             for gaps in _compared(self)
         ]
 
@@ -134,6 +138,10 @@ class Benchmark(Findings):
         if "ladder" in settings:
             parts.append("{games:,} games a family on {ladder}".format_map(settings))
             parts += [f"{n:,} for {name}" for name, n in settings.get("fewer_games", {}).items()]
+        if "solved_positions" in settings:
+            parts.append("{positions:,} solved positions {solved_positions}".format_map(settings))
+            fewer = settings.get("fewer_positions", {})
+            parts += [f"the first {n:,} for {name}" for name, n in fewer.items()]
         if "won_starts" in settings:
             parts.append(f"won starts {settings['won_starts']}")
         if "budget" in settings:
@@ -180,7 +188,8 @@ class Benchmark(Findings):
         kinds = self._intervals().items()
         own = (f"for {kind}, {how}" for kind, how in kinds if kind in ("Elo", "shares", "queries"))
         method = {"interval_method": f"95%: {'; '.join(own)}"}
-        write_rows(user_path(path), [row | method for row in rows])
+        edition = {"solved_positions": self.settings.get("solved_positions")}
+        write_rows(user_path(path), [row | edition | method for row in rows])
 
     def _write_tables(self, folder: Path) -> None:
         super()._write_tables(folder)
@@ -202,8 +211,10 @@ class Benchmark(Findings):
             kinds["a method's mean"] = f"{OVER_RUNS}, which assumes normally distributed runs"
         if any(card.runs and card.queries for card in cards):
             kinds["a method's queries"] = "the span of its runs' intervals"
-        if any(gap.measure != "head_to_head" for gap in self.differences):
+        if any(gap.measure not in ("accuracy", "head_to_head") for gap in self.differences):
             kinds["differences"] = PAIRED
+        if any(gap.measure == "accuracy" for gap in self.differences):
+            kinds["differences in accuracy"] = "paired by position, with Welch's t over any runs"
         runs = {card.name: len(card.runs) for card in cards}
         for gap in self.differences:
             if gap.measure == "head_to_head":
@@ -213,7 +224,8 @@ class Benchmark(Findings):
         return kinds
 
     def _main_tables(self) -> list[Table]:
-        return [*_figures(self.scorecards, "Scorecard", _MAIN), *_differences(self)]
+        main = _figures(self.scorecards, "Scorecard", _MAIN, titles_for(self.settings))
+        return [*main, *_differences(self)]
 
     def _notes(self) -> list[str]:
         intervals = f"{self._intervals_note()} ± is the longer side of one."
@@ -228,14 +240,16 @@ class Benchmark(Findings):
     def _page(self) -> Page:
         cards = self.scorecards
         who = f"{len(cards)} scorecards" if len(cards) > 1 else f"Scorecard of {cards[0].name}"
-        tables = [*self._main_tables(), *_figures(cards, "Accuracy", PHASES), *_depths(cards)]
+        titles = titles_for(self.settings)
+        phases = _figures(cards, titles["accuracy"], PHASES, titles)
+        tables = [*self._main_tables(), *phases, *_depths(cards)]
         runs = [run for card in cards for run in card.runs]
-        details = [*_figures(runs, "Run", _MAIN), *_endings(cards)]
+        details = [*_figures(runs, "Run", _MAIN, titles), *_endings(cards)]
         headline = f"{who} at {self.settings['game']}"
         return Page(headline, self.findings, tables, self._notes(), details, _KEY)
 
     def _plots(self) -> dict[str, Figure]:
-        return scorecard_plots(self.scorecards, self.rung_elos)
+        return scorecard_plots(self.scorecards, self.rung_elos, titles_for(self.settings))
 
 
 def agents_in(card: Scorecard) -> Iterator[Scorecard]:
@@ -246,6 +260,8 @@ def agents_in(card: Scorecard) -> Iterator[Scorecard]:
 
 def _warnings(card: Scorecard) -> Iterator[str]:
     yield from few_runs_warning(card.name, len(card.runs))
+    if illegal := sum(each.illegal_answers or 0 for each in agents_in(card)):
+        yield f"{card.name} answered {illegal:,} solved positions illegally, which counts as wrong."
     if any(None in rating.interval for run in card.runs for rating in (run.ratings or {}).values()):
         yield (
             f"a run of {card.name} won or lost every game against a family. A mean with that run "
@@ -272,7 +288,7 @@ def _compared(found: Benchmark) -> Iterator[list[Difference]]:
         yield list(gaps)
 
 
-def _finding(gaps: list[Difference], head_to_head: Share | None) -> str:
+def _finding(gaps: list[Difference], head_to_head: Share | None, titles: dict[str, str]) -> str:
     """The verdict rests on one measure, the first, so that it errs no more often than that does."""
     gap = gaps[0]
     if gap.measure == "overall":
@@ -290,20 +306,22 @@ def _finding(gaps: list[Difference], head_to_head: Share | None) -> str:
     style = _style(gap)
     figures = f"{gap.difference:{style}} ({span(gap.interval, style)})"
     verb = {1: "is above", 0: "could not be told apart from", -1: "is below"}[gap.sign]
-    return f'{gap.first} {verb} {gap.second} in "{TITLES[gap.measure]}": {figures}.'
+    return f'{gap.first} {verb} {gap.second} in "{titles[gap.measure]}": {figures}.'
 
 
 def _style(gap: Difference) -> str:
     return "+z,.0f" if gap.measure in RATINGS else "+z.3f"
 
 
-def _figures(cards: Sequence[Scorecard], title: str, measures: Sequence[str]) -> list[Table]:
+def _figures(
+    cards: Sequence[Scorecard], title: str, measures: Sequence[str], titles: dict[str, str]
+) -> list[Table]:
     """A row for each card, if there is any of these figures."""
     measured = [m for m in measures if any(card.figure(m) for card in cards)]
     if not measured:
         return []
     rows = [[_name(card), *(_cell(card.figure(m)) for m in measured)] for card in cards]
-    return [Table(title, [title, *(TITLES[m] for m in measured)], rows, wide=True)]
+    return [Table(title, [title, *(titles[m] for m in measured)], rows, wide=True)]
 
 
 def _name(card: Scorecard) -> str:
@@ -317,6 +335,7 @@ def _cell(figure: Elo | Share | Median | None) -> str:
 
 
 def _differences(found: Benchmark) -> Iterator[Table]:
+    titles = titles_for(found.settings)
     for gaps in _compared(found):
         title = f"{gaps[0].first} {MINUS} {gaps[0].second}"
         rows = []
@@ -324,7 +343,7 @@ def _differences(found: Benchmark) -> Iterator[Table]:
             if gap.measure != "mistakes":
                 style = _style(gap)
                 figures = format(gap.difference, style), span(gap.interval, style)
-                rows.append([TITLES[gap.measure], *figures])
+                rows.append([titles[gap.measure], *figures])
         yield Table(title, [title, "Difference", "95% interval"], rows)
 
 
@@ -361,6 +380,15 @@ def _explanations(found: Benchmark) -> Iterator[str]:
             yield f"{card.name}: {grouping([len(run.curve) or 1 for run in card.runs or [card]])}."
     if any(card.ratings for card in cards):
         yield "Elo is on the minimax ladder's scale, where random play is 0."
+    if any(card.accuracy for card in cards):
+        kind = "endgames" if settings["endgames_only"] else "positions"
+        phases = (
+            f"{low}-{high} ({phase})" for phase, (low, high) in settings["phase_seeds"].items()
+        )
+        yield (
+            f"{titles_for(settings)['accuracy']} is the share of moves that keep the true result, "
+            f"in solved {kind} where the choice matters. Seeds on the board: {', '.join(phases)}."
+        )
     if any(card.conversion for card in cards):
         starts = "openings" if solves_quickly(make_game(settings["game"])) else "late positions"
         yield f"Converts is the share of won {starts} that it wins against perfect play."

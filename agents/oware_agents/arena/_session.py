@@ -20,12 +20,12 @@ from oware_agents.arena._match import (
     Summaries,
     half_points,
 )
-from oware_agents.arena._players import Player, layers, made_agent
+from oware_agents.arena._players import Player, layers, made_agent, preserved_generators
 from oware_agents.arena._results import FORFEIT, MatchResult, SeatResult
 from oware_agents.arena._statistics import Floats, mean_score, score_interval
 from oware_agents.arena._store import HISTORY_PROTOCOL, PROTOCOL, Audit, Store
 from oware_agents.arena._workers import Job, LocalWorkers, RayWorkers
-from oware_env import Game, States, Termination, make_game
+from oware_env import Game, States, Termination, View, make_game
 from oware_env._batch.step import ON_ILLEGAL
 from oware_env._support.checks import InputTypeError, flag, one_of, shown, unknown, whole_number
 from oware_env._support.files import PathLike
@@ -33,8 +33,9 @@ from oware_env._support.plugins import AgentLike
 from oware_env._support.progress import Progress
 from oware_env._support.threads import checked_threads, using_threads
 from oware_env.kernels import bits
+from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.observe import ENCODINGS
-from oware_env.kernels.rng import MOST_OPENING_MOVES
+from oware_env.kernels.rng import MOST_OPENING_MOVES, first_seed, new_ids, new_streams
 
 OPENING_MOVES = 4
 
@@ -128,7 +129,7 @@ class Session:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._stack.close()
-        if kind is None:
+        if kind is None and self._bar.total:
             self._bar.log(f"played {self._bar}")
 
     def player(self, agent: AgentLike, name: str | None = None) -> Player:
@@ -200,6 +201,24 @@ class Session:
         """Play a short match, and give its games too."""
         batches = self._kept[match] = []
         return self.play({match: pairs})[0], sorted(batches, key=lambda batch: batch.first)
+
+    def ask(self, player: Player, states: States) -> Numbers:
+        """The move of a player with no memory in each position, outside any game.
+
+        An illegal one is ILLEGAL, and is not replaced. Nothing is stored.
+        """
+        player = Player(
+            player.agent, player.name, "raise" if self._on_illegal == "raise" else "forfeit"
+        )
+        count, answers = len(states), []
+        noise, episodes = new_streams(first_seed(self._seed), count), new_ids() + np.arange(count)
+        view = View(self.game, states.packed, noise, episodes, np.ones(count, np.bool_))
+        with using_threads(self._threads), preserved_generators():
+            for start in range(0, count, 2 * _FIXED_PAIRS):
+                self._bar.doing = f"{player.name[-28:]}: {start:,} of {count:,} positions"
+                self._bar.advance(0)
+                answers.append(player.choose(view[start : start + 2 * _FIXED_PAIRS])[0])
+        return np.concatenate(answers)
 
     def _protocol(self) -> int:
         """Only the runs that history changes have a protocol apart, so that all others resume."""

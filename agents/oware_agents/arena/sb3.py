@@ -3,6 +3,7 @@
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from oware_agents.arena._accuracy import accuracies, accuracy_name
 from oware_agents.arena._ladder import Ladder, resolve_ladder
 from oware_agents.arena._rate import Rating, rate
 from oware_agents.arena._session import pairs_in
@@ -24,7 +25,9 @@ class RatingCallback(BaseCallback):
 
     It logs `rating/elo`, `elo_low`, `elo_high`, `depth`, `illegal_moves` and `unmasked_illegal`
     through the model's logger, and so to TensorBoard. After a clean sweep there is no `elo`, and
-    one end alone is logged.
+    one end alone is logged. Where the game has solved positions and the policy has no memory, it
+    also logs `rating/accuracy`, `accuracy_early`, `accuracy_middle` and `accuracy_late`. Oware's
+    are of endgames.
 
     Args:
         game: A game, or its text such as "awari:seeds=3".
@@ -92,6 +95,12 @@ class RatingCallback(BaseCallback):
         for name, value in figures.items():
             if value is not None:
                 self.logger.record(f"rating/{name}", value)
+        exact = accuracies(self.model, ladder.game, seed=self._seed, threads=self._threads)
+        for name, value in exact.items():
+            self.logger.record(name, value)
         self.logger.dump(steps)
         if self.verbose:
-            print(f"After {steps:,} steps: {rating.summary}")
+            words = [rating.summary]
+            if exact:
+                words.append(f"{accuracy_name(ladder.game)} {exact['rating/accuracy']:.3f}")
+            print(f"After {steps:,} steps: {', '.join(words)}")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from oware_agents._solver.solver import Solver, checked_table_seeds, solver_for
+from oware_agents.arena._accuracy import held_out
 from oware_agents.arena._players import made_agent, preserved_generators, seed_generators
 from oware_env import Agent, Game, States, make_agent, make_game
 from oware_env._batch.games import Games
@@ -46,6 +47,8 @@ def export_labels(
     threads: int | None = None,
 ) -> None:
     """Write distinct positions within the solver's reach, each with every move's true result.
+
+    Those that a scorecard's accuracy is measured on are left out, from either seat.
 
     Args:
         path: The file to write, which must end in .npz.
@@ -125,7 +128,8 @@ def _sample(
     barren = 0
     while len(seen) < count:
         met, before = _positions_met(player, exploration, random), len(seen)
-        seen |= dict.fromkeys(map(tuple, met[solver.within_reach(met)].tolist()))
+        wanted = solver.within_reach(met) & ~held_out(States.from_packed(solver.game, met))
+        seen |= dict.fromkeys(map(tuple, met[wanted].tolist()))
         barren = barren + 1 if len(seen) == before else 0
         if barren == _BARREN_ROUNDS:
             raise ValueError(

@@ -79,7 +79,9 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """How often an agent kept the result.
+    """How often an agent kept the result in its own games.
+
+    These depend on the opponent, unlike the fixed positions of a scorecard's `accuracy`.
 
     Attributes:
         moves: How many were judged.

@@ -19,6 +19,7 @@ from typing import Any
 
 from oware_agents._networks.network import save_network
 from oware_agents._networks.sources import FORMAT, SETTINGS_FILE, is_run, recorded
+from oware_agents.arena._accuracy import accuracies, accuracy_name
 from oware_agents.training._settings import (
     PpoSettings,
     Settings,
@@ -27,7 +28,7 @@ from oware_agents.training._settings import (
     settings_for,
 )
 from oware_agents.training._trainer import DivergedError, Trainer, require_bounded, scored
-from oware_env import make_agent
+from oware_env import Game, make_agent, make_game
 from oware_env._support.checks import require
 from oware_env._support.files import (
     lock,
@@ -46,6 +47,7 @@ _PACKAGES = (
     *("oware-env", "numpy", "numba", "gymnasium"),
     *("torch", "stable-baselines3", "sb3-contrib"),
 )
+_ACCURACY = "rating/accuracy"
 Curve = list[dict[str, float]]
 
 
@@ -289,7 +291,7 @@ class _Session:
 
     def _add_point(self) -> dict[str, float]:
         settings, steps = self._settings, self._trainer.steps
-        agent = self._trainer.agent()
+        agent, encoding = self._trainer.agent(), getattr(settings, "encoding", "onehot")
         if settings.keep_weights:
             (folder := self._run.folder / "weights").mkdir(exist_ok=True)
             save_network(agent.network, folder / f"{steps}_steps.safetensors")
@@ -298,14 +300,17 @@ class _Session:
             settings.game,
             settings.curve_opponents,
             settings.curve_games // 2 * 2,
-            encoding=getattr(settings, "encoding", "onehot"),
+            encoding=encoding,
             seed=settings.seed,
         ).results
         scores = {f"score/{result.opponent}": float(result.score) for result in results}
-        self._curve.append({"steps": steps} | self._times() | scores)
+        exact = accuracies(agent, agent.game, encoding=encoding, seed=settings.seed)
+        self._curve.append({"steps": steps} | self._times() | scores | exact)
         against = "  ".join(f"{result.opponent} {result.score:.2f}" for result in results)
+        if exact:
+            against += f"  {accuracy_name(agent.game)} {exact[_ACCURACY]:.3f}"
         self._bar.say(f"{steps:>11,} steps {self._times()['seconds']:5.0f} s  {against}")
-        return scores
+        return scores | exact
 
     def _times(self) -> dict[str, float]:
         return {
@@ -319,7 +324,8 @@ class _Session:
         self._saved_steps = self._trainer.steps
         self._trainer.save_model(self._run.folder)
         if self._curve:
-            save_curve(self._curve, f"{self._algo} on {self._settings.game}", self._run.folder)
+            game = self._settings.game
+            save_curve(self._curve, f"{self._algo} on {game}", make_game(game), self._run.folder)
 
 
 @contextmanager
@@ -344,30 +350,33 @@ def _held_interrupt() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def save_curve(curve: Curve, title: str, folder: Path) -> None:
+def save_curve(curve: Curve, title: str, game: Game, folder: Path) -> None:
     with (
         replacing(folder / "curve.csv") as scratch,
         scratch.open("w", newline="", encoding="utf-8") as file,
     ):
-        writer = csv.DictWriter(file, list(curve[0]))
+        writer = csv.DictWriter(file, list(curve[-1]))  # An older run's first rows lack some.
         writer.writeheader()
         writer.writerows(curve)
     with replacing(folder / "curve.png") as scratch:
-        _plot(curve, title).savefig(scratch, dpi=110)
+        _plot(curve, title, game).savefig(scratch, dpi=110)
 
 
-def _plot(curve: Curve, title: str) -> Any:
+def _plot(curve: Curve, title: str, game: Game) -> Any:
     figure = require("matplotlib.figure", "train").Figure((7, 4), layout="constrained")
     axes, millions = figure.subplots(), [row["steps"] / 1e6 for row in curve]
     for column in curve[0]:
         if column.startswith("score/"):
-            label = column.removeprefix("score/").replace("$", r"\$")
+            label = "against " + column.removeprefix("score/").replace("$", r"\$")
             axes.plot(millions, [row[column] for row in curve], ".-", label=label)
+    if _ACCURACY in curve[-1]:
+        shares = [row.get(_ACCURACY, math.nan) for row in curve]
+        axes.plot(millions, shares, ".--", color="black", label=accuracy_name(game))
     axes.set(title=title, xlabel="Steps (millions)", ylabel="Score", ylim=(0, 1.02))
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     lines = axes.get_lines()
-    figure.legend(handles=lines, title="Against", loc="outside right center", frameon=False)
+    figure.legend(handles=lines, loc="outside right center", frameon=False)
     return figure
 
 

@@ -145,7 +145,7 @@ def benchmark_command(
     game: GameOption = "oware",
     measures: Annotated[
         str, typer.Option(metavar="NAMES", help="Which to take, with commas between them.")
-    ] = "ratings,conversion,exploited,head_to_head",
+    ] = "ratings,accuracy,conversion,exploited,head_to_head",
     games: RatedGames = None,
     starts: arena.Starts = 100,
     budget: arena.Budget = 20_000,
@@ -156,9 +156,9 @@ def benchmark_command(
 ) -> None:
     """Give scorecards, and compare methods over seeds.
 
-    A scorecard has Elo against minimax, positional and engine opponents; the share of winning
-    positions that the agent goes on to win; its exact mistakes; and how often an adversary beats
-    it by asking what it would play. For example:
+    A scorecard has Elo against minimax, positional and engine opponents; accuracy, the share of
+    right moves in solved positions; the share of winning positions that the agent goes on to win;
+    and how often an adversary beats it by asking what it would play. For example:
 
     oware benchmark ppo 'mine=runs/seed-*' --report report
     """
