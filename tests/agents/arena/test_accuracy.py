@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+import signal
 
 import numpy as np
 import pytest
@@ -224,6 +225,21 @@ def test_a_runs_curve_has_the_accuracy_that_a_scorecard_gives(tmp_path):
     folder = training.train("ppo", tmp_path / "run", game="awari", **small)
     (point,) = csv.DictReader((folder / "curve.csv").read_text().splitlines())
     assert float(point["rating/accuracy"]) == card(f"ppo:{folder}").accuracy.score
+
+
+def test_a_run_whose_curve_began_without_accuracy_resumes(tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        signal.raise_signal(signal.SIGINT)
+        return {}
+
+    small = {"steps": 8192, "n_envs": 128, "curve_points": 2, "curve_games": 2}
+    with monkeypatch.context() as patch:
+        patch.setattr("oware_agents.training._run.accuracies", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            training.train("ppo", tmp_path, game="awari", **small)
+    first, last = csv.DictReader((training.resume(tmp_path) / "curve.csv").read_text().splitlines())
+    assert first["rating/accuracy"] == ""
+    assert float(last["rating/accuracy"]) == card(f"ppo:{tmp_path}").accuracy.score
 
 
 def test_analyse_draws_its_worst_positions_and_says_what_its_shares_are_of(oware):
