@@ -27,8 +27,8 @@ from oware_env.records import Record, move_labels
 _TERMS = (
     "A position is critical if the legal moves differ in result. An optimal move keeps the best "
     "result, and any other is a blunder, also called a mistake. These shares are of the agent's "
-    "own games, and change with its opponent. `oware benchmark --measures accuracy` compares "
-    "agents in one set of positions."
+    "own games, and change with its opponent. To compare agents in one set of positions, use "
+    "`oware benchmark --measures accuracy`."
 )
 
 
