@@ -45,6 +45,7 @@ COMMANDS = {
 }
 ONLY_READ = {
     *((command, "ladder") for command in ("benchmark", "ladder", "rate")),
+    ("benchmark", "verify"),
     *(("export", "run"), ("replay", "file"), ("train", "config"), ("train", "resume")),
 }
 NAMES = {"plot": "out.png", "gif": "out.gif", "file": "out.npz"}
@@ -217,6 +218,7 @@ def files_in(folder):
 
 
 RATING = {"report.html", "results.json", "results.csv", "rating.png", "scores.png"}
+RATING |= {"rating.pdf", "scores.pdf"}
 
 
 @pytest.mark.parametrize("release", [pytest.param("this", marks=pytest.mark.slow), "last"])

@@ -53,7 +53,7 @@ class Noisy(Agent):
 
     def __init__(self, agent: Agent, share: float, name: str, seed: int | None) -> None:
         super().__init__(agent.game, name, seed)
-        self.__wrapped__ = agent
+        self.__wrapped__, self.share = agent, share
         self._layer: int = getattr(agent, "_layer", 0) + 1
         self._terms = self._layer, share, self.game.rules
         for declared in "batched", "clocked", "compiled", "remembers", "seconds_a_move":

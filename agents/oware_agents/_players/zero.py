@@ -146,7 +146,7 @@ class Searcher(SearchAgent):
         self, network: Network, budget: Budget, name: str, seed: int | None = None
     ) -> None:
         super().__init__(network.game, name, seed)
-        self._network, self._simulations = network, budget.nodes
+        self.network, self.budget = network, budget
         require_memory(f"the tree of {name}", (budget.nodes or 0) * NODE.itemsize)
         self.clocked = budget.milliseconds is not None
         self._limits = _limits(budget.nodes, budget.milliseconds)
@@ -166,17 +166,17 @@ class Searcher(SearchAgent):
         estimates = root["mean"].clip(-_NEARLY_SURE, _NEARLY_SURE)
         values = np.where(root["proof"] == UNPROVEN, estimates, root["proof"])
         listed = {action: float(values[action]) for action in self.game.legal_moves(state)}
-        opinion = self._network.opinion(live(self, state))
+        opinion = self.network.opinion(live(self, state))
         return Analysis(listed, _simulations(tree), _depth(tree), *opinion)
 
     def fingerprint(self) -> str:
-        return self._network.digest()
+        return self.network.digest()
 
     def choose(self, view: View) -> Numbers:
         positions, actions = view.states.packed, np.empty(len(view), np.int64)
 
         def work(part: slice, halt: Halt) -> None:
-            tree, net = _new_tree(self._limits), self._network.evaluator()
+            tree, net = _new_tree(self._limits), self.network.evaluator()
             pieces = [(part, NO_LINE)]
             if view.history is not None:
                 pieces = [(slice(n, n + 1), line_in(view, n)) for n in range(len(view))[part]]
@@ -199,14 +199,14 @@ class Searcher(SearchAgent):
 
         limits = self._limits
         if budget.infinite or budget.nodes or budget.milliseconds:
-            caps = filter(None, (budget.nodes, self._simulations))
+            caps = filter(None, (budget.nodes, self.budget.nodes))
             limits = _limits(min(caps, default=None), budget.milliseconds)
         yield search_within(_limits(1, None), NEVER_HALT)
         yield from even_if_halted(functools.partial(search_within, limits))
 
     def _grown(self, position: Position, line: Positions, limits: Any, halt: Halt) -> Tree:
         tree = _new_tree(limits)
-        return tree[: grow(tree, position, line, limits, self._network.evaluator(), halt)]
+        return tree[: grow(tree, position, line, limits, self.network.evaluator(), halt)]
 
 
 def _limits(simulations: int | None, milliseconds: int | None) -> Any:

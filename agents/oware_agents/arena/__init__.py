@@ -12,6 +12,7 @@ from oware_agents.arena._scorecard import Benchmark, Scorecard
 from oware_agents.arena._statistics import Elo, Median, Share
 from oware_agents.arena._store import write_games
 from oware_agents.arena._tournament import Standing, Tournament, tournament
+from oware_agents.arena._verify import verify
 
 # isort: split
 # For the command line, and no promise.
@@ -20,6 +21,7 @@ from oware_agents.arena._ladder import ladder_png as ladder_png
 from oware_agents.arena._ladder import may_be_saved_over as may_be_saved_over
 from oware_agents.arena._ladder import saved_ladder as saved_ladder
 from oware_agents.arena._methods import is_method as is_method
+from oware_agents.arena._scorecard import as_typed as as_typed
 
 __all__ = [
     "Benchmark",
@@ -45,5 +47,6 @@ __all__ = [
     "load_ladder",
     "rate",
     "tournament",
+    "verify",
     "write_games",
 ]

@@ -14,6 +14,7 @@ from oware_agents.arena._measures import Conversion, Exploitation, Measure, Meas
 from oware_agents.arena._methods import Entrant, Method, compared, enter, methods_in
 from oware_agents.arena._players import Player
 from oware_agents.arena._rate import usual_pairs
+from oware_agents.arena._replay import replay_of
 from oware_agents.arena._scorecard import (
     PHASES,
     RATINGS,
@@ -123,6 +124,25 @@ def exploit(
     return _run("exploit", methods, game, options, _Plan(["exploited"], *_search(starts, budget)))
 
 
+def measure_again(
+    entered: Callable[[Session], list[Entrant]],
+    game: str,
+    measures: Collection[str],
+    ladder: Ladder | None,
+    options: Options,
+    *,
+    games: int | None,
+    starts: int,
+    budget: int,
+) -> Benchmark:
+    """The benchmark of a report, whose players `entered` makes under their reported names."""
+    wanted = [one_of("measure", name, MEASURES) for name in measures]
+    plan = _Plan(
+        wanted, *_search(starts, budget), ladder, None if games is None else pairs_in(games)
+    )
+    return _run("benchmark", [], game, options, plan, entered)
+
+
 def _search(starts: int, budget: int) -> tuple[int, int]:
     """The pairs of starts to search, and the budget of each."""
     pairs = pairs_in(whole_number("starts", starts, 2, _MOST_STARTS), "starts")
@@ -130,13 +150,18 @@ def _search(starts: int, budget: int) -> tuple[int, int]:
 
 
 def _run(
-    command: str, methods: list[Method], game: Game | str, options: Options, plan: _Plan
+    command: str,
+    methods: list[Method],
+    game: Game | str,
+    options: Options,
+    plan: _Plan,
+    entered: Callable[[Session], list[Entrant]] | None = None,
 ) -> Benchmark:
     ladder, game = plan.ladder, make_game(game)
     opening_moves = ladder.settings["opening_moves"] if ladder else usual_opening_moves(game)
-    with Session(game, opening_moves, options) as session:
-        entrants = enter(session, methods)
-        for entrant, (given, runs) in zip(entrants, methods, strict=True):
+    with Session(game, opening_moves, options, freezes=command == "benchmark") as session:
+        entrants = entered(session) if entered else enter(session, methods)
+        for entrant, (given, runs) in zip(entrants, methods, strict=not entered):
             if options.get("progress") and given is not None and runs != [{None: given}]:
                 say(printable(f"{entrant.name}: {grouping([len(run) for run in runs])}"))
         players = [player for entrant in entrants for player in entrant.players]
@@ -155,6 +180,10 @@ def _run(
         if between:
             settings["head_to_head_games"] = between
         session.start(command, **settings)
+        replay = None
+        if command == "benchmark":
+            sizes = {"games": plan.pairs and 2 * plan.pairs, "starts": 2 * plan.searched_pairs}
+            replay = replay_of(entrants, session.settings, ladder, **sizes, budget=plan.budget)
         session.expect(sum(m.games_for(p) for m in measures.values() for p in players))
         session.expect(sum(between))
         found = {player: _examine(player, measures, left_out) for player in players}
@@ -172,7 +201,9 @@ def _run(
     ratings = measures.get("ratings")
     depths = by_depth(ratings.ladder) if isinstance(ratings, Ratings) else []
     rung_elos = tuple(rung.elo for rung in depths)
-    return Benchmark(session.settings, results, tuple(cards), tuple(differences), rung_elos)
+    return Benchmark(
+        session.settings, results, tuple(cards), tuple(differences), rung_elos, _replay=replay
+    )
 
 
 def _set_up(

@@ -7,20 +7,30 @@ import base64
 import hashlib
 import importlib.resources
 import json
+import os
 import re
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from oware_agents.arena._text import Page
 from oware_env._support.checks import require
-from oware_env._support.files import changing, replacing
+from oware_env._support.files import changing, replacing, user_path
 from oware_env._support.outputs import Output, blank_seal, check_outputs, is_sealed, sealing
 from oware_env._support.text import printable
 
 PAGE = "report.html"
+REPLAY, LADDER = "replay.json", "replay-ladder.json"
+WEIGHTS = re.compile(r"weights-[0-9]+(?:-at-[0-9]+-steps)?\.safetensors")
 _OF_EVERY_COMMAND = (PAGE, "results.json", "results.csv")
 _SCORECARDS = ("scorecards.md", "scorecards.tex", "scorecards.csv", "exploits.ogn")
+
+
+def weights_name(run: int, steps: int | None) -> str:
+    """A name that `oware benchmark` reads as that checkpoint of that run."""
+    checkpoint = "" if steps is None else f"-at-{steps}-steps"
+    return f"weights-{run}{checkpoint}.safetensors"
 
 
 def _plots(*stems: str) -> list[str]:
@@ -32,7 +42,7 @@ _OF_COMMAND = {
     "compare": _plots("comparison"),
     "rate": _plots("rating", "scores"),
     "tournament": [*_plots("ratings", "cross-table"), "standings.csv"],
-    "benchmark": [*_SCORECARDS, *_plots("ratings", "scores", "exact", "curves")],
+    "benchmark": [*_SCORECARDS, REPLAY, LADDER, *_plots("ratings", "scores", "exact", "curves")],
     "exploit": [*_SCORECARDS, *_plots("exact")],
 }
 _NAMES = set(_OF_EVERY_COMMAND).union(*_OF_COMMAND.values())
@@ -82,12 +92,20 @@ def _fact_text(value: object) -> str:
 
 
 def report_outputs(folder: Path, command: str) -> list[Output]:
-    """Every file that the command's report can hold."""
-    return _outputs(folder, [*_OF_EVERY_COMMAND, *_OF_COMMAND[command]])
+    """Every file that the command's report can write, or take away."""
+    names = [*_OF_EVERY_COMMAND, *_OF_COMMAND[command]]
+    if command == "benchmark":
+        names += _weights_in(folder)
+    return _outputs(folder, [*names, *sorted(_earlier_files(folder) - set(names))])
 
 
-def replace_report(folder: Path, page: bytes, files: dict[str, bytes], force: bool) -> None:
-    check_outputs(_outputs(folder, [PAGE, *files]), {}, force, new_folders=True)
+def replace_report(
+    folder: Path, page: bytes, files: dict[str, bytes], force: bool, agents: Iterable[str]
+) -> None:
+    """Write the report of the agents with these names, and spare any file that one names."""
+    names = dict.fromkeys([PAGE, *files, *sorted(_earlier_files(folder))])
+    inputs = {file: f"an input, of the agent {a}" for a in set(agents) for file in _files_in(a)}
+    check_outputs(_outputs(folder, list(names)), inputs, force, new_folders=True)
     folder.mkdir(parents=True, exist_ok=True)
     # Nothing is put in place until all is written, so a full disk leaves the earlier report whole.
     with changing(folder / PAGE):
@@ -98,6 +116,17 @@ def replace_report(folder: Path, page: bytes, files: dict[str, bytes], force: bo
                 stack.enter_context(replacing(folder / name)).write_bytes(content)
         for name in stale:
             (folder / name).unlink()
+
+
+def _files_in(agent: str) -> list[Path]:
+    """The weights file that follows any prefixes of an agent's name."""
+    starts = 0, *(colon.end() for colon in re.finditer(":", agent))
+    paths = (user_path(agent[start:]) for start in starts)
+    return [path for path in paths if WEIGHTS.fullmatch(path.name) and os.path.isfile(path)]  # noqa: PTH113
+
+
+def _weights_in(folder: Path) -> list[str]:
+    return sorted(file.name for file in folder.glob("weights-*") if WEIGHTS.fullmatch(file.name))
 
 
 def _outputs(folder: Path, names: list[str]) -> list[Output]:
@@ -114,7 +143,8 @@ def _earlier_files(folder: Path) -> set[str]:
     """The names of an earlier report's files, less any that have been edited."""
     if not (folder / PAGE).is_file():
         return set()
-    files = {name: (folder / name).read_bytes() for name in _NAMES if (folder / name).is_file()}
+    names = *_NAMES, *_weights_in(folder)
+    files = {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
     page = files[PAGE].decode(errors="replace")
     if 'name="oware-env-files"' not in page:
         return _files_of_an_old_report(page, files)

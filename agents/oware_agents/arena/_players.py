@@ -15,10 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from oware_agents._networks.export import compile_policy
 from oware_agents._players.minimax import DEEPEST
+from oware_agents._players.network import NetworkAgent
+from oware_agents._players.noisy import Noisy
 from oware_env import Agent, Game, Policy, View, make_agent
 from oware_env._support.checks import typed_number
 from oware_env._support.plugins import AgentLike, path_as_name
+from oware_env._support.weights import NotExportableError
 from oware_env.kernels import next_noise, random_move
 from oware_env.kernels.arrays import Numbers
 
@@ -98,6 +102,26 @@ def made_agent(stack: ExitStack, agent: AgentLike, game: Game, seed: int, **form
     """One made from a name is closed with the stack. The caller's own objects stay open."""
     made = make_agent(agent, game, seed, **form)
     return stack.enter_context(made) if isinstance(agent, str) else made
+
+
+def frozen(agent: Agent) -> Agent:
+    """A torch MLP as the compiled copy that a report holds. Any other agent stays as it is.
+
+    Torch rounds otherwise, and so could break a near-tie the other way.
+    """
+    if agent.compiled or agent.clocked or agent.remembers:
+        return agent
+    if type(agent) is Noisy and (inner := frozen(agent.__wrapped__)) is not agent.__wrapped__:
+        return Noisy(inner, agent.share, agent.name, None)
+    if not isinstance(agent, Policy):
+        return agent
+    try:
+        with preserved_generators():
+            copy = NetworkAgent(compile_policy(agent), agent.name, None, agent.temperature)
+    except NotExportableError:
+        return agent
+    copy.masked = agent.masked
+    return copy
 
 
 def layers(agent: object) -> Iterator[object]:

@@ -205,7 +205,7 @@ def rate(
             holds another run.
     """
     pairs, ladder = None if games is None else pairs_in(games), resolve_ladder(game, ladder)
-    with Session(game, ladder.settings["opening_moves"], options) as session:
+    with Session(game, ladder.settings["opening_moves"], options, freezes=True) as session:
         player, rater = session.player(agent, name), Rater(session, ladder)
         pairs = pairs or usual_pairs(player.agent)
         settings = session.start("rate", agent=player.name, **rater.settings, games=2 * pairs)

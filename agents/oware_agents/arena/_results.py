@@ -149,7 +149,8 @@ class Findings(Printed):
         """The result as plain JSON data, which is what `--json` prints."""
         head = {"format": f"oware-{self.settings['command']}", "version": FORMAT_VERSION}
         tail = {"intervals": self._intervals(), "warnings": self.warnings, "versions": versions()}
-        whole = head | dataclasses.asdict(self) | tail
+        public = {key: part for key, part in dataclasses.asdict(self).items() if key[0] != "_"}
+        whole = head | public | tail
         return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
     def write_csv(self, path: PathLike) -> None:
@@ -158,6 +159,8 @@ class Findings(Printed):
 
     def write_report(self, folder: PathLike, *, force: bool = False) -> Path:
         """Write report.html, plots as PNG and PDF, CSV and JSON. This needs the [report] extra.
+
+        The report of a benchmark also holds its command and its agents' weights, for `verify`.
 
         Args:
             folder: Where to write. An earlier report's files there go, and no others.
@@ -168,6 +171,7 @@ class Findings(Printed):
 
         Raises:
             FileExistsError: If a file is in the way. Nothing has been written then.
+            ValueError: If an agent was played from the weights of the earlier report there.
         """
         with tempfile.TemporaryDirectory() as draft:
             self._write_tables(Path(draft))
@@ -177,9 +181,18 @@ class Findings(Printed):
             images[name] = files[f"{name}.png"] = png(figure)
             files[f"{name}.pdf"] = pdf(figure)
         files["results.json"] = json.dumps(self.to_dict(), indent=2).encode()
-        page = html(self._page(), self.warnings, self.settings | versions(), images, files)
-        replace_report(user_path(folder), page.encode(), files, force)
+        facts, to_replay = self._to_replay()
+        files |= to_replay
+        page = html(self._page(), self.warnings, facts | self.settings | versions(), images, files)
+        replace_report(user_path(folder), page.encode(), files, force, self._agent_names())
         return user_path(folder) / PAGE
+
+    def _to_replay(self) -> tuple[dict[str, str], dict[str, bytes]]:
+        """The facts and the files that let others play it again."""
+        return {}, {}
+
+    def _agent_names(self) -> list[str]:
+        return [name for result in self.results for name in (result.agent, result.opponent)]
 
     def _intervals(self) -> dict[str, str]:
         """For each kind of figure, how its intervals are found."""

@@ -15,6 +15,7 @@ from oware_agents.arena._ladder import FAMILIES, scale_warnings
 from oware_agents.arena._markup import latex, markdown
 from oware_agents.arena._plots import Figure
 from oware_agents.arena._rate import PANEL
+from oware_agents.arena._replay import Replay
 from oware_agents.arena._results import (
     ENDINGS,
     OVER_RUNS,
@@ -120,6 +121,7 @@ class Benchmark(Findings):
     scorecards: tuple[Scorecard, ...]
     differences: tuple[Difference, ...]
     rung_elos: tuple[float, ...] = ()
+    _replay: Replay | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     @property
     def findings(self) -> list[str]:
@@ -199,6 +201,14 @@ class Benchmark(Findings):
         if "budget" in self.settings:
             self.write_exploits(folder / "exploits.ogn")
 
+    def _to_replay(self) -> tuple[dict[str, str], dict[str, bytes]]:
+        if self._replay is None:
+            return {}, {}
+        return {"command line": self._replay.command}, self._replay.to_files(self.to_dict())
+
+    def _agent_names(self) -> list[str]:
+        return self._replay.sources if self._replay else super()._agent_names()
+
     def _intervals(self) -> dict[str, str]:
         cards, kinds = self.scorecards, {}
         if any(card.ratings for card in cards):
@@ -250,6 +260,12 @@ class Benchmark(Findings):
 
     def _plots(self) -> dict[str, Figure]:
         return scorecard_plots(self.scorecards, self.rung_elos, titles_for(self.settings))
+
+
+def as_typed(found: Benchmark, command: str) -> Benchmark:
+    """The same benchmark, whose report states this command line."""
+    assert found._replay
+    return dataclasses.replace(found, _replay=found._replay._replace(command=command))
 
 
 def agents_in(card: Scorecard) -> Iterator[Scorecard]:

@@ -20,7 +20,7 @@ from oware_agents.arena._match import (
     Summaries,
     half_points,
 )
-from oware_agents.arena._players import Player, layers, made_agent, preserved_generators
+from oware_agents.arena._players import Player, frozen, layers, made_agent, preserved_generators
 from oware_agents.arena._results import FORFEIT, MatchResult, SeatResult
 from oware_agents.arena._statistics import Floats, mean_score, score_interval
 from oware_agents.arena._store import HISTORY_PROTOCOL, PROTOCOL, Audit, Store
@@ -91,9 +91,14 @@ def usual_opening_moves(game: Game) -> int:
 
 
 class Session:
-    """Make the players, `start` with the settings that decide the result, then `play`."""
+    """Make the players, `start` with the settings that decide the result, then `play`.
 
-    def __init__(self, game: Game | str, opening_moves: int, options: Options) -> None:
+    With `freezes`, a torch MLP plays as its compiled copy.
+    """
+
+    def __init__(
+        self, game: Game | str, opening_moves: int, options: Options, freezes: bool = False
+    ) -> None:
         for name in options:
             if name not in Options.__annotations__:
                 raise InputTypeError(unknown("option", name, Options.__annotations__))
@@ -116,6 +121,7 @@ class Session:
             raise InputTypeError(
                 f'version must be text such as "run-3", not {shown(self._version)}'
             )
+        self._freezes = freezes
         self._stack = ExitStack()
         self._players: list[Player] = []
         self._tallies: dict[Match, Tally] = {}
@@ -135,6 +141,8 @@ class Session:
     def player(self, agent: AgentLike, name: str | None = None) -> Player:
         form = {"encoding": self._encoding, "mask_in_observation": self._in_dict}
         made = made_agent(self._stack, agent, self.game, self._seed, **form)
+        if self._freezes:
+            made = frozen(made)
         self._players.append(Player(made, made.name if name is None else name, self._on_illegal))
         return self._players[-1]
 

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import json
 import shlex
 import sys
 from contextlib import redirect_stdout, suppress
@@ -134,6 +135,9 @@ _AGENTS_HELP = (
 )
 
 
+_VERIFY_HELP = "Play a report again from its folder, and compare. It takes no AGENT."
+
+
 def _file_option(text: str) -> typer.models.OptionInfo:
     return typer.Option(metavar="FILE", help=text)
 
@@ -141,7 +145,10 @@ def _file_option(text: str) -> typer.models.OptionInfo:
 @arena.with_shared_options
 def benchmark_command(
     shared: arena.Reporting,
-    agents: Annotated[list[str], typer.Argument(metavar="AGENT...", help=_AGENTS_HELP)],
+    context: typer.Context,
+    agents: Annotated[
+        list[str] | None, typer.Argument(metavar="AGENT...", help=_AGENTS_HELP)
+    ] = None,
     game: GameOption = "oware",
     measures: Annotated[
         str, typer.Option(metavar="NAMES", help="Which to take, with commas between them.")
@@ -153,6 +160,7 @@ def benchmark_command(
     markdown: Annotated[Path | None, _file_option("Write the tables as Markdown.")] = None,
     latex: Annotated[Path | None, _file_option("Write the tables as LaTeX.")] = None,
     exploits: Annotated[Path | None, _file_option("Save the adversary's games as OGN.")] = None,
+    verify: Annotated[Path | None, typer.Option(metavar="FOLDER", help=_VERIFY_HELP)] = None,
 ) -> None:
     """Give scorecards, and compare methods over seeds.
 
@@ -161,14 +169,28 @@ def benchmark_command(
     and how often an adversary beats it by asking what it would play. For example:
 
     oware benchmark ppo 'mine=runs/seed-*' --report report
+
+    The report holds the agents' weights, so anyone can check it:
+
+    oware benchmark --verify report
     """
-    from oware_agents.arena import benchmark
+    from oware_agents.arena import as_typed, benchmark
     from oware_env._support.outputs import write_markup
+
+    if verify:
+        _verify(context, verify, shared)
+        return
+    if not agents:
+        context.fail("Missing argument 'AGENT...', or --verify FOLDER.")
+
+    @functools.wraps(benchmark)
+    def measure(*arguments: Any, **keywords: Any) -> Any:
+        return as_typed(benchmark(*arguments, **keywords), shlex.join(["oware", *context.obj]))
 
     if exploits and "exploited" not in measures:
         raise ValueError("--exploits needs the measure exploited, which --measures leaves out")
     shared.run(
-        benchmark,
+        measure,
         agents,
         game,
         agents=agents,
@@ -184,6 +206,21 @@ def benchmark_command(
         budget=budget,
         ladder=ladder,
     )
+
+
+def _verify(context: typer.Context, folder: Path, shared: arena.Reporting) -> None:
+    from oware_agents.arena import verify
+
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        is_typed = source is not None and source.name == "COMMANDLINE"
+        if is_typed and option.name not in ("verify", "threads", "as_json"):
+            given = "AGENT" if option.name == "agents" else option.opts[0]
+            raise ValueError(f"--verify takes all from the report, and so takes no {given}")
+    found = verify(folder, threads=shared.threads, progress=True)
+    print(json.dumps(found.to_dict(), indent=2) if shared.as_json else found)
+    if not found.holds:
+        raise typer.Exit(1)
 
 
 _OUT_HELP = "Save the games that it finds here.  [default: a new exploits-N.ogn]"
