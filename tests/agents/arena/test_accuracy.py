@@ -76,16 +76,10 @@ def test_stored_values_of_every_phase_agree_with_the_solver(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["oware", "awari", "minioware"])
+@pytest.mark.parametrize("name", EDITIONS)
 def test_perfect_is_always_right(name):
-    assert card("perfect", name).accuracy.score == 1
-
-
-@pytest.mark.slow
-def test_perfect_is_right_in_the_first_of_kalahs_positions():
-    solved = positions_for(make_game("kalah"))
-    actions, values = make_agent("perfect", "kalah").act_batch(solved.states[:600]), solved.values
-    assert (values[np.arange(600), actions] == np.nanmax(values[:600], 1)).all()
+    share = card("perfect", name, games=2000).accuracy
+    assert (share.score, share.trials) == (1, 10_200)
 
 
 def test_accuracy_counts_the_moves_that_keep_the_result_by_phase():
@@ -227,7 +221,7 @@ def test_a_runs_curve_has_the_accuracy_that_a_scorecard_gives(tmp_path):
     assert float(point["rating/accuracy"]) == card(f"ppo:{folder}").accuracy.score
 
 
-def test_a_run_whose_curve_began_without_accuracy_resumes(tmp_path, monkeypatch):
+def test_a_run_begun_without_accuracy_resumes_and_ends_with_the_same_weights(tmp_path, monkeypatch):
     def interrupt(*_, **__):
         signal.raise_signal(signal.SIGINT)
         return {}
@@ -236,10 +230,14 @@ def test_a_run_whose_curve_began_without_accuracy_resumes(tmp_path, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr("oware_agents.training._run.accuracies", interrupt)
         with pytest.raises(KeyboardInterrupt):
-            training.train("ppo", tmp_path, game="awari", **small)
-    first, last = csv.DictReader((training.resume(tmp_path) / "curve.csv").read_text().splitlines())
+            training.train("ppo", tmp_path / "old", game="awari", **small)
+    old = training.resume(tmp_path / "old")
+    first, last = csv.DictReader((old / "curve.csv").read_text().splitlines())
     assert first["rating/accuracy"] == ""
-    assert float(last["rating/accuracy"]) == card(f"ppo:{tmp_path}").accuracy.score
+    assert float(last["rating/accuracy"]) == card(f"ppo:{old}").accuracy.score
+    new = training.train("ppo", tmp_path / "new", game="awari", **small)
+    agents = (make_agent(f"ppo:{folder}", AWARI) for folder in (old, new))
+    assert len({agent.fingerprint() for agent in agents} - {None}) == 1
 
 
 def test_analyse_draws_its_worst_positions_and_says_what_its_shares_are_of(oware):
