@@ -187,10 +187,10 @@ def test_shipped_wide_ladders_keep_the_minimax_ratings(game):
 @pytest.mark.parametrize(
     ("text", "wide", "edition"),
     [
-        ("oware", True, "oware-wide-ba2716"),
-        ("awari", True, "awari-wide-c171f5"),
-        ("kalah", True, "kalah-wide-64ef33"),
-        ("oware:pits=4,seeds=3", True, "oware:pits=4,seeds=3-wide-431685"),
+        ("oware", True, "oware-wide-b31e03"),
+        ("awari", True, "awari-wide-36de1d"),
+        ("kalah", True, "kalah-wide-f4e399"),
+        ("oware:pits=4,seeds=3", True, "oware:pits=4,seeds=3-wide-219716"),
         ("oware:pits=4,seeds=3", False, "oware:pits=4,seeds=3-324768"),
         ("oware:quiet_limit=none", False, "oware:quiet_limit=none-e45dbd"),
     ],
