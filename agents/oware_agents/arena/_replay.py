@@ -87,8 +87,11 @@ def replay_of(
                     "weights": file if network else None,
                     "not_replayable": obstacle,
                 }
-        label = re.sub(r"[:/\\=]", "-", entrant.name)
-        words.append(entrant.name if names == [entrant.name] else f"{label}={','.join(names)}")
+        if names == [entrant.name]:
+            words.append(entrant.name)
+        else:
+            label = re.sub(r"[:/\\=]", "-", entrant.name)  # NAME=AGENT allows none of these.
+            words.append(f"{label}={','.join(names)}")
     options["ladder"] = LADDER if ladder else None
     if ladder:
         files[LADDER] = json.dumps(ladder.to_dict()).encode()

@@ -88,7 +88,7 @@ class Verification:
         lines = list(self.notes)
         for title, entries in sections.items():
             if entries:
-                lines += ["", f"{title}:", *(f"  {entry}" for entry in entries)]
+                lines += ["", f"{title}:", *(f"- {entry}" for entry in entries)]
         return for_stdout("\n".join(map(printable, [*lines, "", self._verdict()])))
 
     def _verdict(self) -> str:
@@ -123,7 +123,7 @@ def verify(folder: PathLike, *, threads: int | None = None, progress: bool = Fal
     report = _Report(user_path(folder))
     checked, unchecked, faults = report.agents()
     tables, table_faults = report.tables()
-    agreements = [f"The figures of {RESULTS} are those of {', '.join(tables)}."] if tables else []
+    agreements = [f"These agree with {RESULTS}: {', '.join(tables)}."] if tables else []
     if checked:
         again = report.played_again(checked, {"threads": threads, "progress": progress})
         if again is None:
@@ -217,7 +217,7 @@ class _Report:
                 fault = self._fault_in(weights, agent)
             if fault:
                 faults.append(f"{agent}: {fault}")
-                unchecked[agent] = "it is not the agent that was measured"
+                unchecked[agent] = "the folder does not hold the agent that was measured"
             elif obstacle:
                 unchecked[agent] = obstacle
             else:

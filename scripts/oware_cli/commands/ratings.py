@@ -146,9 +146,7 @@ def _file_option(text: str) -> typer.models.OptionInfo:
 def benchmark_command(
     shared: arena.Reporting,
     context: typer.Context,
-    agents: Annotated[
-        list[str] | None, typer.Argument(metavar="AGENT...", help=_AGENTS_HELP)
-    ] = None,
+    agents: Annotated[list[str] | None, typer.Argument(metavar="AGENT", help=_AGENTS_HELP)] = None,
     game: GameOption = "oware",
     measures: Annotated[
         str, typer.Option(metavar="NAMES", help="Which to take, with commas between them.")
@@ -181,7 +179,7 @@ def benchmark_command(
         _verify(context, verify, shared)
         return
     if not agents:
-        context.fail("Missing argument 'AGENT...', or --verify FOLDER.")
+        context.fail("Missing argument 'AGENT', or --verify FOLDER.")
 
     @functools.wraps(benchmark)
     def measure(*arguments: Any, **keywords: Any) -> Any:
