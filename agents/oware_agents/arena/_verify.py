@@ -398,7 +398,7 @@ def _built(kind: Any, data: Any) -> Any:
         return tuple(_built(*each) for each in zip(kinds, data, strict=True))
     if type(data) is kind or (kind is float and type(data) is int):
         return data
-    raise TypeError(f"it has {shown(data)} in place of a {origin.__name__}")
+    raise TypeError(f"it has {shown(data)} where {origin.__name__} is expected")
 
 
 # Comparing

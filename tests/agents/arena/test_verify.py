@@ -133,6 +133,15 @@ def test_a_tie_that_torch_breaks_otherwise_spoils_neither_the_report_nor_the_rat
     assert arena.verify(found.write_report("report").parent).holds
 
 
+@pytest.mark.slow
+def test_built_in_agents_replay_in_every_measure_on_another_number_of_threads():
+    agents = ["engine:50nodes", "mcts:10", "perfect", "positional:2", "noisy:0.00001:ruthless"]
+    sizes = {"games": 4, "starts": 4, "budget": 50}
+    found = arena.benchmark(agents, GAME, **sizes, store="games.db", version="v", threads=2)
+    checked = arena.verify(found.write_report("report").parent, threads=1)
+    assert (checked.holds, list(checked.checked)) == (True, agents), checked
+
+
 def test_a_ladder_given_by_file_goes_with_the_report():
     arena.load_ladder(GAME, wide=True).save("ladder.json")
     found = arena.benchmark("easy", GAME, measures=["ratings"], games=2, ladder="ladder.json")
