@@ -10,27 +10,32 @@ from oware_agents import arena
 
 PAGE = Path(__file__).parents[2] / "docs" / "baselines.md"
 GAMES = {"Oware": "oware", "Awari": "awari", "Kalah": "kalah", "MiniOware": "oware:pits=4,seeds=3"}
-BASELINES = [
+QUICK = [
     "random",
-    *(f"minimax:{depth}" for depth in (1, 2, 4, 6, 10)),
-    *(f"positional:{depth}" for depth in (2, 4, 8)),
-    *("engine:1nodes", "engine:1000nodes", "mcts:200", "perfect"),
+    *(f"minimax:{depth}" for depth in (1, 2, 4, 6)),
+    *("positional:2", "positional:4", "engine:1nodes", "ppo", "zero"),
 ]
-NETWORKS = ["ppo", "zero", "zero:100"]
+SLOW = ["minimax:10", "mcts:200", "engine:1000nodes", "zero:100", "perfect"]
+SLOW_GAMES = 600
 
 
 def card_of(agent: str, game: str) -> arena.Benchmark:
-    too_slow = (agent, game) == ("perfect", "kalah")
-    measures = ["ratings"] * (not too_slow) + ["conversion", "exploited"]
-    return arena.benchmark(agent, game, measures=measures, games=300, starts=40, budget=1000)
+    print(agent, game, flush=True)
+    if agent in QUICK:
+        return arena.benchmark(agent, game)
+    measures = ["accuracy", "conversion"]
+    if (agent, game) != ("perfect", "kalah"):
+        measures.append("ratings")
+    return arena.benchmark(agent, game, measures=measures, games=SLOW_GAMES)
 
 
 def section(title: str, game: str) -> str:
-    found = [card_of(agent, game) for agent in BASELINES + NETWORKS * (":" not in game)]
+    has_networks = title != "MiniOware"
+    agents = [a for a in QUICK + SLOW if has_networks or not a.startswith(("ppo", "zero"))]
+    found = [card_of(agent, game) for agent in agents]
     whole = dataclasses.replace(found[0], scorecards=tuple(each.scorecards[0] for each in found))
-    tables = [part for part in whole.to_markdown().split("\n\n") if part.startswith("|")]
-    tables = tables[:2] if game == "kalah" else tables  # Its games end in only one way.
-    return "\n\n".join([f"## {title}", f"{whole.citation}.", *tables]) + "\n"
+    table = next(part for part in whole.to_markdown().split("\n\n") if part.startswith("|"))
+    return f"## {title}\n\n{whole.citation}.\n\n{table}\n"
 
 
 if __name__ == "__main__":
