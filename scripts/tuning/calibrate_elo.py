@@ -61,18 +61,18 @@ def curve(game: str, panel: Panel, depth: int, bottom: float, step: float) -> di
 
 
 def main(games: list[str], out: Path = CALIBRATION) -> None:
-    empty = {"version": VERSION, "tops": {}, "games": {}}
+    empty = {"version": VERSION, "rungs": {}, "games": {}}
     data: Any = json.loads(out.read_bytes()) if out.exists() else empty
     for game in games:
         panel, curves = panel_of(load_ladder(game), "minimax"), data["games"].setdefault(game, [])
-        top = data["tops"][game] = int(panel.elos[-1])
+        data["rungs"][game] = panel.elos.tolist()
         for depth in range(curves[-1]["depth"] + 1 if curves else 1, DEEPEST + 1):
             reached, step = 0.0, 0.1
             if curves:  # Aim a little past the depth below, so that one point is often enough.
                 last = curves[-1]
                 reached = last["elos"][0]
                 step = 1.2 * STEP * last["shares"][1] / (reached - last["elos"][1])
-            if reached >= top:
+            if reached >= panel.elos[-1]:
                 break
             found = curve(game, panel, depth, reached, step)
             if found["elos"][0] > reached:  # Otherwise no N would choose this depth.

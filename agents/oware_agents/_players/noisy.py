@@ -116,20 +116,20 @@ def noisy(
 
 def elo(argument: str | None, game: Game, seed: int | None) -> Agent:
     """The shallowest minimax that is at least that strong, weakened to match."""
-    games, tops = _calibration()["games"], _calibration()["tops"]
+    games, rungs = calibration()["games"], calibration()["rungs"]
     if (curves := games.get(str(game))) is None:
         raise ValueError(
             f"elo:N is calibrated for {', '.join(games)}, not for {game}: use noisy:P:minimax:D"
         )
-    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, tops[str(game)])
+    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, int(rungs[str(game)][-1]))
     curve = next((curve for curve in curves if curve["elos"][0] >= wanted), curves[-1])
     share = float(np.interp(wanted, curve["elos"][::-1], curve["shares"][::-1]))
     return Noisy(Minimax(game, curve["depth"]), share, f"elo:{wanted}", seed)
 
 
 @functools.cache
-def _calibration() -> dict[str, Any]:
-    """For each game, its top rung, and for each depth the ratings at rising shares of noise."""
+def calibration() -> dict[str, Any]:
+    """For each game, its ladder's `rungs`, and each depth's ratings at rising shares of noise."""
     data = json.loads(CALIBRATION.read_bytes())
     check_version(CALIBRATION, data["version"], VERSION)
     return data

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Unpack
 from oware_agents._solver.solver import OutOfReachError
 from oware_agents.arena._accuracy import Accuracy
 from oware_agents.arena._estimates import Difference, Estimate, difference_of, mean_of
-from oware_agents.arena._ladder import Ladder, NoLadderError, by_depth, resolve_ladder
+from oware_agents.arena._ladder import Ladder, NoLadderError, depth_ratings, resolve_ladder
 from oware_agents.arena._measures import Conversion, Exploitation, Measure, Measured, Ratings
 from oware_agents.arena._methods import Entrant, Method, compared, enter, methods_in
 from oware_agents.arena._players import Player
@@ -199,10 +199,9 @@ def _run(
     ]
     results = (*(result for each in found.values() for result in each.results), *met)
     ratings = measures.get("ratings")
-    depths = by_depth(ratings.ladder) if isinstance(ratings, Ratings) else []
-    rung_elos = tuple(rung.elo for rung in depths)
+    depth_elos = depth_ratings(ratings.ladder) if isinstance(ratings, Ratings) else ()
     return Benchmark(
-        session.settings, results, tuple(cards), tuple(differences), rung_elos, _replay=replay
+        session.settings, results, tuple(cards), tuple(differences), depth_elos, _replay=replay
     )
 
 

@@ -47,14 +47,14 @@ def titles_for(settings: dict[str, Any]) -> dict[str, str]:
 
 
 def scorecard_plots(
-    cards: Sequence["Scorecard"], rung_elos: Sequence[float], titles: dict[str, str]
+    cards: Sequence["Scorecard"], depth_elos: Sequence[float], titles: dict[str, str]
 ) -> dict[str, Figure]:
     plots = {}
     curved = [card for card in cards if card.curve]
     if measures := _measured(curved, ("overall", "accuracy", "conversion")):
-        plots["curves"] = _curves(curved, measures, rung_elos, titles)
+        plots["curves"] = _curves(curved, measures, depth_elos, titles)
     if measures := _measured(cards, _RATINGS):
-        plots["ratings"] = _intervals(cards, measures, rung_elos, titles)
+        plots["ratings"] = _intervals(cards, measures, depth_elos, titles)
     if any(card.expected_scores for card in cards):
         plots["scores"] = _depths(cards)
     if measures := _measured(cards, _SHARES):
@@ -69,7 +69,7 @@ def _measured(cards: Sequence["Scorecard"], measures: Sequence[str]) -> list[str
 def _curves(
     cards: Sequence["Scorecard"],
     measures: list[str],
-    rung_elos: Sequence[float],
+    depth_elos: Sequence[float],
     titles: dict[str, str],
 ) -> Figure:
     """Each method's mean against steps of training, with its band and each run's own trace."""
@@ -87,7 +87,7 @@ def _curves(
         axes.set(title=titles[measure], xlabel="Steps")
         axes.xaxis.set_major_formatter(_short_count)
         if measure == "overall":
-            _depth_lines(axes, rung_elos)
+            _depth_lines(axes, depth_elos)
         else:
             axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
     legend_above(figure, means, [plot_label(card.name) for card in cards])
@@ -97,7 +97,7 @@ def _curves(
 def _intervals(
     cards: Sequence["Scorecard"],
     measures: list[str],
-    rung_elos: Sequence[float],
+    depth_elos: Sequence[float],
     titles: dict[str, str],
 ) -> Figure:
     """For each measure, each card's figure and interval, with a small dot for each run."""
@@ -116,10 +116,10 @@ def _intervals(
     labels = ["Overall" if measure == "overall" else titles[measure] for measure in measures]
     axes.set_xticks(range(len(measures)), labels)
     axes.set_xlim(-0.5, len(measures) - 0.5)
-    axes.set_ylabel(f"{'Elo' if rung_elos else 'Share'}, with 95% intervals")
+    axes.set_ylabel(f"{'Elo' if depth_elos else 'Share'}, with 95% intervals")
     axes.xaxis.grid(False)
-    if rung_elos:
-        _depth_lines(axes, rung_elos)
+    if depth_elos:
+        _depth_lines(axes, depth_elos)
     legend_above(figure, drawn, [plot_label(card.name) for card in cards])
     return figure
 
@@ -149,13 +149,13 @@ def _depths(cards: Sequence["Scorecard"]) -> Figure:
     return figure
 
 
-def _depth_lines(axes: Any, rung_elos: Sequence[float]) -> None:
+def _depth_lines(axes: Any, depth_elos: Sequence[float]) -> None:
     """A line for each minimax depth in view, and for the nearest above and below."""
     bottom, top = axes.get_ylim()
-    bottom = max((elo for elo in rung_elos if elo <= bottom), default=bottom)
-    top = min((elo for elo in rung_elos if elo >= top), default=top)
+    bottom = max((elo for elo in depth_elos if elo <= bottom), default=bottom)
+    top = min((elo for elo in depth_elos if elo >= top), default=top)
     room, labelled = _LABELS_APART * (top - bottom), dict[float, str]()
-    for depth, elo in enumerate(rung_elos):
+    for depth, elo in enumerate(depth_elos):
         if bottom <= elo <= top and (not labelled or elo - max(labelled) >= room):
             axes.axhline(elo, color=GREY, linewidth=0.6, linestyle=":", zorder=0)
             labelled[elo] = f"depth {depth}" if depth else "random"

@@ -14,9 +14,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from oware_agents._players.engine.evaluation import has_weights
+from oware_agents._players.noisy import calibration
 from oware_agents.arena._panel import Panel
 from oware_agents.arena._players import depth_in
 from oware_agents.arena._plots import (
+    GREY,
     ORANGE,
     POINT_STYLE,
     bound_suffix,
@@ -145,13 +147,8 @@ class Ladder(Printed):
         return warnings
 
     def depth_of(self, elo: float) -> float | None:
-        """The depth that plays at `elo`, with `random` as 0. None beyond either end."""
-        # Where a rung is no stronger than a shallower one, the shallower one answers.
-        elos = np.maximum.accumulate([rung.elo for rung in by_depth(self)])
-        if not elos[0] <= elo <= elos[-1]:
-            return None
-        above = max(int(np.searchsorted(elos, elo)), 1)
-        return float(np.interp(elo, elos[above - 1 : above + 1], [above - 1, above]))
+        """Where `elo` lies among the minimax rungs, with `random` as 0. None beyond either end."""
+        return depth_among([rung.elo for rung in by_depth(self)], elo)
 
     def with_rating(self, rating: "Rating") -> Self:
         """Add a rated agent, or replace the one of its name. The rungs do not move.
@@ -217,6 +214,33 @@ def by_depth(ladder: Ladder) -> list[Rung]:
     """`random` and the minimax depths, in order."""
     plain = (rung for rung in ladder.rungs if depth_in(rung.name) is not None)
     return sorted(plain, key=lambda rung: depth_in(rung.name) or 0)
+
+
+def depth_among(elos: Sequence[float], elo: float) -> float | None:
+    """The depth at `elo`, between those that have these ratings. None beyond either end."""
+    rising = np.maximum.accumulate(elos)  # A depth no stronger than a shallower one gives way.
+    if not rising[0] <= elo <= rising[-1]:
+        return None
+    above = max(int(np.searchsorted(rising, elo)), 1)
+    return float(np.interp(elo, rising[above - 1 : above + 1], [above - 1, above]))
+
+
+def depth_ratings(ladder: Ladder) -> tuple[float, ...]:
+    """What `rate` gives each minimax depth itself, where that is known, or else its rung's rating.
+
+    A rung was fitted to its neighbours alone, and a rating counts the far rungs too. Where openings
+    often decide a game, deep minimax loses some games even to those, and so rates below its rung.
+    The calibration of `elo:N` has measured the gaps, which a straight line smooths.
+    """
+    rungs, game = [rung.elo for rung in by_depth(ladder)], str(ladder.game)
+    if calibration()["rungs"].get(game) != rungs:
+        return tuple(rungs)
+    curves = [curve for curve in calibration()["games"][game] if curve["depth"] < len(rungs)]
+    depths = [curve["depth"] for curve in curves]
+    gaps = [curve["elos"][0] - rungs[curve["depth"]] for curve in curves]
+    slope, intercept = np.polyfit(depths, gaps, 1, w=np.sqrt([curve["games"] for curve in curves]))
+    smoothed = (elo + float(intercept + slope * depth) for depth, elo in enumerate(rungs[1:], 1))
+    return 0.0, *(round(elo, 1) for elo in smoothed)
 
 
 def panel_of(ladder: Ladder, *families: str) -> Panel:
@@ -478,7 +502,12 @@ def ladder_png(ladders: Sequence[Ladder]) -> bytes:
     for axes, ladder in zip(panels, ladders, strict=True):
         depths, elos = range(len(by_depth(ladder))), [rung.elo for rung in by_depth(ladder)]
         errors = error_bars(elos, [rung.interval for rung in by_depth(ladder)])
-        axes.errorbar(depths, elos, errors, **POINT_STYLE | {"fmt": "o-", "markersize": 3})
+        axes.errorbar(
+            depths, elos, errors, **POINT_STYLE | {"fmt": "o-", "markersize": 3, "label": "Rungs"}
+        )
+        if (own := list(depth_ratings(ladder))) != elos:
+            axes.plot(depths, own, "--", color=GREY, label="Each depth's own rating")
+            axes.legend(loc="lower right", frameon=False, fontsize=8)
         others = [r for r in ladder.rungs if depth_in(r.name) is None and "noisy" not in r.name]
         top = 1.06 * max(rung.elo for rung in ladder.rungs + ladder.agents)
         end, height = len(depths) - 0.5, np.inf

@@ -11,6 +11,8 @@ from oware_agents.arena._estimates import Estimate, Interval
 from oware_agents.arena._ladder import (
     Ladder,
     by_depth,
+    depth_among,
+    depth_ratings,
     engine_remarks,
     families_of,
     family_of,
@@ -75,6 +77,7 @@ class Rating(Findings):
         misfit: The chance that an agent on one Elo curve would give scores as far from it as these.
             It describes the agent, and changes neither `elo` nor `interval`.
         families: On a wide ladder, the rating against each family of rungs alone.
+        depth_elos: What `rate` gives each depth itself, from which `depth` is read.
     """
 
     elo: float
@@ -87,6 +90,7 @@ class Rating(Findings):
     opponent_elos: tuple[float, ...] = ()
     misfit: float = 1.0
     families: dict[str, Elo] = field(default_factory=dict)
+    depth_elos: tuple[float, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -214,7 +218,8 @@ def rate(
 
     found, panel = rated.estimates["overall"], rater.whole
     met = [panel.names.index(result.opponent) for result in rated.results]
-    least, most = (None if end is None else ladder.depth_of(end) for end in found.interval)
+    own = depth_ratings(ladder)
+    least, most = (None if end is None else depth_among(own, end) for end in found.interval)
     families = rater.families if ladder.is_wide else {}
     return Rating(
         settings,
@@ -222,13 +227,14 @@ def rate(
         elo=found.value,
         interval=found.interval,
         anchored_interval=_anchored(found, panel, ladder),
-        depth=None if None in found.interval else ladder.depth_of(found.value),
+        depth=None if None in found.interval else depth_among(own, found.value),
         depth_interval=(least, most),
         rung_elos=tuple(rung.elo for rung in by_depth(ladder)),
         expected_scores=tuple(panel.expected(found.value)[met].tolist()),
         opponent_elos=tuple(panel.elos[met].tolist()),
         misfit=rated.misfit,
         families={family: rated.estimates[family].as_elo() for family in families},
+        depth_elos=own,
     )
 
 
@@ -335,8 +341,8 @@ def _mark_depths(axes: Any, elos: Sequence[float], depths: Sequence[int | None])
 
 def _rating_plot(rating: Rating) -> Figure:
     figure, (axes,) = new_figure(7, 3.8)
-    depths = range(len(rating.rung_elos))
-    axes.plot(depths, rating.rung_elos, "o-", color=BLUE, markersize=5, label="Ladder")
+    depths = range(len(rating.depth_elos))
+    axes.plot(depths, rating.depth_elos, "o-", color=BLUE, markersize=5, label="Minimax")
     label = plot_label(rating.settings["agent"]) + bound_suffix(rating.interval)
     style = ":" if None in rating.interval else "-"
     axes.axhline(rating.elo, color=ORANGE, linestyle=style, label=label)

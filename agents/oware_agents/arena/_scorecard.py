@@ -115,12 +115,12 @@ class Benchmark(Findings):
         scorecards: One for each agent or method, in order.
         differences: Between each method of several runs and each other scorecard. If there is no
             such method, between the first agent and each other.
-        rung_elos: The ratings of the minimax depths, from `random` on, if the agents were rated.
+        depth_elos: What `rate` gives each minimax depth, from `random` on, for the plots.
     """
 
     scorecards: tuple[Scorecard, ...]
     differences: tuple[Difference, ...]
-    rung_elos: tuple[float, ...] = ()
+    depth_elos: tuple[float, ...] = ()
     _replay: Replay | None = field(default=None, compare=False, repr=False, kw_only=True)
 
     @property
@@ -259,7 +259,7 @@ class Benchmark(Findings):
         return Page(headline, self.findings, tables, self._notes(), details, _KEY)
 
     def _plots(self) -> dict[str, Figure]:
-        return scorecard_plots(self.scorecards, self.rung_elos, titles_for(self.settings))
+        return scorecard_plots(self.scorecards, self.depth_elos, titles_for(self.settings))
 
 
 def as_typed(found: Benchmark, command: str) -> Benchmark:

@@ -409,7 +409,7 @@ def _figures(found: Benchmark) -> dict[str, Any]:
     whole, matches = found.to_dict(), defaultdict(list)
     for match in whole["results"]:
         matches[match["agent"], match["opponent"]].append(match)
-    figures = {key: whole[key] for key in ("settings", "differences", "rung_elos")}
+    figures = {key: whole[key] for key in ("settings", "differences", "depth_elos")}
     cards = {card["name"]: card for card in whole["scorecards"]}
     return figures | {"scorecards": cards, "results": dict(matches)}
 

@@ -64,6 +64,12 @@ def test_a_rung_finds_itself(game):
     assert f"plays like depth {rating.depth:.1f}" in rating.summary
 
 
+def test_a_deep_rung_plays_like_its_own_depth_although_it_rates_below_its_rung():
+    rating = rate("minimax:10", "kalah", games=3000, seed=1)
+    assert rating.interval[1] < load_ladder("kalah").rungs[10].elo
+    assert rating.depth == pytest.approx(10, abs=0.6)
+
+
 def test_losing_everything_gives_a_finite_upper_bound():
     rating = rate(forfeits, "awari", games=60)
     assert rating.interval == (None, rating.elo)
