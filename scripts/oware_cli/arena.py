@@ -39,7 +39,7 @@ Wide = Annotated[
 ]
 Starts = Annotated[int, typer.Option(metavar="N", help="How many starts the adversary searches.")]
 Budget = Annotated[
-    int, typer.Option(metavar="N", help="Positions that the adversary may ask about, a start.")
+    int, typer.Option(metavar="N", help="How many queries the adversary may make from each start.")
 ]
 
 

@@ -113,6 +113,7 @@ class Accuracy:
         self._session, self._solved = session, positions_for(session.game)
         whole = len(self._solved.states)
         self._counts = {player: _positions_to_ask(player, pairs, whole) for player in players}
+        self.positions = sum(n for p, n in self._counts.items() if not p.agent.remembers)
         self.settings: dict[str, Any] = {
             "solved_positions": self._solved.edition,
             "positions": whole,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 from oware_agents._solver.solver import OutOfReachError
 from oware_agents.arena._accuracy import Accuracy
-from oware_agents.arena._estimates import Difference, Estimate, difference_of, mean_of
+from oware_agents.arena._estimates import Difference, Estimate, difference_of, lead_of, mean_of
 from oware_agents.arena._ladder import Ladder, NoLadderError, depth_ratings, resolve_ladder
 from oware_agents.arena._measures import Conversion, Exploitation, Measure, Measured, Ratings
 from oware_agents.arena._methods import Entrant, Method, compared, enter, methods_in
@@ -179,13 +179,15 @@ def _run(
         between = [2 * pairs_a_match(a, b) * len(a.runs) * len(b.runs) for a, b in meetings]
         if between:
             settings["head_to_head_games"] = between
+        games = sum(between) + sum(m.games_for(p) for m in measures.values() for p in players)
+        session.expect(games)
+        if not games and isinstance(accuracy := measures.get("accuracy"), Accuracy):
+            session.expect_positions(accuracy.positions)
         session.start(command, **settings)
         replay = None
         if command == "benchmark":
             sizes = {"games": plan.pairs and 2 * plan.pairs, "starts": 2 * plan.searched_pairs}
             replay = replay_of(entrants, session.settings, ladder, **sizes, budget=plan.budget)
-        session.expect(sum(m.games_for(p) for m in measures.values() for p in players))
-        session.expect(sum(between))
         found = {player: _examine(player, measures, left_out) for player in players}
         met, head_to_head = meet(session, meetings, pairs_a_match)
     if not (met or any(each.estimates for each in found.values())):
@@ -310,6 +312,4 @@ def _differences(
         if in_both and (gap := difference_of(one[measure], other[measure])):
             yield Difference(first.name, second.name, measure, *gap)
     if share := head_to_head.get(first.name, {}).get(second.name):
-        low, high = share.interval
-        lead = 2 * share.score - 1, (2 * low - 1, 2 * high - 1)
-        yield Difference(first.name, second.name, "head_to_head", *lead)
+        yield lead_of(first.name, second.name, share)

@@ -28,6 +28,7 @@ Interval = tuple[float | None, float | None]
 Term = tuple[float, Sequence[int]]  # A coefficient, and the runs whose mean it multiplies.
 
 _UNSEEN = math.sqrt(2)  # In trials: the standard error that Wilson's interval gives a clean sweep.
+_TIED = 1e-9  # Of a variance: what rounding leaves of 0.
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Difference:
         second: The other's.
         measure: From `benchmark`, a key of `Scorecard.figure`, or "head_to_head" for the first's
             score less the second's in their own games. From `evaluate`, an opponent's name. From
-            `tournament`, "elo".
+            `tournament`, "elo", or "head_to_head" if either won or lost every game.
         difference: The first's mean minus the second's.
         interval: A 95% interval for the difference.
     """
@@ -126,6 +127,14 @@ def difference_of(
     return gap, (max(gap - half_width, -most), min(gap + half_width, most))
 
 
+def lead_of(first: str, second: str, share: Share) -> Difference:
+    """The first's score against the second, less the second's."""
+    low, high = share.interval
+    return Difference(
+        first, second, "head_to_head", 2 * share.score - 1, (2 * low - 1, 2 * high - 1)
+    )
+
+
 def score_between(table: Sequence[Sequence[Estimate]]) -> Estimate:
     """One method's score against another, from that of each run against each of the other's.
 
@@ -165,6 +174,8 @@ def contrast(values: Floats, covariance: Floats, terms: Sequence[Term]) -> tuple
             each_runs_own = (np.trace(block) - count * block.mean()) / (count - 1)
             shared -= coefficient**2 * each_runs_own / count
             spread = float(values[list(runs)].var(ddof=1))
+            if spread < _TIED * each_runs_own:  # Runs that tie by chance show none of their error.
+                spread = each_runs_own
             spreads.append((coefficient**2 * spread / count, count - 1))
     between_runs = _student(spreads) * math.sqrt(sum(variance for variance, _ in spreads))
     return float(weights @ values), math.hypot(between_runs, Z * math.sqrt(max(shared, 0)))

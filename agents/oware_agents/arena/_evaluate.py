@@ -217,7 +217,8 @@ def _finding(gaps: Sequence[Difference]) -> str:
             than = "" if parts else f" than {second}"
             parts.append(f"{word}{than} against {', '.join(opponents)}")
     if not parts:
-        return f"{first} and {second} could not be told apart against any opponent."
+        tested = ", ".join(gap.measure for gap in gaps)
+        return f"{first} and {second} could not be told apart against {tested}."
     return f"{first} scores {', but '.join(parts)}."
 
 

@@ -52,7 +52,7 @@ def scorecard_plots(
     plots = {}
     curved = [card for card in cards if card.curve]
     if measures := _measured(curved, ("overall", "accuracy", "conversion")):
-        plots["curves"] = _curves(curved, measures, depth_elos, titles)
+        plots["curves"] = _curves(cards, measures, depth_elos, titles)
     if measures := _measured(cards, _RATINGS):
         plots["ratings"] = _intervals(cards, measures, depth_elos, titles)
     if any(card.expected_scores for card in cards):
@@ -76,7 +76,9 @@ def _curves(
     figure, panels = new_figure(_WIDTH, 3.2 if len(measures) > 1 else 3.8, len(measures))
     for axes, measure in zip(panels, measures, strict=True):
         means = []
-        for series, card in enumerate(cards):
+        for series, card in enumerate(cards):  # A card has one colour in every plot.
+            if not card.curve:
+                continue
             style, (values, *band) = style_of(series), _series(card.curve, measure)
             steps = [point.steps for point in card.curve]
             means += axes.plot(steps, values, linewidth=1.8, markersize=4, **style)
@@ -90,7 +92,7 @@ def _curves(
             _depth_lines(axes, depth_elos)
         else:
             axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], 1))
-    legend_above(figure, means, [plot_label(card.name) for card in cards])
+    legend_above(figure, means, [plot_label(card.name) for card in cards if card.curve])
     return figure
 
 
@@ -102,7 +104,7 @@ def _intervals(
 ) -> Figure:
     """For each measure, each card's figure and interval, with a small dot for each run."""
     width = min(_WIDTH, 2.5 + 1.5 * len(measures))
-    figure, (axes,) = new_figure(width, 3.3 + 0.2 * (len(cards) // 3))
+    figure, (axes,) = new_figure(width, 3.3)
     drawn = []
     for series, card in enumerate(cards):
         style, gap = style_of(series), min(0.7 / len(cards), 0.2)

@@ -111,7 +111,7 @@ def line_up(agents: Lineup) -> list[Method]:
             if not isinstance(agent, str):
                 methods.append((None, [{None: agent}]))
                 continue
-            for text in [agent] if _GROUP.fullmatch(agent) else names_in(agent):
+            for text in [agent] if _GROUP.fullmatch(agent) else _names(agent):
                 if text not in seen:
                     methods += _methods(text) if is_method(text) else [(None, [{None: text}])]
                 seen.add(text)
@@ -185,7 +185,9 @@ def _files(name: str) -> list[str]:
             break
         if os.path.exists(pattern):  # noqa: PTH110
             return [name]
-        if paths := [p for p in sorted(glob.glob(pattern)) if not _BESIDE_A_MODEL.search(p)]:  # noqa: PTH207
+        # Brackets that match nothing as a set of characters may be in a folder's name.
+        matched = glob.glob(pattern) or glob.glob(pattern.replace("[", "[[]"))  # noqa: PTH207
+        if paths := [path for path in sorted(matched) if not _BESIDE_A_MODEL.search(path)]:
             return [prefix + (f"./{path}" if path.isidentifier() else path) for path in paths]
     return []
 

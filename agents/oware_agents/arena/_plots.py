@@ -17,6 +17,7 @@ _COLOURS = BLUE, ORANGE, "#2e8b57", "#8b4a9e", "#b8860b", "#222222"
 _MARKERS = "os^DvPX"
 POINT_STYLE = {"fmt": "o", "color": BLUE, "capsize": 3, "markersize": 5}
 _LONGEST_LABEL = 30
+_LEGEND_KEY_INCHES, _LEGEND_ROW_INCHES, _LETTER_INCHES = 0.65, 0.21, 0.085
 
 
 def png(figure: Figure, software: str | None = None) -> bytes:
@@ -62,8 +63,15 @@ def style_of(series: int) -> dict[str, str]:
 
 
 def legend_above(figure: Figure, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """The labels are given, since Matplotlib would leave out one that starts with "_"."""
-    figure.legend(handles, labels, loc="outside upper center", ncols=3, frameon=False)
+    """In as many columns as fit, with the figure made taller for its rows.
+
+    The labels are given, since Matplotlib would leave out one that starts with "_".
+    """
+    column = _LEGEND_KEY_INCHES + _LETTER_INCHES * max(map(len, labels))
+    columns = max(int(figure.get_figwidth() / column), 1)
+    more_rows = (len(labels) - 1) // columns
+    figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_INCHES * more_rows)
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns, frameon=False)
 
 
 def error_bars(values: Sequence[float], intervals: Sequence[Any]) -> Any:

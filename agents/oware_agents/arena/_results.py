@@ -296,6 +296,13 @@ def elo_finding(gap: Difference, where: str, head_to_head: Share | None) -> str:
     return f"{found}, and scores {score} head to head."
 
 
+def head_to_head_finding(gap: Difference, share: Share) -> str:
+    """A sentence on how the two did against each other, where `share` is the first's score."""
+    verb = {1: "beats", 0: "could not be told apart from", -1: "loses to"}[gap.sign]
+    score = f"{share.score:.3f} ({span(share.interval)})"
+    return f"{gap.first} {verb} {gap.second} head to head, scoring {score}."
+
+
 def mirrored(share: Share) -> Share:
     """The other side's score."""
     low, high = share.interval

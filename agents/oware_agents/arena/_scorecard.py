@@ -26,6 +26,7 @@ from oware_agents.arena._results import (
     elo_finding,
     ending_columns,
     few_runs_warning,
+    head_to_head_finding,
     versions,
 )
 from oware_agents.arena._statistics import Elo, Median, Share
@@ -148,6 +149,8 @@ class Benchmark(Findings):
             parts.append(f"won starts {settings['won_starts']}")
         if "budget" in settings:
             parts.append("{starts:,} starts searched with {budget:,} queries".format_map(settings))
+        if "head_to_head_games" in settings and "ladder" not in settings:
+            parts.append(f"{max(settings['head_to_head_games']):,} games head to head")
         usual = {"encoding": "onehot", "mask_in_observation": False, "on_illegal": "forfeit"}
         parts += [
             f"{name}={settings[name]}"
@@ -173,11 +176,11 @@ class Benchmark(Findings):
 
     def to_markdown(self) -> str:
         """The main table, the differences and their notes as Markdown, with names escaped."""
-        return markdown(self._main_tables(), self._caption())
+        return markdown([*self._main_table(), *_differences(self)], self._caption())
 
     def to_latex(self) -> str:
-        """The same for LaTeX, where the notes are text too. It needs the package booktabs."""
-        return latex(self._main_tables(), self._caption())
+        """The same for LaTeX, with three scorecards or differences across. It needs booktabs."""
+        return latex([*self._main_table(), *_differences_together(self)], self._caption())
 
     def write_exploits(self, path: PathLike) -> None:
         """Write the games that the adversary found to the file `path`, as OGN."""
@@ -217,7 +220,7 @@ class Benchmark(Findings):
             kinds["shares"] = "Wilson's"
         if any(card.queries for card in self._agents()):
             kinds["queries"] = "order statistics"
-        if any(card.runs for card in cards):
+        if kinds and any(card.runs for card in cards):
             kinds["a method's mean"] = f"{OVER_RUNS}, which assumes normally distributed runs"
         if any(card.runs and card.queries for card in cards):
             kinds["a method's queries"] = "the span of its runs' intervals"
@@ -233,9 +236,8 @@ class Benchmark(Findings):
                 kinds[f"{kind} head to head"] = how
         return kinds
 
-    def _main_tables(self) -> list[Table]:
-        main = _figures(self.scorecards, "Scorecard", _MAIN, titles_for(self.settings))
-        return [*main, *_differences(self)]
+    def _main_table(self) -> list[Table]:
+        return _figures(self.scorecards, "Scorecard", _MAIN, titles_for(self.settings))
 
     def _notes(self) -> list[str]:
         intervals = f"{self._intervals_note()} ± is the longer side of one."
@@ -252,7 +254,7 @@ class Benchmark(Findings):
         who = f"{len(cards)} scorecards" if len(cards) > 1 else f"Scorecard of {cards[0].name}"
         titles = titles_for(self.settings)
         phases = _figures(cards, titles["accuracy"], PHASES, titles)
-        tables = [*self._main_tables(), *phases, *_depths(cards)]
+        tables = [*self._main_table(), *_differences(self), *phases, *_depths(cards)]
         runs = [run for card in cards for run in card.runs]
         details = [*_figures(runs, "Run", _MAIN, titles), *_endings(cards)]
         headline = f"{who} at {self.settings['game']}"
@@ -316,9 +318,7 @@ def _finding(gaps: list[Difference], head_to_head: Share | None, titles: dict[st
         return sentence
     if gap.measure == "head_to_head":
         assert head_to_head
-        score = f"{head_to_head.score:.3f} ({span(head_to_head.interval)})"
-        verb = {1: "beats", 0: "could not be told apart from", -1: "loses to"}[gap.sign]
-        return f"{gap.first} {verb} {gap.second} head to head, scoring {score}."
+        return head_to_head_finding(gap, head_to_head)
     style = _style(gap)
     figures = f"{gap.difference:{style}} ({span(gap.interval, style)})"
     verb = {1: "is above", 0: "could not be told apart from", -1: "is below"}[gap.sign]
@@ -363,6 +363,20 @@ def _differences(found: Benchmark) -> Iterator[Table]:
         yield Table(title, [title, "Difference", "95% interval"], rows)
 
 
+def _differences_together(found: Benchmark) -> list[Table]:
+    """One table with a row for each comparison, which takes less of a page."""
+    titles = titles_for(found.settings)
+    measured = {gap.measure for gap in found.differences}
+    measures = [measure for measure in (*_MAIN, "head_to_head") if measure in measured]
+    rows = []
+    for gaps in _compared(found):
+        cells = {g.measure: plus_minus(g.difference, g.interval, _style(g)) for g in gaps}
+        name = f"{gaps[0].first} {MINUS} {gaps[0].second}"
+        rows.append([name, *(cells.get(measure, "-") for measure in measures)])
+    header = ["Difference", *(titles[measure] for measure in measures)]
+    return [Table("Differences", header, rows, wide=True)] if rows else []
+
+
 def _depths(cards: Sequence[Scorecard]) -> list[Table]:
     """The score against each minimax depth that was played, beside what the rating predicts."""
     rated = [card for card in cards if card.scores and card.expected_scores]
@@ -377,7 +391,8 @@ def _depths(cards: Sequence[Scorecard]) -> list[Table]:
 
     rows = [[card.name, *(cell(card, rung) for rung in depths)] for card in rated]
     title = "Score (and expected)"
-    return [Table(f"{title} against each depth", [title, *depths], rows, wide=True)]
+    table = Table(f"{title} against each depth", [title, *depths], rows, wide=True)
+    return list(table.narrowed())  # Fifteen columns are too many for the HTML page too.
 
 
 def _endings(cards: Sequence[Scorecard]) -> list[Table]:

@@ -109,7 +109,8 @@ class Session:
         self._in_dict = flag("mask_in_observation", options.get("mask_in_observation", False))
         self._on_illegal = one_of("on_illegal", options.get("on_illegal", "forfeit"), ON_ILLEGAL)
         self._threads = checked_threads(options.get("threads"))
-        self._bar = Progress("", 0, "games", flag("progress", options.get("progress", False)))
+        self._shows_progress = flag("progress", options.get("progress", False))
+        self._bar, self._counts_positions = Progress("", 0, "games", self._shows_progress), False
         self._store_path, self._ray = options.get("store"), options.get("ray")
         # For "" or "local", Ray would start a cluster, which opens ports that nobody asked for.
         if self._ray is not None and (not isinstance(self._ray, str) or self._ray in ("", "local")):
@@ -181,6 +182,11 @@ class Session:
         """Tell the progress bar of games that later calls of `play` will ask for."""
         self._bar.total += games
 
+    def expect_positions(self, positions: int) -> None:
+        """For a run that plays no games, before `start`: count what `ask` is given instead."""
+        self._bar = Progress("", positions, "positions", self._shows_progress)
+        self._counts_positions = True
+
     def play(self, wanted: Mapping[Match, int]) -> list[MatchResult]:
         """Bring each match up to its number of pairs, and return the results so far."""
         new = {}
@@ -223,9 +229,9 @@ class Session:
         view = View(self.game, states.packed, noise, episodes, np.ones(count, np.bool_))
         with using_threads(self._threads), preserved_generators():
             for start in range(0, count, 2 * _FIXED_PAIRS):
-                self._bar.doing = f"{player.name[-28:]}: {start:,} of {count:,} positions"
-                self._bar.advance(0)
                 answers.append(player.choose(view[start : start + 2 * _FIXED_PAIRS])[0])
+                self._bar.doing = f"{player.name[-28:]} in solved positions"
+                self._bar.advance(len(answers[-1]) if self._counts_positions else 0)
         return np.concatenate(answers)
 
     def _protocol(self) -> int:

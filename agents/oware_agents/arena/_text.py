@@ -22,7 +22,7 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     wide: bool = False
-    """Too wide for a terminal, which shows its rows as columns."""
+    """Too wide for a terminal or for paper, which show its rows as columns."""
 
     def __rich__(self) -> rich.table.Table:
         table = rich.table.Table(
@@ -39,7 +39,8 @@ class Table:
             table.add_row(*(Text(printable(cell)) for cell in row))
         return table
 
-    def for_a_terminal(self) -> Iterator["Table"]:
+    def narrowed(self) -> Iterator["Table"]:
+        """A wide table turned on its side, a few columns at a time."""
         if not self.wide:
             yield self
             return
@@ -86,7 +87,7 @@ class Printed:
         parts: list[Any] = [Text(printable(page.headline), "bold")]
         parts += [Text(printable(line)) for line in page.remarks]
         for table in page.tables:
-            parts += [part for piece in table.for_a_terminal() for part in ("", piece)]
+            parts += [part for piece in table.narrowed() for part in ("", piece)]
         if page.notes:
             parts += ["", *(Text(printable(note)) for note in page.notes)]
         return Group(*parts, *(Text(f"\nWarning: {printable(w)}", "yellow") for w in self.warnings))
@@ -103,7 +104,8 @@ def span(interval: tuple[float | None, float | None], style: str = ".3f") -> str
 
 def plus_minus(value: float, interval: tuple[float, float], style: str = ".3f") -> str:
     """A figure, and the longer side of its interval."""
-    return f"{value:{style}} ± {max(value - interval[0], interval[1] - value):{style}}"
+    longer = max(value - interval[0], interval[1] - value)
+    return f"{value:{style}} ± {longer:{style.removeprefix('+')}}"
 
 
 def duration(seconds: float) -> str:

@@ -11,7 +11,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from oware_agents.arena._csv import write_rows
-from oware_agents.arena._estimates import Difference, contrast, score_between, score_estimate
+from oware_agents.arena._estimates import (
+    Difference,
+    contrast,
+    lead_of,
+    score_between,
+    score_estimate,
+)
 from oware_agents.arena._ladder import pairings
 from oware_agents.arena._match import Match
 from oware_agents.arena._methods import Entrant, Lineup, compared, enter, line_up, runs_setting
@@ -23,6 +29,7 @@ from oware_agents.arena._results import (
     detail_tables,
     elo_finding,
     few_runs_warning,
+    head_to_head_finding,
     mirrored,
     openings_remark,
     score_cells,
@@ -69,7 +76,7 @@ class Tournament(Findings):
         results: The match between each two agents or runs. A method's runs do not meet.
         standings: One for each agent or method, strongest first.
         head_to_head: `head_to_head[a][b]` is a's score against b, with its interval.
-        differences: In Elo, between each method and every other entrant.
+        differences: Between each method and every other entrant: in Elo, unless one swept.
     """
 
     standings: tuple[Standing, ...]
@@ -140,7 +147,10 @@ class Tournament(Findings):
         return Page(headline, remarks, [*tables, *detail_tables(self.results, matches)], notes)
 
     def _finding(self, gap: Difference) -> str:
-        return elo_finding(gap, "in this field", self.head_to_head[gap.first][gap.second])
+        share = self.head_to_head[gap.first][gap.second]
+        if gap.measure == "head_to_head":
+            return head_to_head_finding(gap, share)
+        return elo_finding(gap, "in this field", share)
 
     def _intervals(self) -> dict[str, str]:
         kinds = {"Elo": _FIT} | super()._intervals()
@@ -198,8 +208,13 @@ def tournament(
     fitted = fit(len(names), pairings(names, results))
     runs = {e.name: [names.index(player.name) for player in e.players] for e in entrants}
     standings = [_standing(entrant, runs, fitted, results) for entrant in entrants]
+    swept = {standing.agent for standing in standings if standing.score in (0, 1)}
     differences = []
     for first, second in compared(entrants) if "methods" in settings else ():
+        if swept & {first.name, second.name}:  # Its rating is only a bound.
+            share = head_to_head[first.name][second.name]
+            differences.append(lead_of(first.name, second.name, share))
+            continue
         gap, half_width = contrast(*fitted, [(1, runs[first.name]), (-1, runs[second.name])])
         interval = gap - half_width, gap + half_width
         differences.append(Difference(first.name, second.name, "elo", gap, interval))

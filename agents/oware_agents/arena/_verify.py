@@ -133,7 +133,8 @@ def verify(folder: PathLike, *, threads: int | None = None, progress: bool = Fal
             faults += gaps
         else:
             games = sum(match["games"] for each in again.matches for match in each)
-            agreements.insert(0, f"{games:,} games give the same scorecards and comparisons.")
+            played = f"{games:,} games" if games else "The solved positions"
+            agreements.insert(0, f"{played} give the same scorecards and comparisons.")
     return Verification(checked, unchecked, agreements, faults + table_faults, report.notes())
 
 

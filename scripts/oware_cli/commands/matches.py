@@ -1,5 +1,6 @@
 """Commands that play agents against each other: evaluate, compare, tournament."""
 
+from collections import Counter
 from itertools import takewhile
 from typing import Annotated, Any
 
@@ -47,16 +48,23 @@ def evaluate_command(
             "cannot tell the agent from its opponents: name it first, as in "
             "oware evaluate AGENT --opponents easy ruthless"
         )
-    before_opponents = set(takewhile(lambda word: not word.startswith("--opponent"), typed))
-    methods = [word for word in more or [] if word in before_opponents and is_method(word)]
-    others = [word for word in more or [] if word not in methods]
-    names = [*(opponents or []), *others] or ["minimax:1-6"]
+    before_opponents = Counter(takewhile(lambda word: not word.startswith("--opponent"), typed))
+    before_opponents[agent] -= 1
+    # A second plain agent is an opponent, unless there is a method to compare it with.
+    compares = opponents and any(map(is_method, [agent, *(more or [])]))
+    rivals, names = [], list(opponents or [])
+    for word in more or []:
+        if before_opponents[word] > 0 and (compares or is_method(word)):
+            rivals.append(word)
+        else:
+            names.append(word)
+        before_opponents[word] -= 1
     shared.run(
         evaluate,
-        [agent, *methods] if methods else agent,
+        [agent, *rivals] if rivals else agent,
         game,
-        names,
-        agents=[agent, *methods, *names],
+        names or ["minimax:1-6"],
+        agents=[agent, *rivals, *names],
         games=games,
         opening_moves=opening_moves,
     )

@@ -161,6 +161,14 @@ def test_memory_and_other_rules_are_left_out_with_the_reason():
         card("random", "awari:seeds=2")
 
 
+def test_without_games_the_progress_and_a_check_speak_of_positions(oware, tmp_path):
+    command = "benchmark", "easy", "elo:500", "--game", "awari", "--measures", "accuracy"
+    assert "20,400 of 20,400 positions" in oware(*command, "--report", tmp_path / "report").err
+    checked = oware("benchmark", "--verify", tmp_path / "report")
+    assert checked.status == 0
+    assert "The solved positions give the same scorecards" in checked.out
+
+
 def test_every_output_of_oware_says_that_it_is_of_endgames(oware, tmp_path):
     files = {name: tmp_path / name for name in ("csv", "markdown", "latex", "ogn", "store")}
     flags = [f"--{name}={file}" for name, file in files.items()]

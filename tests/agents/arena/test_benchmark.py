@@ -1,6 +1,9 @@
 import csv
 import json
 import re
+import shutil
+import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -260,9 +263,50 @@ def test_names_stay_text_in_markdown(name):
 
 def test_names_stay_text_in_latex():
     text = arena.benchmark({"[a]\n\\input{x} 5% & $_--": "easy"}, GAME, **RATED).to_latex()
-    assert r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\_-{}- " in text
+    assert r"{[}a{]} \textbackslash{}input\{x\} 5\% \& \$\_-{}-}" in text.replace(r"\\", " ")
     rows = [line for line in text.splitlines() if line.endswith(r"\\")]
-    assert [len(re.findall(r"(?<!\\)&", row)) for row in rows[:2]] == [4, 4]
+    assert [len(re.findall(r"(?<!\\)&", row)) for row in rows[:2]] == [1, 1]
+
+
+def with_long_names(found):
+    """The same benchmark, with names as long as paths."""
+    name = "runs/learning_rate-0.0003/hidden_256/{}".format
+    cards = [
+        replace(
+            card,
+            name=name(card.name),
+            head_to_head={name(other): share for other, share in card.head_to_head.items()},
+        )
+        for card in found.scorecards
+    ]
+    gaps = [replace(g, first=name(g.first), second=name(g.second)) for g in found.differences]
+    return replace(found, scorecards=cards, differences=gaps)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_of_three_cards_fits_the_page_of_an_article(methods, tmp_path):
+    def log_of(found):
+        (tmp_path / "paper.tex").write_text(
+            r"\documentclass{article}\usepackage{booktabs}\begin{document}\begin{table}\centering"
+            + f"\n{found.to_latex()}"
+            + r"\caption{Scores}\end{table}\end{document}"
+        )
+        command = ["pdflatex", "-interaction=nonstopmode", "-draftmode", "paper.tex"]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
+
+    assert not re.search(b"Overfull|too large", log_of(methods))
+    assert b"Overfull" not in log_of(with_long_names(methods))
+
+
+def test_a_legend_of_long_names_stays_inside_its_plot(methods):
+    for figure in with_long_names(methods)._plots().values():
+        figure.draw_without_rendering()
+        assert figure.legends[0].get_window_extent().width <= figure.bbox.width
+
+
+def test_a_citation_of_games_head_to_head_gives_their_number():
+    found = arena.benchmark(["easy", "random"], GAME, measures="head_to_head", games=12)
+    assert "12 games head to head" in found.citation
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from oware_agents.arena import evaluate, tournament
+from oware_agents.arena._estimates import contrast
+from oware_agents.arena._methods import line_up, methods_in
 
 WEAK = [f"noisy:0.{n}:minimax:2" for n in (50, 51, 52)]
 STRONG = [f"noisy:0.{n}:minimax:2" for n in (10, 11, 12)]
@@ -70,3 +72,38 @@ def test_the_commands_take_methods(oware):
     assert {name: len(row) for name, row in scores.items()} == {"weak": 2, "strong": 2}
     ranked = json.loads(oware("tournament", weak, strong, "--games", 4, "--json").out)
     assert ranked["settings"]["methods"] == METHODS
+
+
+def test_an_agent_beside_a_method_is_compared_and_either_may_be_an_opponent_too(oware):
+    weak = f"weak={','.join(WEAK)}"
+    typed = weak, "easy", "--opponents", "random", "easy", weak, "--games", 4, "--json"
+    scores = json.loads(oware("evaluate", *typed).out)["scores"]
+    assert list(scores) == ["weak", "easy"]
+    assert list(scores["easy"]) == ["random", "easy", "weak"]
+
+
+def test_a_finding_speaks_only_of_the_opponents_that_were_tested():
+    found = evaluate({"a": "easy", "b": "easy"}, "awari", {"one": "random", "m": WEAK}, games=4)
+    assert "a and b could not be told apart against one." in str(found)
+
+
+def test_a_method_that_lost_every_game_has_no_difference_in_elo():
+    found = tournament({"a": STRONG, "bad": [lambda *_: 9] * 3, "b": "easy"}, "awari", games=2)
+    assert [gap.measure for gap in found.differences] == ["head_to_head", "elo", "head_to_head"]
+    assert "a beats bad head to head, scoring 1.000" in str(found)
+
+
+def test_runs_that_tie_by_chance_keep_their_sampling_error():
+    _, half_width = contrast(np.full(3, 100.0), 30**2 * np.eye(3), [(1, range(3))])
+    assert half_width > 1.96 * 30 / 3**0.5
+
+
+@pytest.mark.parametrize("folder", ["lr=0.1,gamma=1", "net[64]", "my runs"])
+def test_a_glob_may_pass_through_an_oddly_named_folder(tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    files = [tmp_path / folder / f"seed{n}.zip" for n in (1, 2)]
+    for file in files:
+        file.touch()
+    for read in line_up, methods_in:
+        ((_, runs),) = read(str(tmp_path / folder / "seed*"))
+        assert runs == [{None: str(file)} for file in files]
