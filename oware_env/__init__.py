@@ -8,6 +8,7 @@ from oware_env._agents.view import View
 from oware_env._core.game import Awari, Game, Kalah, Oware, make_game
 from oware_env._core.state import IllegalMoveError, Outcome, State, Termination
 from oware_env._core.states import States
+from oware_env._envs.advantages import advantages
 from oware_env._envs.aec import GameAECEnv
 from oware_env._envs.batch import Batch, BatchStep
 from oware_env._envs.gym import GameEnv
@@ -35,6 +36,7 @@ __all__ = [
     "States",
     "Termination",
     "View",
+    "advantages",
     "awari_v0",
     "kalah_v0",
     "make_agent",

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from oware_agents import Minimax, make_agent
-from oware_env import Batch, Kalah, States
+from oware_env import Batch, Kalah, States, advantages
 
 EXAMPLES = Path(__file__).parents[2] / "scripts" / "examples"
 
@@ -37,11 +37,25 @@ def test_the_aec_loop_plays_a_game_to_its_end(run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "steps"), [("single_file_ppo.py", 80_000), ("self_play.py", 80_000)]
-)
-def test_a_learner_soon_beats_random_play(run, name, steps):
-    assert score_against_random(run(name, steps)) > 0.75
+def test_the_single_file_ppo_soon_beats_random_play(run):
+    assert score_against_random(run("single_file_ppo.py", 80_000)) > 0.75
+
+
+def as_if_turns_alternated(steps, values, **options):
+    """`advantages` with the usual slip: the next value always counts against the mover."""
+    games, altered = np.arange(len(steps[0].turns)), []
+    for number, step in enumerate(steps):
+        rewards = np.zeros_like(step.rewards)
+        rewards[:, (number - 1) % 2] = step.rewards[games, steps[number - 1].turns]
+        altered.append(step._replace(turns=np.full(len(games), number % 2), rewards=rewards))
+    return advantages(altered, values, **options)
+
+
+@pytest.mark.slow
+def test_self_play_beats_minimax_2_at_kalah_and_not_with_the_wrong_sign(run, monkeypatch):
+    assert score_against("minimax:2", run("self_play.py", 1_000_000)) > 0.55
+    monkeypatch.setattr("oware_env.advantages", as_if_turns_alternated)
+    assert score_against("minimax:2", run("self_play.py", 1_000_000)) < 0.3
 
 
 @pytest.mark.slow
