@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
-SLOW = {"scorecard.md"}
+SLOW = {"experiments.md", "scorecard.md"}
 
 
 def code_of(page):

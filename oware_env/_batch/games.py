@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from oware_env._agents.agent import Agent
 from oware_env._agents.view import View
 from oware_env._batch import step
-from oware_env._batch.opponents import Opponents, no_move_left
+from oware_env._batch.opponents import Opponent, Opponents, no_move_left
 from oware_env._batch.setup import Setup
 from oware_env._batch.step import GAME, Context, Records, Step
 from oware_env._core.game import illegal_move
@@ -101,7 +101,8 @@ class Games:
         if rows is not None and len(rows) < self.count:
             self.require_started("a partial reset")
         rows = np.arange(self.count) if rows is None else rows
-        self.drop_idle_opponents()
+        self.opponents.require_own_process()
+        self.update_opponents()
         context, records = self._usual_context(), self.records.copy()
         if position is not None:
             usual = Context(*self._context_with(self.opponents))
@@ -121,9 +122,12 @@ class Games:
     def step(self, actions: Any) -> Result:
         """Play an action in every game, and the opponents' replies."""
         actions = self._checked(actions)
-        if self.opponents.earlier:
-            self.drop_idle_opponents()
-        return self._run(self._spare, actions, self._context or self._usual_context())
+        if self.opponents.earlier or self.opponents.league:
+            self.update_opponents()
+        result = self._run(self._spare, actions, self._context or self._usual_context())
+        if self.opponents.league:
+            self._report(result.step.terminated.nonzero()[0])
+        return result
 
     def look(self, records: Records, opponents: Opponents | None = None) -> Step:
         """The observations of some records that are READY, with no rewards or flags."""
@@ -154,10 +158,20 @@ class Games:
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw new games from this mix. Those in progress keep their opponents."""
         old, self.records = self.opponents, self.records.copy()
-        self.adopt(opponents.with_earlier(old.mix + old.earlier))
+        earlier = [own for own in old.mix + old.earlier if not _is_among(own, opponents.mix)]
+        self.adopt(opponents.with_earlier(earlier))
         if self.started:
-            self.records["opponent"] += len(opponents.mix)
+            places = {id(own): place for place, own in enumerate(opponents.mix + earlier)}
+            moved = np.array([places[id(own)] for own in old.mix + old.earlier])
+            self.records["opponent"] = moved[self.records["opponent"]]
         self.drop_idle_opponents()
+
+    def update_opponents(self) -> None:
+        """Follow any change in the league, and let go of the opponents that no game has."""
+        if (renewed := self.opponents.renewed(self.setup)) is not self.opponents:
+            self.set_opponents(renewed)
+        else:
+            self.drop_idle_opponents()
 
     def drop_idle_opponents(self) -> None:
         if self.opponents.earlier:
@@ -229,6 +243,13 @@ class Games:
         result = self.result(records, out)
         self.records, self._spare, self.lines, self.started = records, self.records, lines, True
         return result
+
+    def _report(self, rows: Numbers) -> None:
+        if len(rows):
+            ended = (self._finals if self._autoreset == step.SAME_STEP else self.records).take(rows)
+            scores = np.empty(len(rows))
+            step.write_scores(ended, scores)
+            self.opponents.report(ended["opponent"], scores.tolist())
 
     def _advance(self, *arguments: Any) -> tuple[int, int]:
         """`step.advance` for all the games, on as many threads as pay."""
@@ -339,6 +360,10 @@ class Games:
         if len(values) != self.count:
             raise ValueError(f"expected {self.count} {what}, one an environment, not {len(values)}")
         return values
+
+
+def _is_among(opponent: Opponent, others: list[Opponent]) -> bool:
+    return any(opponent is other for other in others)
 
 
 def checked_limit(steps: int | None) -> int | None:

@@ -1,7 +1,12 @@
 """Whom the learner plays, and from which seat: drawn afresh for each episode."""
 
+import abc
+import copy
 import functools
+import importlib.metadata
 import itertools
+import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,19 +23,64 @@ from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.compiled_moves import CompiledMove
 
 DEFAULT_OPPONENT = "minimax:2"
+_BUILT_IN = re.compile(
+    r"(noisy:[\d.]+:|sample:[\d.]+:)*"
+    r"(random|easy|ruthless|ppo|zero|perfect|engine|(minimax|positional|elo|mcts):\d+"
+    r"|engine:\d+(nodes|ms))"
+)
+
+
+class Member(NamedTuple):
+    """One of a league's opponents. Its entry is never given to another."""
+
+    entry: int
+    player: Any
+    weight: float
+
+
+class BaseLeague(abc.ABC):
+    """What environments need of `oware_agents.League`: a mix that changes, and hears results."""
+
+    def __init__(self) -> None:
+        self._revision = 0  # Rises whenever `_members` changes.
+        self._process = os.getpid()
+
+    def __deepcopy__(self, _memo: dict[int, Any]) -> "BaseLeague":
+        return self  # Gymnasium copies keyword arguments, and a copy would never get a snapshot.
+
+    @abc.abstractmethod
+    def _join(self, setup: Setup) -> None:
+        """Raise unless it can serve an environment with these options."""
+
+    @abc.abstractmethod
+    def _members(self) -> list[Member]:
+        """The mix that new games draw from."""
+
+    @abc.abstractmethod
+    def _former_members(self) -> list[Agent]:
+        """Those that have left the mix, and may still be in some saved game."""
+
+    @abc.abstractmethod
+    def _record(self, entries: Sequence[int], scores: Sequence[float]) -> None:
+        """Take the learner's scores in some games that have ended."""
+
+    @abc.abstractmethod
+    def _settings(self) -> dict[str, Any]:
+        """The keywords that make a new league like it, for a spec."""
 
 
 class Opponent(NamedTuple):
     agent: Agent
     entry: int  # Its place in the mix that it was drawn from, which `info["opponent"]` gives.
     owned: bool  # It was made here from a name, and so is closed here.
+    player: Any = None  # As it was given.
 
 
 def make_opponent(player: Any, entry: int, setup: Setup) -> Opponent:
     agent = make_agent(
         player, setup.game, encoding=setup.encoding, mask_in_observation=setup.mask_in_observation
     )
-    return Opponent(agent, entry, isinstance(player, str))
+    return Opponent(agent, entry, isinstance(player, str), player)
 
 
 class Opponents:
@@ -39,21 +89,65 @@ class Opponents:
     A game's opponent is an index into `agents`, which has the two together.
     """
 
-    def __init__(self, mix: list[Opponent], weights: list[float], earlier: list[Opponent]) -> None:
+    def __init__(
+        self,
+        mix: list[Opponent],
+        weights: list[float],
+        earlier: list[Opponent],
+        league: BaseLeague | None = None,
+        revision: int = -1,
+    ) -> None:
         self.mix, self.weights, self.earlier = mix, weights, earlier
+        self.league, self._revision = league, revision
         self.agents = [opponent.agent for opponent in mix + earlier]
         self.odds = np.cumsum(weights or [1.0])
         self.odds /= self.odds[-1]
 
     @staticmethod
     def given(opponent: Any, setup: Setup) -> "Opponents":
-        """One opponent, or a mix: a list, a dict of weights, or a list of (opponent, weight)."""
+        """One opponent, a league, or a mix: a list, a dict of weights, or a list of pairs."""
+        if is_league_spec(opponent):
+            (entry_point,) = importlib.metadata.entry_points(group="oware_env", name="league")
+            opponent = entry_point.load()(**opponent["league"])
+        if isinstance(opponent, BaseLeague):
+            opponent._join(setup)
+            return Opponents([], [], [], opponent).renewed(setup)
         players, weights = weighted(opponent)
         mix = [make_opponent(player, entry, setup) for entry, player in enumerate(players)]
         return Opponents(mix, (weights / weights.max()).tolist(), [])
 
+    def renewed(self, setup: Setup) -> "Opponents":
+        """The league's mix as it is now, with no earlier opponents. If that is this one, itself."""
+        if self.league is None or self._revision == self.league._revision:
+            return self
+        members, made = self.league._members(), {own.entry: own for own in self.mix}
+        mix = [
+            made[entry]
+            if entry in made and made[entry].player is player
+            else make_opponent(player, entry, setup)
+            for entry, player, _ in members
+        ]
+        most = max(member.weight for member in members)
+        weights = [member.weight / most for member in members]
+        return Opponents(mix, weights, [], self.league, self.league._revision)
+
+    def require_own_process(self) -> None:
+        if self.league is not None and self.league._process != os.getpid():
+            raise RuntimeError(
+                "a League cannot be an opponent in another process, where it would get no "
+                "snapshots and report no results. Step the games in one process, with "
+                "oware_env.sb3.make_vec_env or gymnasium.make_vec in its default mode: those "
+                "use all the cores"
+            )
+
+    def report(self, indices: Numbers, scores: Sequence[float]) -> None:
+        """Tell the league of the learner's scores against the opponents of those indices."""
+        assert self.league
+        entries = [self.mix[n].entry if n < len(self.mix) else -1 for n in indices.tolist()]
+        self.league._record(entries, scores)
+
     def with_earlier(self, earlier: list[Opponent]) -> "Opponents":
-        return Opponents(self.mix, self.weights, earlier)
+        return Opponents(self.mix, self.weights, earlier, self.league, self._revision)
 
     def without_idle(self, indices: Numbers) -> tuple["Opponents", Numbers]:
         """Close the earlier opponents that no game has, and number the others afresh."""
@@ -86,7 +180,11 @@ class Opponents:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the addresses, which hold in this process only."""
-        return Opponents, (self.mix, self.weights, self.earlier)
+        return Opponents, (self.mix, self.weights, self.earlier, self.league, self._revision)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Opponents":
+        """Without the league, which must not count the games of a search on a copy."""
+        return Opponents(*copy.deepcopy((self.mix, self.weights, self.earlier), memo))
 
     def ask(self, indices: Numbers, view: View) -> Numbers:
         """The moves in a view, each by the opponent that has its index."""
@@ -102,6 +200,16 @@ class Opponents:
         for opponent in self.mix + self.earlier:
             if opponent.owned and not any(opponent.agent is kept for kept in but):
                 opponent.agent.close()
+
+
+def is_built_in(name: str) -> bool:
+    """Whether a name from a file is safe to make: its agent reads no file and runs no program."""
+    return bool(_BUILT_IN.fullmatch(name))
+
+
+def is_league_spec(opponent: Any) -> bool:
+    """Whether this is a league as a spec holds it: `{"league": settings}`."""
+    return isinstance(opponent, Mapping) and isinstance(opponent.get("league"), Mapping)
 
 
 def checked_seat(seat: Any) -> int:
@@ -124,6 +232,8 @@ def weighted(opponent: Any) -> tuple[list[Any], NDArray[np.float64]]:
     entries = list(opponent.items()) if isinstance(opponent, Mapping) else opponent
     entries = entries if isinstance(entries, list | tuple) else [entries]
     mix = [entry if isinstance(entry, list | tuple) else (entry, 1) for entry in entries]
+    if any(isinstance(entry[0], BaseLeague) for entry in mix if entry):
+        raise InputTypeError("a League cannot be part of a mix: list the others in the league")
     if any(len(entry) != 2 for entry in mix):
         raise InputTypeError(
             f"a mix lists opponents or (opponent, weight) pairs: {shown(opponent)}"

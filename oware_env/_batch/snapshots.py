@@ -4,7 +4,6 @@ Version 1 has no `version` and no `settings`, so only its arrays can show that i
 """
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oware_env._batch.games import Games, Result
-from oware_env._batch.opponents import Opponent, Opponents, make_opponent
+from oware_env._batch.opponents import Opponent, Opponents, is_built_in, make_opponent
 from oware_env._batch.setup import Setup
 from oware_env._batch.step import GAME, NO_REPLY, RANDOM_SEAT, Records
 from oware_env._core.states import States
@@ -33,18 +32,12 @@ _ARRAYS = {
     "cut_short": ("cut_short", np.bool_),
 }
 _NOT_IN_EVERY_VERSION_1 = ("steps", "finished", "cut_short")
-# The names that a snapshot may have made into agents: none reads a file or runs a program.
-_BUILT_IN = re.compile(
-    r"(noisy:[\d.]+:|sample:[\d.]+:)*"
-    r"(random|easy|ruthless|ppo|zero|perfect|engine|(minimax|positional|elo|mcts):\d+"
-    r"|engine:\d+(nodes|ms))"
-)
 
 
 def take(games: Games) -> dict[str, NDArray[Any]]:
     games.require_started("snapshot()")
-    games.drop_idle_opponents()
-    earlier = [[agent.name, entry, owned] for agent, entry, owned in games.opponents.earlier]
+    games.update_opponents()
+    earlier = [[each.agent.name, each.entry, each.owned] for each in games.opponents.earlier]
     settings = json.dumps(_settings(games) | {"earlier_opponents": earlier})
     arrays = _arrays_of(games.records)
     arrays |= games.lines._asdict() if games.lines else {}
@@ -55,6 +48,9 @@ def take(games: Games) -> dict[str, NDArray[Any]]:
 
 def restore(games: Games, snapshot: Mapping[str, Any], offered: Sequence[Any]) -> Result:
     """Check and take up saved games. Every agent will see them as new episodes."""
+    if league := games.opponents.league:
+        games.update_opponents()
+        offered = [*offered, *league._former_members()]
     saved, earlier, blank = dict(snapshot), [], _arrays_of(np.zeros(games.count, GAME))
     if "version" in saved:
         check_version("the snapshot", np.asarray(saved["version"]), VERSION)
@@ -185,7 +181,7 @@ def _find(name: str, entry: int, named: bool, at_hand: list[Opponent], setup: Se
     if namesakes := [opponent for opponent in at_hand if opponent.agent.name == name]:
         likeliest = max(namesakes, key=lambda opponent: opponent.entry in (entry, -1))
         return likeliest._replace(entry=entry)
-    if named and _BUILT_IN.fullmatch(name):
+    if named and is_built_in(name):
         return make_opponent(name, entry, setup)
     raise ValueError(
         f"some games in the snapshot are against {name}, which set_opponent had replaced: "

@@ -308,6 +308,15 @@ def advance(
 
 
 @kernel
+def write_scores(games: Records, scores: NDArray[np.float64]) -> None:
+    """The learners' 1, 1/2 or 0 in terminated games. One that is not over was forfeited."""
+    for row in range(len(games)):
+        position = position_of(games[row])
+        result = result_for(position, np.int64(games[row].seat)) if is_over(position) else -1  # type: ignore[arg-type]
+        scores[row] = (1 + result) / 2
+
+
+@kernel
 def gather(
     games: Records,
     rows: Numbers,

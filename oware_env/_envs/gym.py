@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from oware_env._batch.games import NotStartedError
 from oware_env._batch.opponents import (
     DEFAULT_OPPONENT,
+    BaseLeague,
     Opponents,
     checked_seat,
     no_move_left,
@@ -63,7 +64,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self.observation_space: Any = self._setup.space()
         self._episode: Episode | None = None
         self._rng = new_streams(None, 1)
-        self._seat = self._opponent = 0
+        self._seat = self._opponent = self._entry = 0
         self._compiled_move: RandomBits | None = None
         watched = (
             self._setup.end_on_repetition or self._setup.exact_values or render_mode == "human"
@@ -78,6 +79,11 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         """The current state."""
         return self._started("position").state
 
+    @property
+    def league(self) -> BaseLeague | None:
+        """The `League` that is the opponent, if one is."""
+        return self._next_opponents.league
+
     def action_masks(self) -> NDArray[np.bool_]:
         """The learner's legal actions, where MaskablePPO looks for them."""
         return self._started("action_masks()").mask(self._seat).view(np.bool_)
@@ -87,7 +93,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         replaced = self._next_opponents
         self._next_opponents = Opponents.given(opponent, self._setup)
         if replaced is not self._opponents:
-            replaced.close()
+            replaced.close(but=self._opponents.agents)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -102,6 +108,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             The learner's observation, and its info.
         """
         position, seed = checked_options(options, "position").get("position"), checked_seed(seed)
+        self._next_opponents.require_own_process()
+        self._next_opponents = self._next_opponents.renewed(self._setup)
         games_seed = self._seed_for_games(seed)
         rng = self._rng.copy() if games_seed is None else new_streams(games_seed, 1)
         for _ in range(START_ATTEMPTS):
@@ -136,12 +144,14 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
             and action in MOVES_IN_SET[episode.moves]
         ):
             observation, reward = episode.step(action, self._compiled_move, self._rng)
+            if episode.moves == NO_MOVES:
+                self._report(episode)
             mask = episode.mask(self._seat)
             info = {
                 "illegal_move": False,
                 "action_mask": mask,
                 "seat": self._seat,
-                "opponent": self._opponent,
+                "opponent": self._entry,
             }
             return (
                 self._setup.in_space(observation, mask),
@@ -157,6 +167,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         reward = episode.move(action, rng)
         reward -= episode.reply(self._opponents.agents[self._opponent], self._seat, rng)
         observation, info = self._adopt(episode, rng, self._seat, self._opponents, self._opponent)
+        if episode.moves == NO_MOVES:
+            self._report(episode)
         return observation, reward, episode.moves == NO_MOVES, False, info
 
     def render(self) -> Any:
@@ -173,16 +185,24 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         self, episode: Episode, rng: RandomBits, seat: int, opponents: Opponents, opponent: int
     ) -> tuple[Any, dict[str, Any]]:
         info, mask = episode.info(seat), episode.mask(seat)  # Solving can be interrupted.
-        info["action_mask"], info["seat"], info["opponent"] = mask, seat, opponent
         self._episode, self._rng, self._seat, self._opponent = episode, rng, seat, opponent
+        self._entry = opponents.mix[opponent].entry
+        info["action_mask"], info["seat"], info["opponent"] = mask, seat, self._entry
         replaced, self._opponents = self._opponents, opponents
         if replaced is not opponents:
-            replaced.close()
+            replaced.close(but=opponents.agents)
         compiled_move = opponents.table[opponent, 1:]
         self._compiled_move = compiled_move if compiled_move[0] else None
         if self.render_mode == "human":
             self.render()
         return self._setup.in_space(episode.observation(self._seat), mask), info
+
+    def _report(self, episode: Episode) -> None:
+        if self._opponents.league:
+            outcome = self.game.outcome(episode.state)  # After a forfeit there is none.
+            winner = outcome.winner if outcome else 1 - self._seat
+            score = 0.5 if winner is None else float(winner == self._seat)
+            self._opponents.report(np.array([self._opponent]), [score])
 
     def _started(self, what: str) -> Episode:
         if self._episode is None:

@@ -8,7 +8,7 @@ import pettingzoo
 from gymnasium.envs.registration import WrapperSpec
 
 from oware_env._batch.games import checked_limit
-from oware_env._batch.opponents import checked_seat, weighted
+from oware_env._batch.opponents import BaseLeague, checked_seat, is_league_spec, weighted
 from oware_env._batch.setup import Setup
 from oware_env._core.game import GAMES, Game, make_game
 from oware_env._drawing.modes import Renderer
@@ -50,7 +50,9 @@ def register(
             f"(stack_size=4), not {shown(additional_wrappers)}"
         )
     checked_seat(options.get("seat", "random"))
-    weighted(options.get("opponent", "random"))
+    opponent = options.get("opponent", "random")
+    if not (isinstance(opponent, BaseLeague) or is_league_spec(opponent)):
+        weighted(opponent)
     settings = {
         "entry_point": SINGLE,
         "vector_entry_point": None if additional_wrappers else VECTOR,
@@ -94,7 +96,10 @@ def _checked(
         raise ValueError(f"an ID of your own looks like 'lab/Hard-v0', not {shown(id)}")
     Renderer(options.get("render_mode"))
     Setup(game, form, **{name: value for name, value in options.items() if name not in own})
-    return {name: plain(name, value) for name, value in ({"game": game} | options).items()}
+    kwargs = {name: plain(name, value) for name, value in ({"game": game} | options).items()}
+    if isinstance(options.get("opponent"), BaseLeague):  # Its settings would make another one.
+        kwargs["opponent"] = options["opponent"]
+    return kwargs
 
 
 def _is_new(id: str, registry: Any, settings: dict[str, Any]) -> bool:

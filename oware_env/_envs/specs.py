@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from oware_env._agents.agent import Agent
 from oware_env._agents.names import make_agent
+from oware_env._batch.opponents import BaseLeague
 from oware_env._core.game import Game
 from oware_env._core.state import State
 from oware_env._core.states import States
@@ -26,6 +27,9 @@ def plain(option: str, value: Any) -> Any:
         return [plain(option, part) for part in value]
     if option != "opponent":
         return value
+    if isinstance(value, BaseLeague):
+        settings = value._settings()
+        return {"league": settings | {"opponents": plain(option, settings["opponents"])}}
     if isinstance(value, Mapping):
         pairs = plain(option, list(value.items()))
         # Keys that are objects do not survive, and two of one name would merge.

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from oware_env._agents.agent import Agent
 from oware_env._batch import snapshots
 from oware_env._batch.games import Games, Result, Seeds
-from oware_env._batch.opponents import DEFAULT_OPPONENT, Opponents, checked_seat
+from oware_env._batch.opponents import DEFAULT_OPPONENT, BaseLeague, Opponents, checked_seat
 from oware_env._batch.setup import Setup, checked_options
 from oware_env._batch.step import NEXT_STEP, NO_AUTORESET, SAME_STEP, Step
 from oware_env._core.game import Game
@@ -96,6 +96,11 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
     def states(self) -> States:
         """The current states, as arrays."""
         return self._games.states()
+
+    @property
+    def league(self) -> BaseLeague | None:
+        """The `League` that is the opponent, if one is."""
+        return self._games.opponents.league
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Shape (n, pits): True for each of the learners' legal actions."""

@@ -41,7 +41,7 @@ def _weight(score: float, top: float, temperature: float) -> float:
 
 
 @inline
-def _picked(scores: Scores, moves: int, temperature: float, noise: int) -> int:
+def picked(scores: Scores, moves: int, temperature: float, noise: int) -> int:
     """The best move, or above temperature 0 the one whose share of the softmax holds the noise."""
     best = best_of(scores, moves)
     if temperature == 0:
@@ -78,7 +78,7 @@ def pick_each(
                 return row, corrected
         if own[best_of(own, moves)] == -math.inf and masked:
             return row, corrected
-        unmasked = _picked(own, _EVERY_MOVE >> missing_pits(rules), temperature, noise[row])
+        unmasked = picked(own, _EVERY_MOVE >> missing_pits(rules), temperature, noise[row])
         corrected += not has_move(moves, unmasked)
-        actions[row] = _picked(own, moves, temperature, noise[row]) if masked else unmasked
+        actions[row] = picked(own, moves, temperature, noise[row]) if masked else unmasked
     return NONE_FOUND, corrected

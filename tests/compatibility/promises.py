@@ -32,6 +32,7 @@ MODULES = [
     *(f"oware_env.{name}" for name in ("kernels", "notation", "pictures", "records", "sb3")),
     "oware_agents",
     *(f"oware_agents.{name}" for name in ("arena", "arena.sb3", "datasets", "exact", "training")),
+    "oware_agents.sb3",
 ]
 
 

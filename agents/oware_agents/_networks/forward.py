@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from oware_env._support.hardware import block_at, data_of, in_every_lane
-from oware_env._support.jit import inline, kernel
+from oware_env._support.jit import inline, kernel, kernel_with
+from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.bits import (
     STORE,
     Position,
@@ -27,7 +28,8 @@ from oware_env.kernels.bits import (
     turn_of,
 )
 from oware_env.kernels.observe import Floats, write_observation
-from oware_env.kernels.rules import quiet_moves_left
+from oware_env.kernels.rules import legal_moves, quiet_moves_left
+from oware_env.kernels.scores import picked
 
 # The `slots` encoding, which zero networks read: fifteen fields, each one-hot over forty slots.
 # The fields are the mover's pits and store, the opponent's pits and store, and the moves left
@@ -220,3 +222,81 @@ def forward_each(net: Evaluator, positions: Positions, outputs: NDArray[np.float
         forward(net, position_at(positions, row))
         for output in range(outputs.shape[1]):
             outputs[row, output] = net.units[output]
+
+
+# A move inside an environment's step, which is given only whole numbers and cannot allocate
+
+
+WIDEST_IN_A_STEP = 1024 + WIDE  # The scratch space for a wider layer would crowd the stack.
+
+
+def _array_maker(dtype: Any) -> Any:
+    """`numba.carray` for one dtype, which that cannot be in a kernel with no runtime."""
+    item, size = from_dtype(np.dtype(dtype)), np.dtype(dtype).itemsize
+
+    @intrinsic
+    def array_at(_typing: Any, address: Any, shape: Any) -> Any:
+        kind = types.Array(item, len(shape), "C")
+
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            array = context.make_array(kind)(context, builder)
+            lengths = cgutils.unpack_tuple(builder, arguments[1])
+            strides = [context.get_constant(types.intp, size)]
+            for length in reversed(lengths[1:]):
+                strides.insert(0, builder.mul(length, strides[0]))
+            data = builder.inttoptr(arguments[0], array.data.type)
+            parts = {"data": data, "shape": lengths, "strides": strides}
+            context.populate_array(array, **parts, itemsize=size, meminfo=None)
+            return array._getvalue()
+
+        return kind(types.int64, types.UniTuple(types.int64, len(shape))), generate
+
+    return array_at
+
+
+_floats_at, _doubles_at = _array_maker(np.float32), _array_maker(np.float64)
+_rows_at, _layers_at = _array_maker(np.int64), _array_maker(LAYER)
+
+
+@intrinsic
+def _on_the_stack(_typing: Any) -> Any:
+    """The address of room for WIDEST_IN_A_STEP numbers, until the calling kernel returns."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        with builder.goto_entry_block():
+            room = builder.alloca(ir.IntType(64), WIDEST_IN_A_STEP)
+        room.align = 64
+        return builder.ptrtoint(room, ir.IntType(64))
+
+    return types.int64(), generate
+
+
+def move_parameters(net: Evaluator, temperature: float) -> list[int]:
+    """For `compiled_move`. They hold for as long as the network lives."""
+    return [
+        net.encoding,
+        int(np.float64(temperature).view(np.int64)),
+        *(net.scaling.ctypes.data, net.scaling.shape[1]),
+        *(net.parameters.ctypes.data, len(net.parameters)),
+        *(net.layers.ctypes.data, len(net.layers)),
+    ]
+
+
+@kernel_with(no_cfunc_wrapper=False)
+def compiled_move(position: Position, noise: int, rules: int, parameters: Numbers) -> int:
+    temperature = np.int64(parameters[1]).view(np.float64)
+    net = Evaluator(
+        rules,
+        parameters[0],
+        _floats_at(parameters[2], (3, parameters[3])),
+        _floats_at(parameters[4], (parameters[5],)),
+        _layers_at(parameters[6], (parameters[7],)),
+        _rows_at(_on_the_stack(), (WIDEST_IN_A_STEP,)),
+        _floats_at(_on_the_stack(), (WIDEST_IN_A_STEP,)),
+        _floats_at(_on_the_stack(), (WIDEST_IN_A_STEP,)),
+    )
+    forward(net, position)
+    scores = _doubles_at(_on_the_stack(), (NARROW,))
+    for action in range(NARROW):
+        scores[action] = net.units[action]
+    return picked(scores, legal_moves(position, rules), temperature, noise)

@@ -147,7 +147,7 @@ def _matching(file: Path, family: str, trained: Game, wanted: Game | None) -> Ga
 # What a run folder says of itself
 
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS_FILE = "settings.json"
 _PYTHON_TAG = "tag:yaml.org,2002:python/"
 
@@ -165,7 +165,10 @@ def recorded(folder: Path) -> tuple[str, dict[str, Any]]:
     try:
         record = json.loads(path.read_bytes())
         check_version(path, record["format"], FORMAT)
-        return record["algo"], dict(record["settings"])
+        settings = dict(record["settings"])
+        if record["format"] == 1 and record["algo"] == "ppo":  # It drew its opponents evenly.
+            settings.setdefault("prioritise", False)
+        return record["algo"], settings
     except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from None
 

@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+from oware_agents._networks import forward
 from oware_agents._networks.export import compile_policy
 from oware_agents._networks.network import SHIPPED, Network, load_network
 from oware_agents._networks.sources import (
@@ -13,13 +14,15 @@ from oware_agents._networks.sources import (
     sb3_game,
 )
 from oware_agents._search import Analysis, live
-from oware_env import Agent, Game, Policy, State, View, make_game
+from oware_env import Agent, CompiledMove, Game, Policy, State, View, make_game
 from oware_env._support.weights import NotExportableError, Weights
 from oware_env.kernels.scores import Scores
 
 
 class NetworkAgent(Policy):
     compiled = True
+    frozen = False
+    """Nobody will change how it plays, so an environment may compile its move in."""
 
     def __init__(
         self, network: Network, name: str, seed: int | None = None, temperature: float = 0.0
@@ -33,6 +36,13 @@ class NetworkAgent(Policy):
         """The network's probabilities and value. With no search, `values` are the probabilities."""
         probabilities, value = self.network.opinion(live(self, state))
         return Analysis(dict(probabilities), 1, 0, probabilities, value)
+
+    def compiled_move(self) -> CompiledMove | None:
+        net = self.network.evaluator()
+        if not (self.frozen and self.masked) or len(net.units) > forward.WIDEST_IN_A_STEP:
+            return None
+        parameters = forward.move_parameters(net, self.temperature)
+        return CompiledMove(forward.compiled_move, parameters, self.network.seconds_a_position)
 
     def fingerprint(self) -> str:
         return self.network.digest()

@@ -150,13 +150,14 @@ class PpoSettings(Settings, frozen=True):
     steps: Count = setting(6_000_000, "How long to train, in the learner's moves.")
 
     opponents: Agents = setting(
-        ("minimax:2", "minimax:3", "minimax:4"), "Opponents, one drawn for each game."
+        ("minimax:3", "positional:3", "positional:4"), "The league's fixed opponents."
     )
     curriculum: bool = setting(False, "Meet the opponents in order, each once the last is passed.")
     pass_score: Share = setting(0.6, "The score at which the curriculum moves on.")
-    self_play: Share = setting(0.0, "The share of games against earlier snapshots.")
+    self_play: Share = setting(0.5, "The share of games against earlier snapshots.")
     pool_size: Count = setting(8, "How many of the latest snapshots are kept.")
-    snapshot_steps: Count = setting(500_000, "Steps between snapshots.")
+    snapshot_steps: Count = setting(250_000, "Steps between snapshots.")
+    prioritise: bool = setting(True, "Favour the opponents that the policy does worst against.")
 
     encoding: Keyword = setting("onehot", "The observation: onehot, counts or planes.")
     capture_reward: Real = setting(0.2, "Reward for each seed gained in the store difference.")

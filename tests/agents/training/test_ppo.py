@@ -31,7 +31,7 @@ def test_a_short_run_learns_and_leaves_a_complete_folder(tmp_path):
         threads=1,
     )
     recorded = json.loads((folder / "settings.json").read_text())
-    assert (recorded["format"], recorded["algo"], recorded["settings"]["seed"]) == (1, "ppo", 3)
+    assert (recorded["format"], recorded["algo"], recorded["settings"]["seed"]) == (2, "ppo", 3)
     assert recorded["versions"]["torch"] == torch.__version__
     curve = list(csv.DictReader((folder / "curve.csv").read_text().splitlines()))
     assert len(curve) == 4
@@ -100,6 +100,7 @@ def test_a_rollout_that_is_cut_short_changes_nothing():
         trainer.advance()
     after = trainer.state_dict()
     torch.testing.assert_close(*([s["steps"], s["games"], s["random"]] for s in (before, after)))
+    assert before["league"] == after["league"]
 
 
 def test_sampled_moves_follow_the_policy():
@@ -114,7 +115,7 @@ def test_sampled_moves_follow_the_policy():
 
 @pytest.mark.parametrize(("pass_score", "stage"), [(0.0, 2), (1.0, 0)])
 def test_the_curriculum_moves_on_only_when_the_policy_passes(pass_score, stage, monkeypatch):
-    monkeypatch.setattr("oware_agents.training._ppo.league._EXAM_STEPS", 512)
+    monkeypatch.setattr("oware_agents.training._ppo.curriculum.EXAM_STEPS", 512)
     opponents = ("easy", "minimax:2", "minimax:3")
     trainer = PpoTrainer(
         PpoSettings(**SMALL, opponents=opponents, curriculum=True, pass_score=pass_score)
@@ -126,17 +127,20 @@ def test_the_curriculum_moves_on_only_when_the_policy_passes(pass_score, stage, 
 
 
 def test_self_play_mixes_the_latest_snapshots_with_minimax():
-    trainer = PpoTrainer(
-        PpoSettings(**SMALL, opponents=("easy",), self_play=0.6, pool_size=2, snapshot_steps=512)
-    )
-    assert [weight for _, weight in trainer._league.mix()] == [1]
+    league = {"self_play": 0.6, "pool_size": 2, "snapshot_steps": 512, "prioritise": False}
+    trainer = PpoTrainer(PpoSettings(**SMALL, opponents=("easy",), **league))
+    assert [member.weight for member in trainer._league._members()] == [1]
     for _ in range(3):
         trainer.advance()
-    latest = trainer._snapshot()
+    latest = trainer.agent().fingerprint()
     trainer.advance()
-    assert [weight for _, weight in trainer._league.mix()] == pytest.approx([0.4, 0.3, 0.3])
-    torch.testing.assert_close(trainer._league.pool[-1], latest)
+    assert [each.weight for each in trainer._league._members()] == pytest.approx([0.4, 0.3, 0.3])
+    assert trainer._league.snapshots[-1].fingerprint() == latest
     assert set(trainer._env.snapshot()["facing"]) >= {0, 1, 2}
+
+
+def networks_in(state):
+    return json.loads(state["league"]["state"])["networks"].keys()
 
 
 def test_a_run_resumes_exactly_while_games_finish_against_snapshots_that_left_the_pool():
@@ -147,17 +151,18 @@ def test_a_run_resumes_exactly_while_games_finish_against_snapshots_that_left_th
     for _ in range(8):
         whole.advance()
     saved = copy.deepcopy(whole.state_dict())
-    assert len(saved["league"]["dropped"]) > 2
+    assert len(networks_in(saved)) > 4
     for _ in range(40):
         whole.advance()
     expected = whole.state_dict()
-    assert not expected["league"]["dropped"].keys() & saved["league"]["dropped"].keys()
+    assert not networks_in(expected) & networks_in(saved)
 
     resumed = PpoTrainer(settings)
     resumed.load_state_dict(saved)
     for _ in range(40):
         resumed.advance()
     found = resumed.state_dict()
+    assert found["league"].pop("state") == expected["league"].pop("state")
     for part in "policy", "games", "league":
         torch.testing.assert_close(found[part], expected[part], rtol=0, atol=0)
 
@@ -167,7 +172,7 @@ def test_snapshots_sample_their_moves_and_the_policy_that_is_scored_does_not():
         PpoSettings(n_envs=8, n_steps=4, hidden=(8,), self_play=0.5, snapshot_steps=32)
     )
     trainer.advance(), trainer.advance()
-    snapshot, starts = trainer._league.mix()[-1][0], States.initial("oware", 6000)
+    snapshot, starts = trainer._league.snapshots[-1], States.initial("oware", 6000)
     assert np.bincount(snapshot.act_batch(starts)) / 6000 == pytest.approx([1 / 6] * 6, abs=0.06)
     assert len(set(trainer.agent().act_batch(starts))) == 1
 

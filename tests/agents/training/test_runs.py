@@ -57,7 +57,9 @@ def test_after_ctrl_c_and_a_kill_a_run_ends_exactly_as_an_unbroken_one(oware, tm
     assert oware("train", "--resume", broken, "--no-evaluate").status == 0
     assert oware("train", *flags, "--out", tmp_path / "whole").status == 0
     resumed, whole = checkpoint(broken), checkpoint(tmp_path / "whole")
-    assert (resumed["league"]["stage"], len(resumed["league"]["pool"])) == (1, 2)
+    league = resumed["league"].pop("state")
+    assert league == whole["league"].pop("state")
+    assert (resumed["league"]["stage"], len(json.loads(league)["snapshots"])) == (1, 2)
     for state in resumed, whole:
         state["optimizer"] = state["optimizer"]["state"]
     torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
@@ -272,6 +274,6 @@ def test_a_damaged_or_newer_run_is_refused(tmp_path):
     (folder / "checkpoint.pt").unlink()
     with pytest.raises(FileNotFoundError, match="starting again would replace"):
         training.resume(folder)
-    (folder / "settings.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(ValueError, match="has format version 2"):
+    (folder / "settings.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(ValueError, match="has format version 3"):
         training.resume(folder)

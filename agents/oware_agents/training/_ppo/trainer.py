@@ -14,15 +14,18 @@ import torch
 from sb3_contrib import MaskablePPO
 from torch import Tensor
 
-from oware_agents._networks.network import MODEL_FILE, save_network
+from oware_agents._league import League, mean_scores
+from oware_agents._networks.network import MODEL_FILE, Network, save_network
 from oware_agents._networks.sources import file_digest, recorded, weights_digests
-from oware_agents.training._ppo.league import League, Snapshot
+from oware_agents._players.network import NetworkAgent
+from oware_agents.training._ppo import curriculum
 from oware_agents.training._ppo.passes import Passes
 from oware_agents.training._ppo.trunk import Trunk
 from oware_agents.training._settings import PpoSettings
 from oware_agents.training._trainer import require_bounded, torch_device
 from oware_env import Policy
 from oware_env._support.files import replacing, user_path, write_whole
+from oware_env._support.weights import Layer
 from oware_env.sb3 import make_vec_env
 
 _MASKED = -1e8
@@ -134,7 +137,16 @@ def _sample(log_probs: Tensor) -> Tensor:
 class PpoTrainer:
     def __init__(self, settings: PpoSettings) -> None:
         self._settings = settings
-        self._league = League(settings)
+        self._stage = 0 if settings.curriculum else len(settings.opponents) - 1
+        self._reviewed = 0  # The steps at the last review.
+        weights = curriculum.weights_at(self._stage, settings)
+        self._league = League(
+            settings.game,
+            list(zip(settings.opponents, weights, strict=True)),
+            self_play=settings.self_play,
+            size=settings.pool_size,
+            prioritise=settings.prioritise,
+        )
         env: Any = gymnasium.make_vec(
             "oware_env/Oware-v0",
             settings.n_envs,
@@ -144,8 +156,8 @@ class PpoTrainer:
             capture_reward=settings.capture_reward,
             opening_moves=settings.opening_moves,
             on_illegal="raise",
+            opponent=self._league,
         )
-        env.set_opponent(self._league.mix())  # As a keyword, Gymnasium would copy the agents.
         self._env = env
         for_its_spaces = make_vec_env(settings.game, settings.n_envs, encoding=settings.encoding)
         self.model = LeanPPO(
@@ -178,29 +190,29 @@ class PpoTrainer:
         return self.model.num_timesteps
 
     def advance(self) -> dict[str, float]:
-        if self._league.review(self._snapshot(), self.steps):
-            self._env.set_opponent(self._league.mix())
+        self._review()
         rate = self._settings.learning_rate * (1 - self.steps / self._settings.steps)
         random_state, games = torch.get_rng_state(), self._env.snapshot()
-        earlier = json.loads(games["settings"].tobytes())["earlier_opponents"]
-        self._league.forget_all_but([name for name, *_ in earlier])
+        league = self._league._state()
         try:
             self._observations, mean_return = self.model.collect_rollout(
                 self._env, self._observations
             )
         except TimeoutError:
             torch.set_rng_state(random_state)
-            self._restore(games)
+            self._league._load_state(*league)
+            self._observations, _ = self._env.restore(games)
             raise
         figures = self.model.update(rate)
-        figures |= {"learning_rate": rate, "return": mean_return, "stage": self._league.stage}
-        return {f"train/{name}": value for name, value in figures.items()}
+        figures |= {"learning_rate": rate, "return": mean_return, "stage": self._stage}
+        scores = {f"league/{name}": score for name, score in mean_scores(self._league).items()}
+        return {f"train/{name}": value for name, value in figures.items()} | scores
 
     def agent(self) -> Policy:
-        return self._league.player(self._snapshot())
+        return NetworkAgent(self._network(self._layers()), "ppo")
 
     def close(self) -> None:
-        self._league.close()
+        self._env.close()
 
     def save_model(self, folder: Path) -> None:
         weights = folder / MODEL_FILE
@@ -216,19 +228,23 @@ class PpoTrainer:
             return
         with tempfile.TemporaryDirectory() as drafts:
             draft = Path(drafts) / MODEL_FILE
-            save_network(self._league.network(self._snapshot()), draft)
+            save_network(self._network(self._layers()), draft)
             self._save_zip(folder, [file_digest(draft), *earlier])
             write_whole(weights, draft.read_bytes())
 
     def state_dict(self) -> dict[str, Any]:
+        games, (league, snapshots) = self._env.snapshot(), self._league._state()
         return {
             "steps": self.steps,
             "policy": self.model.policy.state_dict(),
             "optimizer": self.model.policy.optimizer.state_dict(),
-            "league": self._league.state_dict(),
-            "games": {
-                name: torch.from_numpy(array) for name, array in self._env.snapshot().items()
+            "league": {
+                "stage": self._stage,
+                "reviewed": self._reviewed,
+                "state": json.dumps(league),
+                "snapshots": _tensors(snapshots),
             },
+            "games": _tensors(games),
             "random": torch.get_rng_state(),
         }
 
@@ -236,20 +252,37 @@ class PpoTrainer:
         self.model.num_timesteps = state["steps"]
         self.model.policy.load_state_dict(state["policy"])
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
-        self._league.load_state_dict(state["league"])
-        self._env.set_opponent(self._league.mix())
-        self._restore(state["games"])
+        league = state["league"]
+        self._stage, self._reviewed = league["stage"], league["reviewed"]
+        if "pool" in league:  # A run of format 1 has only its snapshots' layers.
+            self._league._set_weights(curriculum.weights_at(self._stage, self._settings))
+            for layers in league["pool"]:
+                self._league.add(NetworkAgent(self._network(layers), "ppo"))
+        else:
+            self._league._load_state(json.loads(league["state"]), league["snapshots"])
+        self._observations, _ = self._env.restore(state["games"])
         torch.set_rng_state(state["random"])
+
+    def _review(self) -> None:
+        """Promote the policy, or add it to the league, if that is due."""
+        settings, steps = self._settings, self.steps
+
+        def is_due(interval: int) -> bool:
+            return steps // interval > self._reviewed // interval
+
+        has_exam = self._stage + 1 < len(settings.opponents) and is_due(curriculum.EXAM_STEPS)
+        if has_exam and curriculum.passes(self.agent(), self._stage, settings, seed=steps):
+            self._stage += 1
+            self._league._set_weights(curriculum.weights_at(self._stage, settings))
+        if settings.self_play and is_due(settings.snapshot_steps):
+            self._league.add(self.agent())
+        self._reviewed = steps
 
     def _save_zip(self, folder: Path, digests: list[str]) -> None:
         with replacing(folder / "model.zip") as scratch:
             self.model.save(scratch)
             with zipfile.ZipFile(scratch, "a") as archive:
                 archive.comment = " ".join(digests).encode()
-
-    def _restore(self, games: dict[str, Any]) -> None:
-        dropped = self._league.dropped_players()
-        self._observations, _ = self._env.restore(games, earlier_opponents=dropped)
 
     def _start_from(self, run: Path) -> None:
         algo, given = recorded(run)
@@ -260,12 +293,16 @@ class PpoTrainer:
             raise ValueError(f"start_from needs a PPO run of {wanted}, but {run} is {found}")
         self.model.set_parameters(str(run / "model.zip"), device=self.model.device)
 
-    def _snapshot(self) -> Snapshot:
+    def _layers(self) -> list[tuple[Tensor, Tensor]]:
+        """Each layer's weight and bias, on the way to the logits."""
         policy = self.model.policy
         modules = [*policy.features_extractor.modules(), policy.action_net]
-        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
-        return [(_copy(layer.weight), _copy(layer.bias)) for layer in layers]
+        return [(each.weight, each.bias) for each in modules if isinstance(each, torch.nn.Linear)]
+
+    def _network(self, layers: list[tuple[Tensor, Tensor]]) -> Network:
+        copies = [Layer(*(part.numpy(force=True).copy() for part in layer)) for layer in layers]
+        return Network("ppo", self._league.game, self._settings.encoding, "relu", copies)
 
 
-def _copy(parameter: torch.Tensor) -> torch.Tensor:
-    return parameter.detach().to("cpu", copy=True)
+def _tensors(arrays: dict[str, np.ndarray]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -1,0 +1,303 @@
+import copy
+import functools
+import gc
+import pickle
+import weakref
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.utils.env_checker import data_equivalence
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import make_vec_env as stock_vec_env
+from torch import nn
+
+import oware_env
+from oware_agents import League, Policy
+from oware_agents.arena import evaluate
+from oware_agents.sb3 import SelfPlayCallback
+from oware_env import States
+from oware_env.sb3 import make_vec_env
+
+ID = "oware_env/Awari-v0"
+
+
+def mlp(seed=0, inputs=208, activation=nn.ReLU):
+    torch.manual_seed(seed)
+    return nn.Sequential(nn.Linear(inputs, 8), activation(), nn.Linear(8, 6))
+
+
+def league_of(snapshots=0, opponents=("random", "minimax:4"), **options):
+    league = League("awari", opponents, **options)
+    for seed in range(snapshots):
+        league.add(mlp(seed))
+    return league
+
+
+def batch_for(league, count=64, **options):
+    envs = gymnasium.make_vec(ID, count, opponent=league, **options)
+    envs.reset(seed=0)
+    return envs
+
+
+def play(envs, steps):
+    return [envs.step(envs.action_masks().argmax(1)) for _ in range(steps)]
+
+
+def met(league):
+    """Each opponent's games, from the printed table."""
+    rows = [line.rsplit(maxsplit=3) for line in str(league).splitlines()[2:]]
+    return {name: int(games.replace(",", "")) for name, _, games, _ in rows}
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_the_table_has_the_results_of_the_games_against_each_opponent(mode):
+    league = league_of(1)
+    envs, scores = batch_for(league, autoreset_mode=mode, capture_reward=0.001), {}
+    for _, rewards, ended, _, info in play(envs, 60):
+        entries = info.get("final_info", info)["opponent"]
+        for entry, reward in zip(entries[ended], rewards[ended], strict=True):
+            scores.setdefault(int(entry), []).append((1 + round(reward)) / 2)
+    names = ["random", "minimax:4", "snapshot 1"]
+    assert met(league) == {names[entry]: len(each) for entry, each in scores.items()}
+    assert league.scores == pytest.approx({names[n]: np.mean(each) for n, each in scores.items()})
+
+
+def test_a_single_environment_reports_too_and_a_forfeit_is_a_loss():
+    league = League("awari", "random", self_play=1)
+    env = gymnasium.make(ID, opponent=league)
+    (_, info), over = env.reset(seed=0), False
+    league.add(mlp())
+    while not over:
+        _, reward, over, _, info = env.step(info["action_mask"].argmax())
+        assert info["opponent"] == 0
+    assert league.scores == {"random": (1 + reward) / 2}
+    assert env.reset()[1]["opponent"] == 1
+    while not env.step(0)[2]:
+        pass
+    assert league.scores["snapshot 1"] == 0
+
+
+def test_snapshots_get_their_share_and_a_game_keeps_its_opponent_to_its_end():
+    league = league_of(self_play=0.7, size=2, prioritise=False)
+    envs = batch_for(league, 256)
+    before, started, latest = play(envs, 1)[0], [], 1
+    assert set(before[4]["opponent"]) == {0, 1}
+    for step in range(60):
+        if step % 5 == 0:
+            league.add(mlp(step))
+            latest += 1
+        (after,) = play(envs, 1)
+        assert (after[4]["opponent"] == before[4]["opponent"])[~before[2]].all()
+        new = after[4]["opponent"][before[2]]
+        assert set(new) <= {0, 1, latest - 1, latest}
+        started, before = [*started, *new], after
+    assert np.mean(np.array(started) > 1) == pytest.approx(0.7, abs=0.05)
+    assert [each.name for each in league.snapshots] == ["snapshot 11", "snapshot 12"]
+
+
+@pytest.mark.parametrize(("prioritise", "power"), [(True, 2), (False, 0)])
+def test_it_favours_the_opponent_that_the_learner_does_worst_against(prioritise, power):
+    league = league_of(prioritise=prioritise)
+    play(batch_for(league, 256), 200)
+    games, weights = met(league), {name: (1 - s) ** power for name, s in league.scores.items()}
+    assert league.scores["random"] > league.scores["minimax:4"] + 0.15
+    share = games["minimax:4"] / sum(games.values())
+    assert share == pytest.approx(weights["minimax:4"] / sum(weights.values()), abs=0.04)
+
+
+@pytest.mark.parametrize("activation", [nn.ReLU, nn.GELU])
+def test_later_training_cannot_change_a_snapshot_which_samples_its_moves(activation):
+    network, states = mlp(activation=activation), States.initial("awari", 4000)
+    snapshot = league_of().add(network)
+    expected = network(torch.from_numpy(states[:1].observe("onehot"))).softmax(1)[0].tolist()
+    with torch.no_grad():
+        network[2].bias[0] += 100
+    shares = np.bincount(snapshot.act_batch(states)) / 4000
+    assert shares == pytest.approx(expected, abs=0.035)
+    assert snapshot.compiled == (activation is nn.ReLU)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "inputs", "activation"), [("onehot", 208, nn.ReLU), ("counts", 16, nn.Tanh)]
+)
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_a_snapshot_makes_the_same_moves_inside_a_step(encoding, inputs, activation, temperature):
+    league = league_of(encoding=encoding)
+    snapshot = league.add(mlp(0, inputs, activation), temperature=temperature)
+    asked = copy.copy(snapshot)
+    asked.frozen = False
+    assert snapshot.compiled_move() is not None
+    assert asked.compiled_move() is None
+    assert data_equivalence(play(batch_for(snapshot), 40), play(batch_for(asked), 40))
+
+
+def linear(weights, observations):
+    return observations @ weights
+
+
+def test_a_function_is_refused_as_it_cannot_be_frozen_and_a_partial_is_copied():
+    weights, league = np.zeros((208, 6)), league_of()
+    with pytest.raises(TypeError, match="follow the live weights"):
+        league.add(Policy(lambda observations: observations @ weights, "awari"))
+    snapshot = league.add(Policy(functools.partial(linear, weights), "awari"))
+    weights[:, 0] = 100
+    assert len(set(snapshot.act_batch(States.initial("awari", 200)))) == 6
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: League("awari", []), "needs a fixed opponent"),
+        (lambda: League("awari", "nobody"), "unknown agent"),
+        (lambda: League("awari", self_play=50), "from 0 to 1"),
+        (lambda: league_of().add(Policy(mlp(), "kalah")), "plays kalah, not awari"),
+        (lambda: league_of().add(Policy(mlp(inputs=16), "awari", "counts")), "observes counts"),
+        (lambda: league_of().add(mlp(inputs=16)), "with the encoding onehot"),
+        (lambda: league_of().add("minimax:2"), "fixed opponents"),
+        (lambda: batch_for(League("kalah")), "the league plays kalah"),
+        (lambda: batch_for([league_of(), "random"]), "cannot be part of a mix"),
+    ],
+)
+def test_what_does_not_fit_is_refused_at_once(make, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        make()
+
+
+def test_it_takes_its_encoding_from_the_environment():
+    league = league_of()
+    batch_for(league, encoding="counts")
+    assert league.add(mlp(inputs=16)).compiled
+
+
+def trajectory(league, envs, adds=(5, 10, 15)):
+    steps = []
+    for step in range(40):
+        if step in adds:
+            league.add(mlp(step))
+        steps += play(envs, 1)
+    return steps
+
+
+def test_it_follows_the_environments_seed_on_any_number_of_threads():
+    leagues = [league_of(size=2) for _ in range(2)]
+    one, other = (trajectory(x, batch_for(x, 512, threads=n)) for n, x in enumerate(leagues, 1))
+    assert data_equivalence(one, other)
+
+
+@pytest.mark.parametrize("way", ["file", "pickle"])
+def test_it_resumes_exactly_while_games_finish_against_snapshots_that_have_left(way, tmp_path):
+    league = league_of(size=1, self_play=0.9)
+    envs = batch_for(league, 256)
+    trajectory(league, envs, adds=(34, 36, 38))
+    games = envs.snapshot()
+    league.save(tmp_path / "league.safetensors")
+    again = pickle.loads(pickle.dumps(league))
+    if way == "file":
+        again = League.load(tmp_path / "league.safetensors")
+    resumed = gymnasium.make_vec(ID, 256, opponent=again)
+    resumed.restore(games)
+    assert data_equivalence(trajectory(again, resumed), trajectory(league, envs))
+    assert str(again) == str(league)
+
+
+def leftmost(observation, mask):
+    return mask.argmax()
+
+
+def test_a_file_runs_no_code_that_it_names_and_holds_no_pickle(tmp_path):
+    path = tmp_path / "league.safetensors"
+    league = league_of(1, opponents=["easy", leftmost])
+    league.save(path)
+    with pytest.raises(ValueError, match="'leftmost', which is not built in"):
+        League.load(path)
+    assert str(League.load(path, ["easy", leftmost])) == str(league)
+    league.add(mlp(activation=nn.GELU))
+    with pytest.raises(ValueError, match="snapshot 2 is not a plain MLP"):
+        league.save(path)
+    assert len(League.load(path, ["easy", leftmost]).snapshots) == 1
+
+
+def test_snapshots_that_no_game_has_are_let_go():
+    league = league_of(size=2)
+    envs, added = batch_for(league), []
+    for seed in range(30):
+        added.append(weakref.ref(league.add(mlp(seed))))
+        play(envs, 2)
+    play(envs, 80)
+    gc.collect()
+    assert sum(snapshot() is not None for snapshot in added) == 2
+
+
+def test_a_spec_holds_its_settings_and_an_id_keeps_the_league_itself():
+    league = league_of(1, opponents={"easy": 3, "random": 1}, self_play=0.3, size=5)
+    oware_env.register("lab/League-v0", "awari", opponent=league)
+    env = gymnasium.make("lab/League-v0")
+    assert env.unwrapped.league is league is make_vec_env("lab/League-v0", 2).get_attr("league")[0]
+    again = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+    assert again.spec.kwargs["opponent"]["league"] == {
+        "game": "awari",
+        "opponents": [["easy", 3], ["random", 1]],
+        "self_play": 0.3,
+        "size": 5,
+        "prioritise": League.__init__.__kwdefaults__["prioritise"],
+        "encoding": "onehot",
+    }
+    assert str(again.unwrapped.league).split()[9:11] == ["easy", "75%"]
+
+
+def test_a_copy_of_an_environment_reports_nothing():
+    league = league_of()
+    assert any(step[2].any() for step in play(copy.deepcopy(batch_for(league)), 60))
+    assert league.scores == {}
+
+
+def test_single_environments_share_it_in_one_process_and_are_refused_in_others():
+    league = league_of()
+    envs = gymnasium.make_vec(ID, 2, vectorization_mode="sync", opponent=league)
+    assert all(each is league for each in envs.get_attr("league"))
+    envs = gymnasium.make_vec(ID, 2, vectorization_mode="async", opponent=league)
+    with pytest.warns(UserWarning), pytest.raises(RuntimeError, match="in one process"):  # noqa: PT030
+        envs.reset(seed=0)
+    envs.close()
+
+
+def model_for(envs):
+    small = {"n_steps": 8, "batch_size": 32, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
+    return MaskablePPO("MlpPolicy", envs, seed=0, device="cpu", **small)
+
+
+@pytest.mark.parametrize("native", [True, False])
+def test_the_callback_adds_the_model_at_intervals(native):
+    league, make = league_of(), make_vec_env if native else stock_vec_env
+    model = model_for(make(ID, 4, env_kwargs={"opponent": league}))
+    model.learn(512, callback=SelfPlayCallback(league, every=128))
+    assert [each.compiled for each in league.snapshots] == [True] * 4
+    assert len({each.fingerprint() for each in league.snapshots}) == 4
+    assert any(name.startswith("snapshot") for name in league.scores)
+
+
+def test_a_trained_model_that_is_no_plain_mlp_is_copied():
+    league = league_of()
+    envs = make_vec_env(ID, 4, opponent=league)
+    model = MaskablePPO("MlpPolicy", envs, n_steps=16, policy_kwargs={"activation_fn": nn.GELU})
+    model.learn(128, callback=SelfPlayCallback(league, every=64))
+    assert len({each.fingerprint() for each in league.snapshots}) == 2
+
+
+def test_the_callback_refuses_environments_that_do_not_play_its_league():
+    with pytest.raises(ValueError, match="opponent=league"):
+        model_for(make_vec_env(ID, 4)).learn(32, callback=SelfPlayCallback(league_of()))
+
+
+@pytest.mark.slow
+def test_stock_maskable_ppo_learns_by_self_play():
+    league = League("kalah", ["random"], self_play=0.8)
+    envs = make_vec_env(
+        "oware_env/Kalah-v0", 256, opponent=league, opening_moves=4, capture_reward=0.1
+    )
+    model = MaskablePPO("MlpPolicy", envs, n_steps=16, batch_size=1024, learning_rate=2e-3, seed=0)
+    model.learn(100_000, callback=SelfPlayCallback(league, every=10_000))
+    assert evaluate(model, "kalah", "random").results[0].score > 0.85
