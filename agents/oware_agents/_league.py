@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import weakref
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType
@@ -113,7 +114,8 @@ class League(BaseLeague):
     @property
     def scores(self) -> dict[str, float]:
         """The learner's score in about its last 500 games against each opponent that it has met."""
-        return {entry.name: entry.score for entry in self._entries().values() if entry.games}
+        labels = self._labels()
+        return {labels[n]: entry.score for n, entry in self._entries().items() if entry.games}
 
     def add(self, policy: AgentLike, *, temperature: float = 1.0) -> Agent:
         """Add a frozen copy of a policy. Games take it up from their next episode on.
@@ -134,6 +136,7 @@ class League(BaseLeague):
         snapshot = self._frozen(policy)
         self._added += 1
         snapshot.name, snapshot.temperature = f"snapshot {self._added}", temperature
+        snapshot.masked = True  # An opponent's illegal move would stop the training.
         self._snapshots[len(self._fixed) + self._added - 1] = _Entry(snapshot.name, snapshot)
         if len(self._snapshots) > self._size:
             oldest = self._snapshots.pop(min(self._snapshots))
@@ -148,6 +151,7 @@ class League(BaseLeague):
             ValueError: If a snapshot is not a plain MLP. Nothing has been written then.
         """
         state, arrays = self._state()
+        state["built_in"] = [_built_in_name(entry) for entry in self._fixed]
         metadata = {"format": FORMAT, "version": str(VERSION), "league": json.dumps(state)}
         metadata["sha256"] = checksum(metadata, arrays)
         write_whole(user_path(path), safetensors.numpy.save(arrays, metadata))
@@ -158,7 +162,7 @@ class League(BaseLeague):
 
         Args:
             path: The file.
-            opponents: The fixed opponents again, if they are not all built-in agents.
+            opponents: The fixed opponents again, unless all were built-in agents' names.
 
         Raises:
             ValueError: If the file is damaged, or `opponents` is missing or has other names.
@@ -168,12 +172,16 @@ class League(BaseLeague):
             raise ValueError(f"{path} is damaged: its contents do not match its checksum")
         state = json.loads(metadata["league"])
         names = [entry["name"] for entry in state["fixed"]]
-        if opponents is None and (own := [name for name in names if not is_built_in(name)]):
-            raise ValueError(
-                f"{path} has the opponent {shown(own[0])}, which is not built in: "
-                "pass its fixed opponents again, as League.load(path, opponents)"
-            )
-        league = cls(opponents=names if opponents is None else opponents, **state["settings"])
+        if opponents is None:
+            opponents = state["built_in"]
+            for name, player in zip(names, opponents, strict=True):
+                if player is None or not is_built_in(player):
+                    raise ValueError(
+                        f"{path} has the opponent {shown(name)}, which is not built in, or was "
+                        "not given by name: pass its fixed opponents again, as "
+                        "League.load(path, opponents)"
+                    )
+        league = cls(opponents=opponents, **state["settings"])
         if (given := [entry.name for entry in league._fixed]) != names:
             raise ValueError(f"{path} has the opponents {names}, not {given}")
         league._load_state(state, arrays)
@@ -181,9 +189,10 @@ class League(BaseLeague):
 
     def __str__(self) -> str:
         shares = {member.entry: member.weight for member in self._members()}
+        labels = self._labels()
         rows = [
             [
-                printable(entry.name),
+                printable(labels[number]),
                 f"{shares.get(number, 0):.0%}",
                 f"{entry.games:,}",
                 f"{entry.score:.3f}" if entry.games else "-",
@@ -197,7 +206,7 @@ class League(BaseLeague):
         return vars(self) | {"_former": dict(self._former)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _former=weakref.WeakValueDictionary(state["_former"]))
+        super().__setstate__(state | {"_former": weakref.WeakValueDictionary(state["_former"])})
         self._awaiting_restore = list(state["_former"].values())
 
     def _join(self, setup: Setup) -> None:
@@ -260,6 +269,15 @@ class League(BaseLeague):
     def _entries(self) -> dict[int, _Entry]:
         return dict(enumerate(self._fixed)) | self._snapshots
 
+    def _labels(self) -> dict[int, str]:
+        """Each entry's name, with a number after it if a snapshot or an earlier entry has it."""
+        labels, counts = {}, Counter[str]()
+        for number, entry in [*self._snapshots.items(), *enumerate(self._fixed)]:
+            counts[entry.name] += 1
+            count = counts[entry.name]
+            labels[number] = entry.name if count == 1 else f"{entry.name} ({count})"
+        return labels
+
     def _frozen(self, given: AgentLike) -> Policy:
         encoding = self._encoding or "onehot"
         if hasattr(given, "named_parameters") and not hasattr(given, "predict"):
@@ -271,6 +289,11 @@ class League(BaseLeague):
                 "those: list it among the league's fixed opponents"
             )
         own = policy.network.encoding if isinstance(policy, NetworkAgent) else policy.encoding
+        if own not in ENCODINGS:
+            raise ValueError(
+                f"{policy.name} observes {own}, which no environment shows: list it among the "
+                "league's fixed opponents"
+            )
         if own != encoding:
             raise ValueError(
                 f"{policy.name} observes {own}, and the league's encoding is {encoding}: "
@@ -337,6 +360,11 @@ def _name_of(player: AgentLike, game: Game) -> str:
     if isinstance(player, str | os.PathLike):
         agent.close()
     return agent.name
+
+
+def _built_in_name(entry: _Entry) -> str | None:
+    """None for an object, since one of the user's may be called "random" too."""
+    return entry.name if isinstance(entry.player, str) and is_built_in(entry.name) else None
 
 
 def _try_out(policy: Policy) -> None:

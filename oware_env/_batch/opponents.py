@@ -5,6 +5,7 @@ import copy
 import functools
 import importlib.metadata
 import itertools
+import multiprocessing
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -44,9 +45,23 @@ class BaseLeague(abc.ABC):
     def __init__(self) -> None:
         self._revision = 0  # Rises whenever `_members` changes.
         self._process = os.getpid()
+        self._pickled_in: int | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _process=os.getpid(), _pickled_in=state["_process"])
 
     def __deepcopy__(self, _memo: dict[int, Any]) -> "BaseLeague":
         return self  # Gymnasium copies keyword arguments, and a copy would never get a snapshot.
+
+    def _is_in_a_worker(self) -> bool:
+        """Whether it is a copy that was forked or sent here, unlike a pickle of an earlier run."""
+        if self._process != os.getpid():
+            return True
+        if self._pickled_in in (None, self._process):
+            return False
+        parent = multiprocessing.parent_process()
+        is_rays_worker = "RAY_RAYLET_PID" in os.environ
+        return is_rays_worker or (parent is not None and parent.pid == self._pickled_in)
 
     @abc.abstractmethod
     def _join(self, setup: Setup) -> None:
@@ -132,7 +147,7 @@ class Opponents:
         return Opponents(mix, weights, [], self.league, self.league._revision)
 
     def require_own_process(self) -> None:
-        if self.league is not None and self.league._process != os.getpid():
+        if self.league is not None and self.league._is_in_a_worker():
             raise RuntimeError(
                 "a League cannot be an opponent in another process, where it would get no "
                 "snapshots and report no results. Step the games in one process, with "

@@ -57,10 +57,16 @@ def restore(games: Games, snapshot: Mapping[str, Any], offered: Sequence[Any]) -
         settings = _saved_settings(saved)
         for name, ours in _settings(games).items():
             if settings[name] != ours:
-                raise ValueError(
+                error = ValueError(
                     f"the snapshot was taken with {name}={settings[name]!r}, but this "
                     f"environment has {name}={ours!r}"
                 )
+                if league and name == "opponents":
+                    error.add_note(
+                        "a league changes as it plays: save it when you take the snapshot, and "
+                        "restore the games against that saved league"
+                    )
+                raise error
         earlier = settings["earlier_opponents"]
     else:
         for name in _NOT_IN_EVERY_VERSION_1:

@@ -71,6 +71,10 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         )
         self._is_plain = not watched
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The move's addresses are those of this process and these agents. A step finds them again.
+        return vars(self) | {"_compiled_move": None}
+
     def _play_past_repetitions(self) -> None:
         self._setup.end_on_repetition = False
 

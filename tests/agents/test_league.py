@@ -1,8 +1,12 @@
 import copy
 import functools
 import gc
+import multiprocessing
+import os
 import pickle
 import weakref
+from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -11,6 +15,7 @@ import torch
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
 from stable_baselines3.common.env_util import make_vec_env as stock_vec_env
 from torch import nn
 
@@ -22,6 +27,7 @@ from oware_env import States
 from oware_env.sb3 import make_vec_env
 
 ID = "oware_env/Awari-v0"
+SAMPLE = Path(__file__).parents[1] / "data" / "formats" / "league-1.safetensors"
 
 
 def mlp(seed=0, inputs=208, activation=nn.ReLU):
@@ -157,6 +163,7 @@ def test_a_function_is_refused_as_it_cannot_be_frozen_and_a_partial_is_copied():
         (lambda: league_of().add(Policy(mlp(inputs=16), "awari", "counts")), "observes counts"),
         (lambda: league_of().add(mlp(inputs=16)), "with the encoding onehot"),
         (lambda: league_of().add("minimax:2"), "fixed opponents"),
+        (lambda: league_of().add("zero"), "fixed opponents"),
         (lambda: batch_for(League("kalah")), "the league plays kalah"),
         (lambda: batch_for([league_of(), "random"]), "cannot be part of a mix"),
     ],
@@ -220,6 +227,101 @@ def test_a_file_runs_no_code_that_it_names_and_holds_no_pickle(tmp_path):
     assert len(League.load(path, ["easy", leftmost]).snapshots) == 1
 
 
+def test_a_file_never_puts_a_built_in_agent_in_the_place_of_a_namesake(tmp_path):
+    path = tmp_path / "league.safetensors"
+    league_of(opponents=[Policy(mlp(), "awari", name="ppo")]).save(path)
+    with pytest.raises(ValueError, match="'ppo', which is not built in"):
+        League.load(path)
+    league = league_of(opponents=["minimax:3", "noisy:0.10:easy", "elo:900"])
+    league.save(path)
+    assert str(League.load(path)) == str(league)
+
+
+def test_a_file_holds_weights_that_lie_transposed_in_memory(tmp_path):
+    league, network = league_of(), mlp()
+    network[0].weight = nn.Parameter(torch.randn(208, 8).T)
+    snapshot = league.add(network)
+    league.save(tmp_path / "league.safetensors")
+    (loaded,) = League.load(tmp_path / "league.safetensors").snapshots
+    assert loaded.fingerprint() == snapshot.fingerprint()
+
+
+def test_a_stored_league_opens_with_its_scores_and_snapshots_and_plays_on():
+    league = League.load(SAMPLE)
+    stored = {"random": 16, "minimax:2": 72, "snapshot 2": 20, "snapshot 3": 2}
+    assert met(league) == stored
+    assert [(each.fingerprint(), each.temperature) for each in league.snapshots] == [
+        ("4902181fcdbbaa8e", 0.5),
+        ("e757d0e4ebb24833", 1.0),
+    ]
+    play(batch_for(league, encoding="counts"), 60)
+    assert all(games > stored[name] for name, games in met(league).items())
+    assert league.add(mlp(inputs=16)).name == "snapshot 4"
+
+
+def test_a_damaged_or_foreign_file_is_refused(tmp_path):
+    whole, path = SAMPLE.read_bytes(), tmp_path / "league.safetensors"
+    for damaged in whole[:-9], whole[:-4] + b"1234", b"":
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match="is damaged"):
+            League.load(path)
+    with pytest.raises(ValueError, match="does not hold oware-env-league"):
+        League.load(SAMPLE.with_name("weights-2.safetensors"))
+
+
+def test_restoring_games_against_a_league_that_has_changed_says_what_to_do():
+    league = league_of()
+    envs = batch_for(league)
+    games = envs.snapshot()
+    league.add(mlp())
+    with pytest.raises(ValueError, match="save it when you take the snapshot"):
+        envs.restore(games)
+
+
+def test_opponents_of_one_name_each_have_a_score():
+    league = league_of(1, opponents=["easy", "easy", league_of(1).snapshots[0]])
+    play(batch_for(league), 60)
+    assert list(league.scores) == ["easy", "easy (2)", "snapshot 1 (2)", "snapshot 1"]
+    assert list(met(league)) == list(league.scores)
+
+
+def test_the_snapshot_of_an_unmasked_policy_plays_legal_moves():
+    league = league_of(self_play=1)
+    league.add(Policy(mlp(activation=nn.GELU), "awari", masked=False))
+    play(batch_for(league), 60)
+    assert list(league.scores) == ["snapshot 1"]
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_a_single_environment_does_not_read_the_originals_network(copied):
+    def game(env):
+        steps = [env.step(env.action_masks().argmax())]
+        while not steps[-1][2]:
+            steps.append(env.step(env.action_masks().argmax()))
+        return steps
+
+    league = league_of(1, self_play=1)
+    env = gymnasium.make(ID, opponent=league).unwrapped
+    env.reset(seed=0)
+    twin, expected = copied(env), game(env)
+    parameters = league.snapshots[0].network._parameters
+    parameters[:] = np.random.default_rng(0).normal(0, 9, len(parameters))  # As if it were freed.
+    assert data_equivalence(game(twin), expected)
+
+
+def test_a_pickle_resumes_in_a_later_process_and_is_refused_in_a_worker(monkeypatch):
+    pickled, sender = pickle.dumps(league_of(1)), os.getpid()
+    monkeypatch.setattr(os, "getpid", lambda: sender + 1)
+    batch_for(pickle.loads(pickled))
+    with monkeypatch.context() as ray:
+        ray.setenv("RAY_RAYLET_PID", "1")
+        with pytest.raises(RuntimeError, match="in one process"):
+            batch_for(pickle.loads(pickled))
+    monkeypatch.setattr(multiprocessing, "parent_process", lambda: SimpleNamespace(pid=sender))
+    with pytest.raises(RuntimeError, match="in one process"):
+        batch_for(pickle.loads(pickled))
+
+
 def test_snapshots_that_no_game_has_are_let_go():
     league = league_of(size=2)
     envs, added = batch_for(league), []
@@ -277,6 +379,24 @@ def test_the_callback_adds_the_model_at_intervals(native):
     assert [each.compiled for each in league.snapshots] == [True] * 4
     assert len({each.fingerprint() for each in league.snapshots}) == 4
     assert any(name.startswith("snapshot") for name in league.scores)
+
+
+@pytest.mark.parametrize("reset", [True, False])
+def test_the_callback_counts_the_steps_of_short_calls_together(reset):
+    league = league_of()
+    model = model_for(make_vec_env(ID, 4, opponent=league))
+    callback = SelfPlayCallback(league, every=64)
+    for _ in range(5):
+        model.learn(32, callback=callback, reset_num_timesteps=reset)
+    assert len(league.snapshots) == 2
+
+
+def test_the_callback_makes_greedy_snapshots_of_a_q_learner():
+    league = league_of()
+    envs = make_vec_env(ID, 4, opponent=league, on_illegal="random")
+    model = DQN("MlpPolicy", envs, buffer_size=64, device="cpu")
+    model.learn(64, callback=SelfPlayCallback(league, every=64))
+    assert len(set(league.snapshots[0].act_batch(States.initial("awari", 200)))) == 1
 
 
 def test_a_trained_model_that_is_no_plain_mlp_is_copied():
