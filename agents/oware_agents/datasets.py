@@ -141,6 +141,11 @@ def _environment_options(game: Game, opponent: AgentLike, given: dict[str, Any])
 
 
 def _stored_opponent(env: Any) -> str:
+    if env.unwrapped.league:
+        raise ValueError(
+            "a data set must be able to make its environment again, and a league changes as it "
+            "plays: save its snapshots, and pass a mix of their paths"
+        )
     try:
         env.spec.to_json()
     except TypeError:

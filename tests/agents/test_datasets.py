@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from minari.dataset._storages.hdf5_storage import HDF5Storage
 
-from oware_agents import Agent, datasets, make_agent
+from oware_agents import Agent, League, datasets, make_agent
 from oware_agents.datasets import make_dataset
 
 SAMPLES = Path(__file__).parents[1] / "data" / "formats"
@@ -365,3 +365,8 @@ def test_after_each_of_twenty_kills_every_listed_episode_reads_or_the_id_is_free
     assert 0 < outcomes.count(0) < 20
     make_dataset("other-v0", *QUICK, games=1)
     assert hidden_folders(tmp_path) == []
+
+
+def test_a_league_is_refused_as_the_opponent():
+    with pytest.raises(ValueError, match="a league changes as it plays"):
+        make_dataset("league-v0", "awari", "easy", League("awari"), games=2)

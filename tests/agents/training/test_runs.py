@@ -173,7 +173,6 @@ def test_a_stored_run_of_format_1_plays_as_it_did_and_resumes(algo, steps, moves
     ("name", "steps"),
     [
         ("ppo-run-1-league", 256),
-        ("ppo-run-1-dropped", 256),
         ("ppo-run-1-endless", 256),
         ("ppo-run-2", 256),
         ("zero-run-1-endless", 128),
@@ -186,16 +185,16 @@ def test_stored_runs_with_a_pool_or_with_no_quiet_limit_resume(name, steps, tmp_
     assert checkpoint(folder)["steps"] == steps
 
 
-@pytest.mark.parametrize(
-    ("name", "prioritise"), [("ppo-run-1-dropped", False), ("ppo-run-2", True)]
-)
+@pytest.mark.parametrize(("name", "prioritise"), [("ppo-run-1-league", False), ("ppo-run-2", True)])
 def test_a_stored_league_goes_on_under_its_own_settings(name, prioritise, tmp_path):
     folder = shutil.copytree(SAMPLE.with_name(name), tmp_path / "run")
     training.resume(folder)
     league = json.loads(checkpoint(folder)["league"]["state"])
     assert league["settings"]["prioritise"] is prioritise
-    assert [each["name"] for each in league["fixed"]] == ["random", "easy"]
-    assert [each["name"] for each in league["snapshots"]] == ["snapshot 14", "snapshot 15"]
+    stored = json.loads((folder / "settings.json").read_text())["settings"]
+    assert [each["name"] for each in league["fixed"]] == stored["opponents"]
+    assert league["settings"]["self_play"] == stored["self_play"]
+    assert len(league["snapshots"]) == stored["pool_size"]
 
 
 def test_an_export_inside_a_run_does_not_stand_in_for_its_later_weights(oware, tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import operator
-import re
 import tempfile
 import warnings
 import zipfile
@@ -255,28 +254,14 @@ class PpoTrainer:
         self.model.policy.optimizer.load_state_dict(state["optimizer"])
         league = state["league"]
         self._stage, self._reviewed = league["stage"], league["reviewed"]
-        if "pool" in league:
-            self._restore_format_1(league, dict(state["games"]))
+        if "pool" in league:  # A run of format 1 has only its snapshots' layers.
+            self._league._set_weights(curriculum.weights_at(self._stage, self._settings))
+            for layers in league["pool"]:
+                self._league.add(NetworkAgent(self._network(layers), "ppo"))
         else:
             self._league._load_state(json.loads(league["state"]), league["snapshots"])
-            self._observations, _ = self._env.restore(state["games"])
+        self._observations, _ = self._env.restore(state["games"])
         torch.set_rng_state(state["random"])
-
-    def _restore_format_1(self, league: dict[str, Any], games: dict[str, Any]) -> None:
-        """Its league is only the snapshots' layers, and it numbers those from 0."""
-        self._league._set_weights(curriculum.weights_at(self._stage, self._settings))
-        pool, dropped = league["pool"], league.get("dropped", {})
-        numbered = {int(name.split()[-1]): layers for name, layers in dropped.items()}
-        numbered |= dict(enumerate(pool, league.get("taken", len(pool)) - len(pool)))
-        snapshots = []
-        for number in sorted(numbered):
-            self._league._added = number
-            snapshots.append(self._league.add(NetworkAgent(self._network(numbered[number]), "ppo")))
-        if "settings" in games:
-            text = games["settings"].numpy().tobytes().decode()
-            text = re.sub(r'(?<="snapshot )\d+', lambda number: str(int(number[0]) + 1), text)
-            games["settings"] = np.frombuffer(text.encode(), np.uint8)
-        self._observations, _ = self._env.restore(games, earlier_opponents=snapshots)
 
     def _review(self) -> None:
         """Promote the policy, or add it to the league, if that is due."""
