@@ -152,10 +152,11 @@ def _depths(cards: Sequence["Scorecard"]) -> Figure:
 
 
 def _depth_lines(axes: Any, depth_elos: Sequence[float]) -> None:
-    """A line for each minimax depth in view, and for the nearest above and below."""
+    """A line for each minimax depth in view. If few are, the view takes in the nearest two."""
     bottom, top = axes.get_ylim()
-    bottom = max((elo for elo in depth_elos if elo <= bottom), default=bottom)
-    top = min((elo for elo in depth_elos if elo >= top), default=top)
+    if sum(bottom <= elo <= top for elo in depth_elos) < 2:
+        nearest = sorted(depth_elos, key=lambda elo: abs(elo - (bottom + top) / 2))[:2]
+        bottom, top = min(bottom, *nearest), max(top, *nearest)
     room, labelled = _LABELS_APART * (top - bottom), dict[float, str]()
     for depth, elo in enumerate(depth_elos):
         if bottom <= elo <= top and (not labelled or elo - max(labelled) >= room):

@@ -191,7 +191,7 @@ class Benchmark(Findings):
         """Write a row for every run and checkpoint to the file `path`."""
         rows = [scorecard_row(card.name, a) for card in self.scorecards for a in agents_in(card)]
         kinds = self._intervals().items()
-        own = (f"for {kind}, {how}" for kind, how in kinds if kind in ("Elo", "shares", "queries"))
+        own = (f"for {kind}, {how}" for kind, how in kinds if kind.startswith("one agent's"))
         method = {"interval_method": f"95%: {'; '.join(own)}"}
         edition = {"solved_positions": self.settings.get("solved_positions")}
         write_rows(user_path(path), [row | edition | method for row in rows])
@@ -215,11 +215,11 @@ class Benchmark(Findings):
     def _intervals(self) -> dict[str, str]:
         cards, kinds = self.scorecards, {}
         if any(card.ratings for card in cards):
-            kinds["Elo"] = PANEL
+            kinds["one agent's Elo"] = PANEL
         if any(card.figure(share) for card in cards for share in SHARES):
-            kinds["shares"] = "Wilson's"
+            kinds["one agent's shares"] = "Wilson's"
         if any(card.queries for card in self._agents()):
-            kinds["queries"] = "order statistics"
+            kinds["one agent's queries"] = "order statistics"
         if kinds and any(card.runs for card in cards):
             kinds["a method's mean"] = f"{OVER_RUNS}, which assumes normally distributed runs"
         if any(card.runs and card.queries for card in cards):
