@@ -18,6 +18,7 @@ from oware_agents.training._ppo.trainer import PpoTrainer
 from oware_agents.training._settings import PpoSettings
 
 TARGET = 0.75
+AGAINST_MINIMAX: dict[str, Any] = {"opponents": "minimax:2-4", "self_play": 0, "prioritise": False}
 SECONDS_BETWEEN_SCORES = 2
 
 
@@ -39,7 +40,7 @@ def race(
 
 def main() -> None:
     for seed in range(3):
-        ours = PpoTrainer(settings := PpoSettings(seed=seed))
+        ours = PpoTrainer(settings := PpoSettings(seed=seed, **AGAINST_MINIMAX))
         race(f"oware train, seed {seed}", ours.advance, partial(getattr, ours, "steps"), ours.agent)
 
     env = make_vec_env("oware_env/Oware-v0", 8, 0, env_kwargs={"opponent": settings.opponents})
