@@ -18,7 +18,7 @@ Run = dict[int | None, AgentLike]  # By steps of training. None is a run of one 
 Method = tuple[str | None, list[Run]]  # Without a name, it takes that of its one agent.
 
 _GROUP = re.compile(r"([^:/\\=]+)=(.*)", re.DOTALL)
-_WILDCARD = re.compile(r"[*?[]")
+_WILDCARD = re.compile(r"[*?]|\[.+\]")
 _BESIDE_A_MODEL = re.compile(r"(vec_?normalize|replay_buffer)[^/]*\.pkl$")
 
 
