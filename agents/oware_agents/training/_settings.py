@@ -191,7 +191,7 @@ class PpoSettings(Settings, frozen=True):
         snapshots = min(self.pool_size, self.steps // self.snapshot_steps) if self.self_play else 0
         return needs | {
             "n_envs or n_steps": moves * (4 * inputs + 64) + self.n_envs * (8 * inputs + 400),
-            "pool_size": snapshots * needs["hidden"] * 2 // 5,
+            "hidden or pool_size": snapshots * needs["hidden"] * 2 // 5,
         }
 
 

@@ -67,9 +67,12 @@ def test_a_clean_sweep_still_has_an_interval():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("runs", "spread", "shared"), [(3, 0, 0), (5, 30, 0.5)])
-def test_means_and_differences_of_methods_cover_95_percent(runs, spread, shared):
-    found = Simulation("drawish").methods(PANEL, 40, runs, spread, shared, 800)
+@pytest.mark.parametrize(("runs", "spread", "shared", "rounds"), [(3, 0, 0, 5), (5, 30, 0.5, 1)])
+def test_means_and_differences_of_methods_cover_95_percent(runs, spread, shared, rounds):
+    # Welch's t covers 96.6% for three like runs each, so that case needs many trials to tell.
+    simulation = Simulation("drawish")
+    each = [simulation.methods(PANEL, 40, runs, spread, shared, 800) for _ in range(rounds)]
+    found = {name: np.mean([one[name] for one in each]) for name in each[0]}
     assert 0.93 <= found["mean covers"] <= 0.97
     assert 0.93 <= found["difference covers"] <= 0.97
     if spread == 0:
