@@ -116,15 +116,20 @@ def noisy(
 
 def elo(argument: str | None, game: Game, seed: int | None) -> Agent:
     """The shallowest minimax that is at least that strong, weakened to match."""
-    games, rungs = calibration()["games"], calibration()["rungs"]
+    games = calibration()["games"]
     if (curves := games.get(str(game))) is None:
         raise ValueError(
             f"elo:N is calibrated for {', '.join(games)}, not for {game}: use noisy:P:minimax:D"
         )
-    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, int(rungs[str(game)][-1]))
-    curve = next((curve for curve in curves if curve["elos"][0] >= wanted), curves[-1])
+    wanted = typed_number(f"the N of elo:N at {game}", argument, 0, highest_elo(str(game)))
+    curve = next(curve for curve in curves if curve["elos"][0] >= wanted)
     share = float(np.interp(wanted, curve["elos"][::-1], curve["shares"][::-1]))
     return Noisy(Minimax(game, curve["depth"]), share, f"elo:{wanted}", seed)
+
+
+def highest_elo(game: str) -> int:
+    """The largest N of `elo:N`: the rating of the strongest depth that was calibrated."""
+    return int(calibration()["games"][game][-1]["elos"][0])
 
 
 @functools.cache

@@ -8,7 +8,8 @@ import pytest
 from reference import random_states
 
 from oware_agents import Policy, make_agent
-from oware_agents.arena import evaluate, load_ladder, rate
+from oware_agents._players.noisy import calibration, highest_elo
+from oware_agents.arena import evaluate, rate
 from oware_env import Batch, Oware, States, make_game
 
 GAME = Oware()
@@ -92,11 +93,23 @@ def test_elo_is_rated_near_its_name(game, wanted):
     assert rate(f"elo:{wanted}", game, games=2000, seed=11).elo == pytest.approx(wanted, abs=60)
 
 
-def test_elo_spans_the_ladder_from_random_to_its_top_rung(game):
-    top = int(load_ladder(game).rungs[-1].elo)
+@pytest.mark.parametrize(("game", "top"), [("oware", 2948), ("awari", 977), ("kalah", 1395)])
+def test_elo_refuses_a_rating_that_no_depth_reaches(game, top):
     assert make_agent(f"elo:{top}", game).name == f"elo:{top}"
-    with pytest.raises(ValueError, match=f"from 0 to {top}, not {top + 1}"):
+    with pytest.raises(ValueError, match=f"at {game} .* from 0 to {top}, not {top + 1}"):
         make_agent(f"elo:{top + 1}", game)
+
+
+def test_every_rating_that_elo_takes_lies_on_a_calibrated_curve(game):
+    curves = {f"minimax:{c['depth']}": c for c in calibration()["games"][str(game)]}
+    top = highest_elo(str(game))
+    for wanted in (*range(0, top, 7), top):
+        agent = make_agent(f"elo:{wanted}", game)
+        curve = curves[agent.__wrapped__.name]
+        assert np.interp(agent.share, curve["shares"], curve["elos"]) == pytest.approx(wanted)
+
+
+def test_elo_0_plays_at_random():
     assert shares("elo:0") == pytest.approx([1 / 6] * 6, abs=0.01)
 
 
