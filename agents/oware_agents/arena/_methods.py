@@ -17,7 +17,7 @@ Lineup = Any  # One agent or method, a list of them, or a mapping from names to 
 Run = dict[int | None, AgentLike]  # By steps of training. None is a run of one agent.
 Method = tuple[str | None, list[Run]]  # Without a name, it takes that of its one agent.
 
-_GROUP = re.compile(r"([^:/\\=]+)=(.*)", re.DOTALL)
+_GROUP = re.compile(r"([^:/\\=,]+)=(.*)", re.DOTALL)
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 _BESIDE_A_MODEL = re.compile(r"(vec_?normalize|replay_buffer)[^/]*\.pkl$")
 
@@ -85,9 +85,11 @@ def runs_setting(entrants: Sequence[Entrant]) -> dict[str, Any]:
 
 
 def is_method(given: Any) -> bool:
-    """Whether this is a list of runs, NAME=RUNS or a glob, and not one agent."""
+    """Whether this is a list of runs, or holds NAME=RUNS or a glob, and so is not one agent."""
     if not isinstance(given, str):
         return isinstance(given, list | tuple | set | frozenset | Mapping)
+    if _next_method(given) is not None:
+        return True
     if _GROUP.fullmatch(given):
         return _files(given) != [given]
     return bool(_WILDCARD.search(given)) and "uci:" not in given.lower()
@@ -111,7 +113,7 @@ def line_up(agents: Lineup) -> list[Method]:
             if not isinstance(agent, str):
                 methods.append((None, [{None: agent}]))
                 continue
-            for text in [agent] if _GROUP.fullmatch(agent) else _names(agent):
+            for text in _listed(agent):
                 if text not in seen:
                     methods += _methods(text) if is_method(text) else [(None, [{None: text}])]
                 seen.add(text)
@@ -140,10 +142,33 @@ def methods_in(agents: Lineup) -> list[Method]:
 def _methods(agent: Any) -> Iterator[Method]:
     if not isinstance(agent, str):
         yield None, [{None: agent}]
-    elif (group := _GROUP.fullmatch(agent)) and not _files(agent):
-        yield group[1].strip(), _runs(group[1], group[2])
-    else:
-        yield from ((name, _runs(name, name)) for name in _names(agent))
+        return
+    for text in _listed(agent):
+        if (group := _GROUP.fullmatch(text)) and not _files(text):
+            yield group[1].strip(), _runs(group[1], group[2])
+        else:
+            yield text, _runs(text, text)
+
+
+def _listed(text: str) -> list[str]:
+    """The agents and methods in "easy,m=a,b,n=c,d". A method's runs last until the next NAME=."""
+    if (comma := _next_method(text)) is not None:
+        return _listed(text[:comma]) + _listed(text[comma + 1 :])
+    return [text] if _GROUP.fullmatch(text) else list(_names(text))
+
+
+def _next_method(text: str) -> int | None:
+    """The first comma before a NAME=, unless that is part of a path or of a `uci:` command."""
+    commas = [found.start() for found in re.finditer(",", text)]
+    for comma in commas:
+        if "uci:" in text[:comma].lower():
+            break
+        if _GROUP.fullmatch(text, comma + 1):
+            starts = [0, *(mark.end() for mark in re.finditer("[,=]", text[: comma + 1]))]
+            ends = [*(later for later in commas if later > comma), len(text)]
+            if not any(_files(text[start:end].strip()) for start in starts for end in ends):
+                return comma
+    return None
 
 
 def _runs(method: str, given: Any) -> list[Run]:

@@ -90,7 +90,7 @@ def replay_of(
         if names == [entrant.name]:
             words.append(entrant.name)
         else:
-            label = re.sub(r"[:/\\=]", "-", entrant.name)  # NAME=AGENT allows none of these.
+            label = re.sub(r"[:/\\=,]", "-", entrant.name)  # NAME=AGENT allows none of these.
             words.append(f"{label}={','.join(names)}")
     options["ladder"] = LADDER if ladder else None
     if ladder:

@@ -107,3 +107,34 @@ def test_a_glob_may_pass_through_an_oddly_named_folder(tmp_path, folder):
     for read in line_up, methods_in:
         ((_, runs),) = read(str(tmp_path / folder / "seed*"))
         assert runs == [{None: str(file)} for file in files]
+
+
+@pytest.mark.parametrize("read", [line_up, methods_in])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("easy,m=a,b", [["easy"], ["a", "b"]]),
+        ("minimax:1-2, m=a,b", [["minimax:1"], ["minimax:2"], ["a", "b"]]),
+        ("m=a,b,n=c,d", [["a", "b"], ["c", "d"]]),
+        ("easy,lr=1/a.zip", [["easy"], ["lr=1/a.zip"]]),
+        ("m=a,lr=1/a.zip,n=b", [["a", "lr=1/a.zip"], ["b"]]),
+        ("easy,m=lr=1,g=2/*", [["easy"], ["lr=1,g=2/a.zip"]]),
+        ("easy,m=uci:engine a,hash=1", [["easy"], ["uci:engine a,hash=1"]]),
+    ],
+)
+def test_a_method_in_a_list_has_the_runs_up_to_the_next_name(
+    tmp_path, monkeypatch, read, text, expected
+):
+    monkeypatch.chdir(tmp_path)
+    for folder in "lr=1", "lr=1,g=2":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.zip").touch()
+    assert [[run[None] for run in runs] for _, runs in read(text)] == expected
+
+
+@pytest.mark.parametrize("agent", ["easy", "minimax:2"])
+def test_a_command_takes_an_agent_and_a_method_in_one_list(oware, agent):
+    typed = f"{agent},weak={','.join(WEAK)}", "--opponents", "random", "--games", 4, "--json"
+    found = json.loads(oware("evaluate", *typed).out)
+    assert list(found["scores"]) == [agent, "weak"]
+    assert found["settings"]["methods"] == {"weak": WEAK}
