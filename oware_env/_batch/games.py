@@ -125,7 +125,7 @@ class Games:
         if self.opponents.earlier or self.opponents.league:
             self.update_opponents()
         result = self._run(self._spare, actions, self._context or self._usual_context())
-        if self.opponents.league:
+        if self.opponents.has_league:
             self._report(result.step.terminated.nonzero()[0])
         return result
 
@@ -158,11 +158,14 @@ class Games:
     def set_opponents(self, opponents: Opponents) -> None:
         """Draw new games from this mix. Those in progress keep their opponents."""
         old, self.records = self.opponents, self.records.copy()
-        earlier = [own for own in old.mix + old.earlier if not _is_among(own, opponents.mix)]
+        before = old.mix + old.earlier
+        if old.league and old.league is not opponents.league:
+            before = [own._replace(league=old.league) for own in old.mix] + old.earlier
+        earlier = [own for own in before if not _is_among(own, opponents.mix)]
         self.adopt(opponents.with_earlier(earlier))
         if self.started:
             places = {id(own): place for place, own in enumerate(opponents.mix + earlier)}
-            moved = np.array([places[id(own)] for own in old.mix + old.earlier])
+            moved = np.array([places[id(own)] for own in before])
             self.records["opponent"] = moved[self.records["opponent"]]
         self.drop_idle_opponents()
 

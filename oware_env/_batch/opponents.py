@@ -89,6 +89,7 @@ class Opponent(NamedTuple):
     entry: int  # Its place in the mix that it was drawn from, which `info["opponent"]` gives.
     owned: bool  # It was made here from a name, and so is closed here.
     player: Any = None  # As it was given.
+    league: BaseLeague | None = None  # One that was replaced, and still hears of its games.
 
 
 def make_opponent(player: Any, entry: int, setup: Setup) -> Opponent:
@@ -131,6 +132,12 @@ class Opponents:
         mix = [make_opponent(player, entry, setup) for entry, player in enumerate(players)]
         return Opponents(mix, (weights / weights.max()).tolist(), [])
 
+    def replaced_by(self, opponent: Any, setup: Setup) -> "Opponents":
+        """As `given`, but a league that is given again keeps its members."""
+        if self.league is not None and opponent is self.league:
+            return self.renewed(setup)
+        return Opponents.given(opponent, setup)
+
     def renewed(self, setup: Setup) -> "Opponents":
         """The league's mix as it is now, with no earlier opponents. If that is this one, itself."""
         if self.league is None or self._revision == self.league._revision:
@@ -155,11 +162,19 @@ class Opponents:
                 "use all the cores"
             )
 
+    @functools.cached_property
+    def has_league(self) -> bool:
+        """Whether any game's result may be for a league."""
+        return any([self.league, *(opponent.league for opponent in self.earlier)])
+
     def report(self, indices: Numbers, scores: Sequence[float]) -> None:
-        """Tell the league of the learner's scores against the opponents of those indices."""
-        assert self.league
-        entries = [self.mix[n].entry if n < len(self.mix) else -1 for n in indices.tolist()]
-        self.league._record(entries, scores)
+        """Tell the leagues of the learner's scores against the opponents of those indices."""
+        if self.league:
+            entries = [self.mix[n].entry if n < len(self.mix) else -1 for n in indices.tolist()]
+            self.league._record(entries, scores)
+        for index, opponent in enumerate(self.earlier, len(self.mix)):
+            if opponent.league and (own := list(itertools.compress(scores, indices == index))):
+                opponent.league._record([opponent.entry] * len(own), own)
 
     def with_earlier(self, earlier: list[Opponent]) -> "Opponents":
         return Opponents(self.mix, self.weights, earlier, self.league, self._revision)
@@ -198,8 +213,9 @@ class Opponents:
         return Opponents, (self.mix, self.weights, self.earlier, self.league, self._revision)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Opponents":
-        """Without the league, which must not count the games of a search on a copy."""
-        return Opponents(*copy.deepcopy((self.mix, self.weights, self.earlier), memo))
+        """Without the leagues, which must not count the games of a search on a copy."""
+        earlier = [opponent._replace(league=None) for opponent in self.earlier]
+        return Opponents(*copy.deepcopy((self.mix, self.weights, earlier), memo))
 
     def ask(self, indices: Numbers, view: View) -> Numbers:
         """The moves in a view, each by the opponent that has its index."""

@@ -186,7 +186,7 @@ def _find(name: str, entry: int, named: bool, at_hand: list[Opponent], setup: Se
     """An earlier opponent. `named` says that it was given by its name, and not as an object."""
     if namesakes := [opponent for opponent in at_hand if opponent.agent.name == name]:
         likeliest = max(namesakes, key=lambda opponent: opponent.entry in (entry, -1))
-        return likeliest._replace(entry=entry)
+        return likeliest._replace(entry=entry, league=None)
     if named and is_built_in(name):
         return make_opponent(name, entry, setup)
     raise ValueError(

@@ -109,7 +109,7 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
 
     def set_opponent(self, opponent: Any) -> None:
         """Change the opponent or the mix, from each game's next episode on."""
-        self._games.set_opponents(Opponents.given(opponent, self._games.setup))
+        self._games.set_opponents(self._games.opponents.replaced_by(opponent, self._games.setup))
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None

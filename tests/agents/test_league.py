@@ -71,6 +71,36 @@ def test_the_table_has_the_results_of_the_games_against_each_opponent(mode):
     assert league.scores == pytest.approx({names[n]: np.mean(each) for n, each in scores.items()})
 
 
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("following", ["easy", "another league"])
+def test_a_league_that_is_replaced_scores_its_games_in_progress_and_is_let_go(mode, following):
+    league, other = league_of(1), league_of(opponents=["easy"])
+    envs = batch_for(league, autoreset_mode=mode)
+    envs.set_opponent(other if following == "another league" else following)
+    play(copy.deepcopy(envs), 60)
+    first, games = {}, 0
+    for _, rewards, ended, _, info in play(envs, 150):
+        games += ended.sum()
+        for row in np.flatnonzero(ended):
+            first.setdefault(row, (info.get("final_info", info)["opponent"][row], rewards[row]))
+    assert sum(met(league).values()) == len(first) == 64
+    for entry, name in enumerate(["random", "minimax:4", "snapshot 1"]):
+        scores = [(1 + reward) / 2 for drawn, reward in first.values() if drawn == entry]
+        assert league.scores[name] == pytest.approx(np.mean(scores))
+    assert met(other)["easy"] == (games - 64 if following == "another league" else 0)
+    assert not envs._games.opponents.earlier
+
+
+def test_setting_the_same_league_again_loses_no_result():
+    left_alone, league = league_of(1), league_of(1)
+    play(batch_for(left_alone), 60)
+    envs = batch_for(league)
+    for _ in range(6):
+        envs.set_opponent(league)
+        play(envs, 10)
+    assert str(league) == str(left_alone)
+
+
 def test_a_single_environment_reports_too_and_a_forfeit_is_a_loss():
     league = League("awari", "random", self_play=1)
     env = gymnasium.make(ID, opponent=league)
