@@ -70,6 +70,13 @@ def test_a_deep_rung_plays_like_its_own_depth_although_it_rates_below_its_rung()
     assert rating.depth == pytest.approx(10, abs=0.6)
 
 
+def test_a_deep_rung_of_the_small_board_plays_like_its_own_depth():
+    game = "oware:pits=4,seeds=3"
+    rating = rate("minimax:10", game, games=6000, seed=0)
+    assert rating.interval[1] < load_ladder(game).rungs[10].elo
+    assert rating.depth_interval[0] < 10 < rating.depth_interval[1]
+
+
 def test_losing_everything_gives_a_finite_upper_bound():
     rating = rate(forfeits, "awari", games=60)
     assert rating.interval == (None, rating.elo)

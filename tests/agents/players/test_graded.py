@@ -87,7 +87,14 @@ def test_a_users_agent_keeps_its_encoding_its_checks_and_its_own_settings():
 
 @pytest.mark.parametrize(
     ("game", "wanted"),
-    [("oware", 200), ("oware", 850), ("oware", 1400), ("awari", 500), ("kalah", 800)],
+    [
+        ("oware", 200),
+        ("oware", 850),
+        ("oware", 1400),
+        ("awari", 500),
+        ("kalah", 800),
+        ("oware:pits=4,seeds=3", 1000),
+    ],
 )
 def test_elo_is_rated_near_its_name(game, wanted):
     assert rate(f"elo:{wanted}", game, games=2000, seed=11).elo == pytest.approx(wanted, abs=60)
