@@ -124,12 +124,12 @@ _CLOCKED = "it thinks under a clock, and so need not play alike twice"
 
 def _described(agent: Agent, file: str) -> _Description:
     """The agent's name once its network, if it has one, is in `file`."""
+    if type(agent) is Noisy:  # elo:N too, since a later release may calibrate it otherwise.
+        inner = _described(agent.__wrapped__, file)
+        return inner._replace(name=f"noisy:{agent.share}:{inner.name}")
     is_ours = type(agent).__module__.startswith("oware_agents._players.")
     if is_ours and re.fullmatch(_BUILT_IN, agent.name) and not agent.fingerprint():
         return _Description(agent.name)
-    if type(agent) is Noisy:
-        inner = _described(agent.__wrapped__, file)
-        return inner._replace(name=f"noisy:{agent.share}:{inner.name}")
     if type(agent) is Searcher:
         obstacle = _CLOCKED if agent.clocked else None
         return _Description(f"zero:{agent.budget}:{file}", agent.network, obstacle)

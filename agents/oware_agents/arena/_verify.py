@@ -1,4 +1,8 @@
-"""Checking a benchmark's report: its games are played again, and its tables are written again."""
+"""Checking a benchmark's report: its games are played again, and its figures are compared.
+
+Words are never compared with this release's, which may differ. Each file's own checksum shows that
+it is as it was written.
+"""
 
 import csv
 import dataclasses
@@ -33,13 +37,25 @@ from oware_agents.arena._results import FORMAT_VERSION, versions
 from oware_agents.arena._scorecard import RATINGS, SHARES, Benchmark, Scorecard, agents_in
 from oware_agents.arena._session import Options, Session
 from oware_agents.arena._statistics import Elo, bound_of
+from oware_agents.arena._text import MINUS
 from oware_env._support.checks import shown
 from oware_env._support.files import PathLike, check_version, user_path
-from oware_env._support.outputs import SEAL_TAG
+from oware_env._support.outputs import is_sealed
 from oware_env._support.text import for_stdout, printable
 
 RESULTS = "results.json"
-_NOT_FIGURES = (*TIMINGS, "unchecked_games", "checksum")
+_IN_WORDS = {"findings", "citation", "warnings", "intervals", "interval_method", "left_out"}
+_IN_WORDS |= {"first_illegal_move", "opponent_first_illegal_move"}
+_NOT_FIGURES = {*TIMINGS, *_IN_WORDS, "unchecked_games", "checksum"}
+_BY_AGENT = ("scorecards", "head_to_head", "fewer_games", "fewer_positions")  # Any key is a name.
+_SEALS = {  # The files that state figures, each with the kind in its seal.
+    "exploits.ogn": "exploits",
+    "results.csv": "csv",
+    "scorecards.csv": "csv",
+    "scorecards.md": "markdown",
+    "scorecards.tex": "latex",
+    PAGE: "report",
+}
 _OF_THE_LINEUP = {"agents", "digests", "protocol"}  # The settings that depend on who else played.
 _OF_THE_LINEUP |= {"games", "fewer_games", "fewer_positions", "head_to_head_games"}
 _MOST_SHOWN = 20
@@ -106,7 +122,9 @@ def verify(folder: PathLike, *, threads: int | None = None, progress: bool = Fal
     """Play a benchmark again from its report, and compare. This needs the [report] extra.
 
     Only built-in agents and the folder's own weights files play. No code that the folder names
-    is run, and nothing in it is changed. Timings and plots are not compared.
+    is run, and nothing in it is changed. The figures are compared, and not the wording, so a report
+    of an earlier release can hold. A table or page that was edited fails by its checksum. Timings
+    and plots are not compared.
 
     Args:
         folder: What `Benchmark.write_report` or `oware benchmark --report` wrote.
@@ -118,6 +136,7 @@ def verify(folder: PathLike, *, threads: int | None = None, progress: bool = Fal
 
     Raises:
         FileNotFoundError: If there is no report there.
+        NotADirectoryError: If `folder` is a file, such as an archive.
         ValueError: If it is damaged, another command's, or too old to hold its weights.
     """
     report = _Report(user_path(folder))
@@ -138,17 +157,6 @@ def verify(folder: PathLike, *, threads: int | None = None, progress: bool = Fal
     return Verification(checked, unchecked, agreements, faults + table_faults, report.notes())
 
 
-@dataclass(frozen=True)
-class _Reported(Benchmark):
-    """A benchmark as its report states it, which cites the release that wrote it."""
-
-    release: str = dataclasses.field(default="", kw_only=True)
-
-    @property
-    def citation(self) -> str:
-        return super().citation.replace(versions()["oware-env"], self.release, 1)
-
-
 class _Again(typing.NamedTuple):
     """The figures of the agents that were played again."""
 
@@ -166,10 +174,10 @@ class _Report:
         self._results, self._record = _read(folder)
         try:
             self._versions = _built(dict[str, str], self._results["versions"])
-            release = {"release": self._versions["oware-env"]}
-            self._found: _Reported = _built(_Reported, self._results | release)
+            self._release = self._versions["oware-env"]
+            self._found: Benchmark = _built(Benchmark, self._results)
             self._restated = self._found.to_dict() | {"versions": self._versions}
-            del self._restated["release"]
+            self._findings = _built(tuple[str, ...], self._results["findings"])
             self._command = _built(str, self._record["command"])
             entries = _built(dict[str, dict[str, str | None]], self._record["agents"])
             self._agents = {
@@ -193,8 +201,8 @@ class _Report:
         for name, here in versions().items():
             if (there := self._versions.get(name)) != here:
                 notes.append(f"It was made with {name} {there}, and this is {here}.")
-        if self._found.release != versions()["oware-env"]:
-            notes.append(f"If anything differs, try oware-env {self._found.release}.")
+        if self._release != versions()["oware-env"]:
+            notes.append(f"If anything differs, try oware-env {self._release}.")
         if self._record.get("arithmetic") != arithmetic():
             notes.append(
                 f"Its machine ({self._record.get('platform')}) rounds a network's outputs "
@@ -244,19 +252,34 @@ class _Report:
             faults.append(f"{RESULTS} does not hold the figures that it was written with")
         if self._record.get("versions") != self._versions:
             faults.append(f"{RESULTS} and {REPLAY} state different versions")
+        given = set(_numbers(" ".join(self._restated["findings"])))
+        if others := sorted(set(_numbers(" ".join(self._findings))) - given):
+            faults.append(f"{RESULTS} has {others[0]} in its findings, and the rest of it does not")
         with tempfile.TemporaryDirectory() as draft:
             found._write_tables(Path(draft))
-            files = {file.name: file.read_bytes() for file in sorted(Path(draft).iterdir())}
-        facts = {"command line": self._command} | found.settings | self._versions
-        files[PAGE] = html(self._page, found.warnings, facts, {}, {}).encode()
-        for name, expected in files.items():
-            if not _is_inside(self._folder, name):
-                faults.append(f"{name} is missing")
-            elif gap := _first_gap(name, (self._folder / name).read_bytes(), expected):
-                faults.append(gap)
+            files = {file.name: file.read_bytes() for file in Path(draft).iterdir()}
+        files[PAGE] = html(self._page, [], {}, {}, {}).encode()
+        for name in sorted(files.keys() & _SEALS):
+            if fault := self._fault_in_table(name, _text(files[name])):
+                faults.append(fault)
             else:
                 sound.append(name)
         return sound, faults
+
+    def _fault_in_table(self, name: str, expected: str) -> str | None:
+        if not _is_inside(self._folder, name):
+            return f"{name} is missing"
+        text = _text((self._folder / name).read_bytes())
+        if gap := _first_gap(name, text, expected):
+            return gap
+        if Path(name).suffix in _ROWS:
+            stated = f" {' '.join(_numbers(text))} "
+            for finding in self._findings:
+                if f" {' '.join(_numbers(printable(finding)))} " not in stated:
+                    return f"{name} does not give the figures of this finding: {finding}"
+        if text and not _is_as_written(text, _SEALS[name]):
+            return f"{name} has been edited: it does not match its checksum"
+        return None
 
     def played_again(self, checked: dict[str, str], options: Options) -> _Again | None:
         """None if these agents have no figure that is theirs alone."""
@@ -405,21 +428,49 @@ def _built(kind: Any, data: Any) -> Any:
 # Comparing
 
 
+_CAPTION = re.compile(r"^\[(?!(?:South|North|FEN|Result) ).*", re.MULTILINE)  # Other OGN tags.
+_NUMBER = re.compile(r"(?<![\w#])[-+]?\d+(?:[.,]\d+)*")  # Not in a word, or an escape like &#39;.
+
+
+class _Rows(typing.NamedTuple):
+    """How a markup lays out the rows of a table."""
+
+    body: str
+    """A pattern whose group is the lines below the headings, which hold a row each."""
+    separator: str
+    """A pattern for what ends a row's first cell, its name."""
+
+
+_ROWS = {
+    ".md": _Rows(r"\n\|:-.*\n((?:\|.*\n)+)", r"(?<=[^\\])\|"),
+    ".tex": _Rows(r"(?s)\\midrule\n(.*?)\\bottomrule", r"(?<!\\)&"),
+    ".html": _Rows(r"(?s)</th></tr>\n(.*?)</table>", "</td>"),
+}
+
+
 def _figures(found: Benchmark) -> dict[str, Any]:
     """What a replay must give again, with cards and matches by their names."""
     whole, matches = found.to_dict(), defaultdict(list)
+    _drop_captions(whole["scorecards"])
     for match in whole["results"]:
         matches[match["agent"], match["opponent"]].append(match)
-    figures = {key: whole[key] for key in ("settings", "differences", "depth_elos")}
+    figures = {key: whole[key] for key in ("settings", "differences")}
     cards = {card["name"]: card for card in whole["scorecards"]}
     return figures | {"scorecards": cards, "results": dict(matches)}
+
+
+def _drop_captions(cards: list[dict[str, Any]]) -> None:
+    """Leave each exploit its players, start, moves and result."""
+    for card in cards:
+        card["exploits"] = [_CAPTION.sub("", game).split() for game in card["exploits"]]
+        _drop_captions(card["runs"] + card["curve"])
 
 
 def _gaps(reported: Any, expected: Any, source: str, path: str = "") -> Iterator[str]:
     """Each place where two pieces of JSON differ, by more than libraries' rounding."""
     if isinstance(reported, dict) and isinstance(expected, dict):
         for key in reported | expected:
-            if key not in _NOT_FIGURES:
+            if key not in _NOT_FIGURES or path.endswith(_BY_AGENT):
                 name = " against ".join(key) if isinstance(key, tuple) else key
                 yield from _gaps(reported.get(key), expected.get(key), source, f"{path} / {name}")
     elif type(reported) is type(expected) is list and len(reported) == len(expected):
@@ -432,16 +483,22 @@ def _gaps(reported: Any, expected: Any, source: str, path: str = "") -> Iterator
             yield f"{RESULTS}{path} is {stated}, and {source} {found}"
 
 
-_NO_FIGURES = re.compile(
-    rf'<meta name="(generator|oware-env-files)" content="[^"<>]*">|\[{SEAL_TAG} "[^"]*"\]'
-    r'|<img alt="[^"<>]*" src="data:image/png;base64,[\w+/=]*">|(<!--|%) oware-env:\w+:\w+( -->)?'
-)
+def _text(content: bytes) -> str:
+    return content.decode(errors="replace").replace("\r\n", "\n")
 
 
-def _first_gap(name: str, content: bytes, expected: bytes) -> str | None:
-    """Where a table first departs from the one that results.json gives."""
+def _is_as_written(text: str, kind: str) -> bool:
+    """Whether a file matches its seal, once it has the line ends that it was written with."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / "copy"
+        copy.write_text(text, "utf-8", newline="\r\n" if kind == "csv" else "\n")
+        return is_sealed(copy, kind)
+
+
+def _first_gap(name: str, text: str, expected: str) -> str | None:
+    """Where a file's figures first depart from those that results.json gives."""
     try:
-        stated, wanted = _cells(name, content), _cells(name, expected)
+        stated, wanted = _cells(name, text), _cells(name, expected)
     except csv.Error as error:
         return f"{name} is damaged: {error}"
     for (line, one), (_, other) in zip(stated, wanted, strict=False):
@@ -452,19 +509,29 @@ def _first_gap(name: str, content: bytes, expected: bytes) -> str | None:
     return None
 
 
-def _cells(name: str, content: bytes) -> list[tuple[int, str]]:
-    """A file's cells or words, with their line numbers. Checksums, plots and padding are not."""
-    text = io.StringIO(content.decode("utf-8-sig", errors="replace"), newline=None)
-    if name.endswith(".csv"):
-        rows = csv.DictReader(text)
+def _cells(name: str, text: str) -> list[tuple[int, str]]:
+    """With their line numbers: a CSV file's cells, the moves of games, or the figures in tables."""
+    suffix = Path(name).suffix
+    if suffix == ".csv":
+        rows = csv.DictReader(io.StringIO(text.removeprefix("\ufeff")))
         return [
             (rows.line_num, f"{column}={cell}")
             for row in rows
             for column, cell in row.items()
             if column not in _NOT_FIGURES
         ]
-    return [
-        (number, word)
-        for number, line in enumerate(text, 1)
-        for word in re.sub("-{3,}", "---", _NO_FIGURES.sub("", line)).replace("><", "> <").split()
-    ]
+    if suffix == ".ogn":
+        lines = enumerate(_CAPTION.sub("", text).split("\n"), 1)
+        return [(number, word) for number, line in lines for word in line.split()]
+    cells = []
+    for body in re.finditer(_ROWS[suffix].body, text):
+        first_line = text.count("\n", 0, body.start(1)) + 1
+        for number, row in enumerate(body[1].split("\n"), first_line):
+            after_the_name = re.split(_ROWS[suffix].separator, row, maxsplit=1)[-1]
+            cells += [(number, figure) for figure in _numbers(after_the_name)]
+    return cells
+
+
+def _numbers(text: str) -> list[str]:
+    """The numbers in plain text or in any markup, as they are written."""
+    return _NUMBER.findall(text.replace("$-$", "-").replace(MINUS, "-"))

@@ -14,7 +14,9 @@ from stable_baselines3 import PPO
 
 from oware_agents import Policy, arena
 from oware_agents._networks.network import SHIPPED, load_network
-from oware_agents.arena import _replay, _verify
+from oware_agents._players.noisy import calibration
+from oware_agents.arena import _figures, _measures, _replay, _results, _scorecard, _verify
+from oware_env._support.outputs import sealing
 from oware_env.sb3 import make_vec_env
 
 GAME = "oware:pits=4,seeds=3"
@@ -164,24 +166,102 @@ def test_the_least_change_to_one_weight_fails_though_its_checksum_is_redone(owar
     assert f"the weights in {file.name} are not those" in ran.out
 
 
+def reseal(file):
+    """Give an edited file a checksum that matches."""
+    blank = re.sub(rb"(oware-env:[a-z]+:)[0-9a-f]{16}", rb"\g<1>" + b"0" * 16, file.read_bytes())
+    with sealing(file) as scratch:
+        scratch.write_bytes(blank)
+
+
+def change_figure(file, figure):
+    """Put a 1 at the first place that the pattern finds."""
+    text, changes = re.subn(figure, "1", file.read_bytes().decode(), count=1)
+    assert changes == 1
+    file.write_bytes(text.encode())
+
+
+def as_a_later_release(monkeypatch):
+    """Other words, some with numbers, in every kind of text, and another version."""
+    finding, rows = _scorecard._finding, _scorecard._name
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "9.1.0")
+    monkeypatch.setattr(_scorecard, "_finding", lambda *a: f"At the 5% level: {finding(*a)}")
+    monkeypatch.setattr(_scorecard, "_name", lambda card: f"{rows(card)}, in 1 row")
+    monkeypatch.setattr(_scorecard, "_explanations", lambda _: ["See table 2."])
+    monkeypatch.setattr(_scorecard, "_warnings", lambda _: ["Train 5 runs."])
+    monkeypatch.setattr(_scorecard, "PANEL", "another name for it")
+    monkeypatch.setattr(_results, "WILSON", "Wilson (1927)")
+    monkeypatch.setattr(arena.Benchmark, "citation", "Version 9.1.0 of 2030")
+    monkeypatch.setitem(_figures.TITLES, "overall", "Rating (0 is random)")
+    records_of = _measures.records_of
+    monkeypatch.setattr(
+        _measures, "records_of", lambda given, *a: records_of(given | {"command": "renamed"}, *a)
+    )
+
+
+def test_a_report_holds_in_a_release_with_other_words(found, report, monkeypatch):
+    as_a_later_release(monkeypatch)
+    later = found.write_report("later").parent
+    for name in "results.json", "results.csv", "scorecards.csv", "scorecards.md", "report.html":
+        assert (later / name).read_bytes() != (report / name).read_bytes()
+    checked = arena.verify(report)
+    assert (checked.holds, checked.unchecked) == (True, {}), checked
+
+
+def test_a_stored_report_holds():
+    checked = arena.verify(DATA / "formats" / "report-1")
+    assert (checked.holds, checked.unchecked, len(checked.checked)) == (True, {}, 3), checked
+
+
+def test_a_report_of_elo_holds_after_a_new_calibration(monkeypatch):
+    arena.benchmark(["elo:300", "easy"], "awari", **QUICK).write_report("report")
+    curve = {"depth": 4, "shares": [0, 1], "elos": [300, 0]}
+    monkeypatch.setitem(calibration()["games"], "awari", [curve])
+    assert arena.verify("report").holds
+
+
+@pytest.mark.parametrize("name", ["it's #1 | a&b_2", '-3 \N{MINUS SIGN}4 "5" 6\\', "a\x017"])
+def test_a_name_is_never_taken_for_a_changed_figure(name):
+    arena.benchmark({name: "easy", "8": "random"}, GAME, **QUICK).write_report("report")
+    checked = arena.verify("report")
+    assert checked.holds, checked
+
+
+@pytest.mark.parametrize("later", [False, True])
 @pytest.mark.parametrize(
     ("name", "figure"),
     [
         ("results.json", r'(?<="mean_length": )'),
+        ("results.json", r"(?= Elo \()"),
         ("results.csv", r"(?<=,random,)"),
         ("scorecards.csv", r"(?<=step 20\",)"),
         ("scorecards.md", r"(?<=± )"),
+        ("scorecards.md", r"(?= Elo \()"),
         ("scorecards.tex", r"(?<=\\pm\$ )"),
+        ("scorecards.tex", r"(?= Elo \()"),
         ("report.html", r"(?<=<td>)(?=\d)"),
+        ("report.html", r"(?= Elo \()"),
+        ("exploits.ogn", r'(?<=\[Result ")'),
     ],
 )
-def test_one_changed_figure_fails(report, name, figure):
-    text, changes = re.subn(figure, "1", (report / name).read_text("utf-8"), count=1)
-    assert changes == 1
-    (report / name).write_text(text, "utf-8")
+def test_one_changed_figure_fails_though_the_checksum_is_redone(
+    report, monkeypatch, name, figure, later
+):
+    change_figure(report / name, figure)
+    reseal(report / name)
+    digest = _replay.figures_digest(json.loads((report / "results.json").read_bytes()))
+    edit_json(report / "replay.json", lambda record: record.update(figures=digest))
+    if later:
+        as_a_later_release(monkeypatch)
     checked = arena.verify(report)
     assert not checked.holds
     assert checked.differences[0].startswith(name)
+
+
+@pytest.mark.parametrize("name", ["results.json", "scorecards.md", "scorecards.tex", "report.html"])
+def test_a_changed_note_fails_by_the_checksum(report, name):
+    change_figure(report / name, "(?= games a family)")
+    (difference,) = arena.verify(report).differences
+    assert difference.startswith(name)
 
 
 def test_timings_are_not_figures(report):
@@ -193,6 +273,13 @@ def test_a_figure_that_is_changed_everywhere_fails_in_the_replay(found):
     forge(found, "report", lambda data: data["scorecards"][0]["exploited"].update(score=0.123))
     (difference,) = arena.verify("report").differences
     assert "mine / exploited / score is 0.123, and the replay gives" in difference
+
+
+def test_an_agent_that_is_named_like_a_field_of_words_is_checked_too():
+    found = arena.benchmark({"warnings": "easy"}, GAME, measures=["accuracy"])
+    forge(found, "report", lambda data: data["scorecards"][0]["accuracy"].update(score=0.123))
+    (difference,) = arena.verify("report").differences
+    assert "warnings / accuracy / score is 0.123" in difference
 
 
 def test_the_others_are_checked_where_some_agents_cannot_be():
