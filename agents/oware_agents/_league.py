@@ -4,14 +4,11 @@ import copy
 import json
 import os
 import weakref
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import Any, Self
 
-import numpy as np
-import safetensors.numpy
 from tabulate import tabulate
 
 from oware_agents._networks.export import compile_policy
@@ -28,10 +25,16 @@ from oware_env._support.checks import (
     shown,
     whole_number,
 )
-from oware_env._support.files import PathLike, read_tensors, user_path, write_whole
+from oware_env._support.files import PathLike, user_path, write_whole
 from oware_env._support.plugins import AgentLike, path_as_name
-from oware_env._support.text import printable
-from oware_env._support.weights import Layer, NotExportableError, checksum
+from oware_env._support.text import numbered, printable
+from oware_env._support.weights import (
+    NotExportableError,
+    layer_tensors,
+    layers_in,
+    read_checked,
+    with_checksum,
+)
 from oware_env.kernels.observe import ENCODINGS
 
 FORMAT, VERSION = "oware-env-league", 1
@@ -153,8 +156,7 @@ class League(BaseLeague):
         state, arrays = self._state()
         state["built_in"] = [_built_in_name(entry) for entry in self._fixed]
         metadata = {"format": FORMAT, "version": str(VERSION), "league": json.dumps(state)}
-        metadata["sha256"] = checksum(metadata, arrays)
-        write_whole(user_path(path), safetensors.numpy.save(arrays, metadata))
+        write_whole(user_path(path), with_checksum(metadata, arrays))
 
     @classmethod
     def load(cls, path: PathLike, opponents: Any = None) -> Self:
@@ -167,9 +169,7 @@ class League(BaseLeague):
         Raises:
             ValueError: If the file is damaged, or `opponents` is missing or has other names.
         """
-        metadata, arrays = read_tensors(user_path(path), FORMAT, VERSION)
-        if metadata.pop("sha256", None) != checksum(metadata, arrays):
-            raise ValueError(f"{path} is damaged: its contents do not match its checksum")
+        metadata, arrays = read_checked(user_path(path), FORMAT, VERSION)
         state = json.loads(metadata["league"])
         names = [entry["name"] for entry in state["fixed"]]
         if opponents is None:
@@ -271,12 +271,9 @@ class League(BaseLeague):
 
     def _labels(self) -> dict[int, str]:
         """Each entry's name, with a number after it if a snapshot or an earlier entry has it."""
-        labels, counts = {}, Counter[str]()
-        for number, entry in [*self._snapshots.items(), *enumerate(self._fixed)]:
-            counts[entry.name] += 1
-            count = counts[entry.name]
-            labels[number] = entry.name if count == 1 else f"{entry.name} ({count})"
-        return labels
+        entries = self._snapshots | dict(enumerate(self._fixed))
+        labels = numbered((entry.name for entry in entries.values()), "{} ({})")
+        return dict(zip(entries, labels, strict=True))
 
     def _frozen(self, given: AgentLike) -> Policy:
         encoding = self._encoding or "onehot"
@@ -389,8 +386,7 @@ def _described(agent: Agent, arrays: Arrays) -> dict[str, Any]:
             "pickle the league in place of saving it"
         )
     network = agent.network
-    for depth, layer in enumerate(network.layers):
-        arrays |= {f"{agent.name}/{depth}.{part}": a for part, a in layer._asdict().items()}
+    arrays |= layer_tensors(network.layers, f"{agent.name}/")
     if network.scaling is not None:
         arrays[f"{agent.name}/scaling"] = network.scaling
     kind = {"agent": network.agent, "encoding": network.encoding, "activation": network.activation}
@@ -398,10 +394,7 @@ def _described(agent: Agent, arrays: Arrays) -> dict[str, Any]:
 
 
 def _network_agent(name: str, game: Game, about: dict[str, Any], arrays: Arrays) -> NetworkAgent:
-    layers = [
-        Layer(*(np.asarray(arrays[f"{name}/{depth}.{part}"]) for part in Layer._fields))
-        for depth in range(about["layers"])
-    ]
+    layers = layers_in(arrays, f"{name}/", about["layers"])
     scaling = arrays.get(f"{name}/scaling")
     network = Network(game=game, layers=layers, scaling=scaling, **about["network"])
     return _snapshot_of(network, name, about["temperature"])

@@ -24,11 +24,9 @@ from oware_env.kernels.arrays import Numbers
 from oware_env.kernels.compiled_moves import CompiledMove
 
 DEFAULT_OPPONENT = "minimax:2"
-_BUILT_IN = re.compile(
-    r"(noisy:[\d.]+:|sample:[\d.]+:)*"
-    r"(random|easy|ruthless|ppo|zero|perfect|engine|(minimax|positional|elo|mcts):\d+"
-    r"|engine:\d+(nodes|ms))"
-)
+# A pattern for the built-in agents that need no network and no clock.
+BASELINES = r"random|easy|ruthless|perfect|(?:minimax|positional|mcts|elo):\d+|engine:\d+nodes"
+_BUILT_IN = re.compile(rf"((noisy|sample):[\d.]+:)*({BASELINES}|ppo|zero|engine|engine:\d+ms)")
 
 
 class Member(NamedTuple):

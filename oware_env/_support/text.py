@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterable
 
 _UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
 _LIKELY = ["ascii", *_UNICODE, "cp1252", "cp1251", "cp932", "latin_1"]
@@ -22,6 +23,18 @@ def decoded(data: bytes) -> str:
 def printable(text: str) -> str:
     """`text` on one line, with control characters spelled out, so that it cannot act."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(text.split()))
+
+
+def numbered(names: Iterable[str], form: str) -> list[str]:
+    """The names, all different: a repeat goes into `form` with a number, as in "{} #{}"."""
+    distinct: list[str] = []
+    for name in names:
+        label, number = name, 1
+        while label in distinct:
+            number += 1
+            label = form.format(name, number)
+        distinct.append(label)
+    return distinct
 
 
 def for_stdout(text: str) -> str:

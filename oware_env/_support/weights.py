@@ -1,15 +1,18 @@
 """A plain network's weights, and their file: safetensors, with metadata that says what it plays.
 
-`oware_agents` reads the file, and plays it.
+`oware_agents` reads the file, and plays it. A league's file holds its snapshots in the same way.
 """
 
 import hashlib
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from oware_env._support.files import read_tensors
 
 if TYPE_CHECKING:
     from oware_env._core.game import Game
@@ -42,13 +45,7 @@ class Weights(NamedTuple):
     scaling: Floats | None
 
     def to_bytes(self) -> bytes:
-        import safetensors.numpy  # Late, so that importing the environments does not wait for it.
-
-        tensors = {
-            f"layers.{depth}.{part}": np.ascontiguousarray(array, np.float32)
-            for depth, layer in enumerate(self.layers)
-            for part, array in layer._asdict().items()
-        }
+        tensors = layer_tensors(self.layers, "layers.")
         if self.scaling is not None:
             tensors["scaling"] = self.scaling
         metadata = {
@@ -60,8 +57,39 @@ class Weights(NamedTuple):
             "encoding": self.encoding,
             "activation": self.activation,
         }
-        metadata["sha256"] = checksum(metadata, tensors)
-        return safetensors.numpy.save(tensors, metadata)
+        return with_checksum(metadata, tensors)
+
+
+def layer_tensors(layers: Sequence[Layer], prefix: str) -> dict[str, Floats]:
+    """Each weight and bias by its name in a file, such as PREFIX0.bias."""
+    return {
+        f"{prefix}{depth}.{part}": np.ascontiguousarray(array, np.float32)
+        for depth, layer in enumerate(layers)
+        for part, array in layer._asdict().items()
+    }
+
+
+def layers_in(tensors: dict[str, Floats], prefix: str, count: int) -> list[Layer]:
+    """This undoes `layer_tensors`."""
+    return [
+        Layer(*(np.asarray(tensors[f"{prefix}{depth}.{part}"]) for part in Layer._fields))
+        for depth in range(count)
+    ]
+
+
+def with_checksum(metadata: dict[str, str], tensors: dict[str, Floats]) -> bytes:
+    """The contents of a safetensors file, for `read_checked`."""
+    import safetensors.numpy  # Late, so that importing the environments does not wait for it.
+
+    return safetensors.numpy.save(tensors, metadata | {"sha256": checksum(metadata, tensors)})
+
+
+def read_checked(path: Path, kind: str, newest: int) -> tuple[dict[str, str], dict[str, Floats]]:
+    """As `read_tensors`, for a file that must match its checksum."""
+    metadata, tensors = read_tensors(path, kind, newest)
+    if metadata.pop("sha256", None) != checksum(metadata, tensors):
+        raise ValueError(f"{path} is damaged: its contents do not match its checksum")
+    return metadata, tensors
 
 
 def checksum(metadata: dict[str, str], tensors: dict[str, Floats]) -> str:

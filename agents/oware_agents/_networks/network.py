@@ -20,10 +20,10 @@ from oware_agents._networks.forward import (
 )
 from oware_env import Game, State, States, make_game
 from oware_env._support.checks import one_of
-from oware_env._support.files import read_tensors, write_whole
+from oware_env._support.files import write_whole
 from oware_env._support.hardware import aligned_zeros
 from oware_env._support.threads import Halt, spread
-from oware_env._support.weights import FORMAT, VERSION, Layer, Weights, checksum
+from oware_env._support.weights import FORMAT, VERSION, Layer, Weights, layers_in, read_checked
 from oware_env.kernels import observe
 from oware_env.kernels.observe import Encoding, Floats
 
@@ -184,9 +184,7 @@ def save_network(network: Network, path: Path) -> None:
 
 
 def load_network(path: Path) -> Network:
-    metadata, tensors = read_tensors(path, FORMAT, VERSION)
-    if metadata.pop("sha256", None) != checksum(metadata, tensors):
-        raise ValueError(f"{path} is damaged: its contents do not match its checksum")
+    metadata, tensors = read_checked(path, FORMAT, VERSION)
     try:
         return _network(metadata, tensors)
     except KeyError as error:
@@ -198,10 +196,7 @@ def load_network(path: Path) -> Network:
 def _network(metadata: dict[str, str], tensors: dict[str, Floats]) -> Network:
     game = make_game(metadata["game"], **json.loads(metadata["rules"]))
     scaling = tensors.pop("scaling", None)
-    layers = [
-        Layer(*(tensors[f"layers.{depth}.{part}"] for part in Layer._fields))
-        for depth in range((len(tensors) + 1) // 2)
-    ]
+    layers = layers_in(tensors, "layers.", (len(tensors) + 1) // 2)
     return Network(
         metadata["agent"], game, metadata["encoding"], metadata["activation"], layers, scaling
     )

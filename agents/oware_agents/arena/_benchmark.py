@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Unpack
 from oware_agents._solver.solver import OutOfReachError
 from oware_agents.arena._accuracy import Accuracy
 from oware_agents.arena._estimates import Difference, Estimate, difference_of, lead_of, mean_of
-from oware_agents.arena._ladder import Ladder, NoLadderError, depth_ratings, resolve_ladder
+from oware_agents.arena._ladder import RATINGS, Ladder, NoLadderError, depth_ratings, resolve_ladder
 from oware_agents.arena._measures import Conversion, Exploitation, Measure, Measured, Ratings
 from oware_agents.arena._methods import Entrant, Method, compared, enter, methods_in
 from oware_agents.arena._players import Player
@@ -17,7 +17,6 @@ from oware_agents.arena._rate import usual_pairs
 from oware_agents.arena._replay import replay_of
 from oware_agents.arena._scorecard import (
     PHASES,
-    RATINGS,
     SHARES,
     Benchmark,
     Scorecard,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oware_agents.arena._ladder import FAMILIES
+from oware_agents.arena._ladder import FAMILIES, RATINGS
 from oware_agents.arena._players import depth_in
 from oware_agents.arena._plots import (
     GREY,
@@ -35,7 +35,6 @@ TITLES = {
     "head_to_head": "Head to head",
 }
 
-_RATINGS = ("overall", *FAMILIES)
 _SHARES = ("accuracy", "conversion", "exploited")
 _WIDTH = 7.0  # Inches: the width of a page's text.
 _LABELS_APART = 0.045  # Of an axis.
@@ -53,7 +52,7 @@ def scorecard_plots(
     curved = [card for card in cards if card.curve]
     if measures := _measured(curved, ("overall", "accuracy", "conversion")):
         plots["curves"] = _curves(cards, measures, depth_elos, titles)
-    if measures := _measured(cards, _RATINGS):
+    if measures := _measured(cards, RATINGS):
         plots["ratings"] = _intervals(cards, measures, depth_elos, titles)
     if any(card.expected_scores for card in cards):
         plots["scores"] = _depths(cards)

@@ -50,6 +50,7 @@ FORMAT = "oware-ladder"
 VERSION = 2  # Version 1 has the same fields, and no wide ladders.
 
 FAMILIES = ("minimax", "positional", "engine")
+RATINGS = ("overall", *FAMILIES)  # Those that a wide ladder gives.
 
 _RUNG = re.compile(
     r"random|perfect|(?P<noise>noisy:0\.\d\d?:)?"

@@ -22,6 +22,7 @@ from oware_agents._players.noisy import Noisy
 from oware_env import Agent, Game, Policy, View, make_agent
 from oware_env._support.checks import typed_number
 from oware_env._support.plugins import AgentLike, path_as_name
+from oware_env._support.text import numbered
 from oware_env._support.weights import NotExportableError
 from oware_env.kernels import next_noise, random_move
 from oware_env.kernels.arrays import Numbers
@@ -195,13 +196,9 @@ def names_in(text: str) -> Iterator[str]:
 
 def told_apart(players: list[Player]) -> list[Player]:
     """Number the players that share a name, as two lambdas or two models do."""
-    taken: set[str] = set()
-    for player in players:
-        name, number = player.name, 1
-        while player.name in taken:
-            number += 1
-            player.name = f"{name} #{number}"
-        taken.add(player.name)
+    names = numbered((player.name for player in players), "{} #{}")
+    for player, name in zip(players, names, strict=True):
+        player.name = name
     return players
 
 

@@ -21,15 +21,14 @@ from oware_agents.arena._methods import Entrant
 from oware_agents.arena._players import layers
 from oware_agents.arena._results import versions
 from oware_env import Agent, Policy, States, make_game
+from oware_env._batch.opponents import BASELINES
 from oware_env._support.weights import Layer, NotExportableError
 
 FORMAT, VERSION = "oware-replay", 1
 TIMINGS = ("seconds_per_move", "opponent_seconds_per_move")
 
 _NUMBER = r"\d[\d.e+-]*"
-_BUILT_IN = (
-    r"random|easy|ruthless|perfect|(?:minimax|positional|mcts|elo|perfect):\d+|engine:\d+nodes"
-)
+_BUILT_IN = rf"{BASELINES}|perfect:\d+"
 _NETWORK = rf"(?:unmasked:)?(?:sample:{_NUMBER}:)?(?:ppo|zero|zero:\d+nodes)"
 # All that a report may have played. A name in a file must never choose what code runs.
 ALLOWED = re.compile(

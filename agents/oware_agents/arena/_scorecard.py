@@ -11,7 +11,7 @@ from oware_agents._solver.solver import solves_quickly
 from oware_agents.arena._csv import write_rows
 from oware_agents.arena._estimates import Difference
 from oware_agents.arena._figures import scorecard_plots, titles_for
-from oware_agents.arena._ladder import FAMILIES, scale_warnings
+from oware_agents.arena._ladder import FAMILIES, RATINGS, scale_warnings
 from oware_agents.arena._markup import latex, markdown
 from oware_agents.arena._plots import Figure
 from oware_agents.arena._rate import PANEL
@@ -35,7 +35,6 @@ from oware_env import make_game
 from oware_env._support.files import PathLike, user_path
 from oware_env._support.outputs import write_markup, write_ogn
 
-RATINGS = ("overall", *FAMILIES)
 SHARES = ("accuracy", "conversion", "exploited", "mistakes")
 PHASES = ("early", "middle", "late")
 

@@ -23,7 +23,7 @@ from typing import Any
 from oware_agents._networks.network import load_network
 from oware_agents.arena._benchmark import measure_again
 from oware_agents.arena._html import LADDER, PAGE, REPLAY, WEIGHTS, html
-from oware_agents.arena._ladder import load_ladder
+from oware_agents.arena._ladder import RATINGS, load_ladder
 from oware_agents.arena._methods import Entrant
 from oware_agents.arena._replay import (
     ALLOWED,
@@ -34,7 +34,7 @@ from oware_agents.arena._replay import (
     figures_digest,
 )
 from oware_agents.arena._results import FORMAT_VERSION, versions
-from oware_agents.arena._scorecard import RATINGS, SHARES, Benchmark, Scorecard, agents_in
+from oware_agents.arena._scorecard import SHARES, Benchmark, Scorecard, agents_in
 from oware_agents.arena._session import Options, Session
 from oware_agents.arena._statistics import Elo, bound_of
 from oware_agents.arena._text import MINUS
