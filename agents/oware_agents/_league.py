@@ -107,7 +107,8 @@ class League(BaseLeague):
         self._added = self._unweighed_games = 0
         # A snapshot that has left lives for as long as some environment is still playing it.
         self._former = weakref.WeakValueDictionary[str, Agent]()
-        self._awaiting_restore: list[Agent] = []
+        # Once loaded, those are pinned until a game ends, so that `restore` can find them.
+        self._pinned: list[Agent] = []
 
     @property
     def snapshots(self) -> tuple[Agent, ...]:
@@ -144,7 +145,7 @@ class League(BaseLeague):
         if len(self._snapshots) > self._size:
             oldest = self._snapshots.pop(min(self._snapshots))
             self._former[oldest.name] = oldest.player
-        self._weigh()
+        self._update_priorities()
         return snapshot
 
     def save(self, path: PathLike) -> None:
@@ -207,7 +208,7 @@ class League(BaseLeague):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state | {"_former": weakref.WeakValueDictionary(state["_former"])})
-        self._awaiting_restore = list(state["_former"].values())
+        self._pinned = list(state["_former"].values())
 
     def _join(self, setup: Setup) -> None:
         if setup.game != self.game:
@@ -230,7 +231,7 @@ class League(BaseLeague):
         return list(self._former.values())
 
     def _record(self, entries: Sequence[int], scores: Sequence[float]) -> None:
-        self._awaiting_restore = []
+        self._pinned = []
         for number, score in zip(entries, scores, strict=True):
             entry = self._fixed[number] if 0 <= number < len(self._fixed) else None
             if entry := entry or self._snapshots.get(number):
@@ -238,9 +239,9 @@ class League(BaseLeague):
                 entry.score += (score - entry.score) / min(entry.games, _RECENT_GAMES)
         self._unweighed_games += len(entries)
         if self._prioritise and self._unweighed_games >= _RECENT_GAMES:
-            self._weigh()
+            self._update_priorities()
 
-    def _weigh(self) -> None:
+    def _update_priorities(self) -> None:
         """Prioritised fictitious self-play: an opponent's weight is (1 - score) squared."""
         if self._prioritise:
             for entry in self._entries().values():
@@ -339,7 +340,7 @@ class League(BaseLeague):
             for number, figures in enumerate(state["snapshots"], first)
         }
         self._former = weakref.WeakValueDictionary(agents)
-        self._awaiting_restore = list(agents.values())
+        self._pinned = list(agents.values())
         self._revision += 1
 
 

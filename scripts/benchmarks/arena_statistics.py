@@ -87,7 +87,7 @@ class Simulation:
                     drawn[name] = np.concatenate([drawn[name], more])
             return {name: drawn[name] for name in counts}
 
-        return panel.rating(panel.climb(openings.shape[1], play))
+        return panel.rating(panel.play_gauntlet(openings.shape[1], play))
 
     def rating_coverage(self, panel: Panel, curve: str, games: int, trials: int) -> float:
         """Of `rate`, for strengths all along the ladder."""

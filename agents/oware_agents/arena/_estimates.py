@@ -27,7 +27,8 @@ from oware_agents.arena._statistics import (
 Interval = tuple[float | None, float | None]
 Term = tuple[float, Sequence[int]]  # A coefficient, and the runs whose mean it multiplies.
 
-_UNSEEN = math.sqrt(2)  # In trials: the standard error that Wilson's interval gives a clean sweep.
+# In trials: the standard error that Wilson's interval gives a clean sweep.
+_SMALL_SAMPLE_ERROR = math.sqrt(2)
 _TIED = 1e-9  # Of a variance: what rounding leaves of 0.
 
 
@@ -40,14 +41,14 @@ class Estimate:
         interval: 95%.
         errors: For each sample, what each of its openings or positions adds to the figure's error.
             Two estimates met the same opening where both the key and the index agree.
-        unseen: The standard error that a small or one-sided sample is too small to show.
+        small_sample_error: The standard error that a small or one-sided sample cannot show.
         trials: For a share, how many games or positions it is a share of. 0 for a rating.
     """
 
     value: float
     interval: Interval
     errors: Mapping[str, Floats] = field(default_factory=dict)
-    unseen: float = 0.0
+    small_sample_error: float = 0.0
     trials: int = 0
 
     def as_elo(self) -> Elo:
@@ -94,14 +95,18 @@ def share_estimate(sample: str, hits: ArrayLike, trials: ArrayLike = 1) -> Estim
     total = int(trials.sum())
     share = float(hits.sum()) / total
     errors = {sample: (hits - share * trials) / total}
-    return Estimate(share, clustered_interval(hits, trials), errors, _UNSEEN / total, total)
+    return Estimate(
+        share, clustered_interval(hits, trials), errors, _SMALL_SAMPLE_ERROR / total, total
+    )
 
 
 def score_estimate(sample: str, pair_scores: Floats) -> Estimate:
     """A match's score, with the interval that its `MatchResult` has."""
     found = share_estimate(sample, 2 * pair_scores, 2)
     counts = np.bincount(np.rint(4 * pair_scores).astype(int), minlength=5).tolist()
-    return Estimate(found.value, score_interval(counts), found.errors, found.unseen, found.trials)
+    return Estimate(
+        found.value, score_interval(counts), found.errors, found.small_sample_error, found.trials
+    )
 
 
 def mean_of(runs: Sequence[Estimate]) -> Estimate:
@@ -154,7 +159,9 @@ def score_between(table: Sequence[Sequence[Estimate]]) -> Estimate:
     both = sum(variance for variance, _ in spreads)
     variance = both - min(residual, both / 2)
     trials = sum(cell.trials for cell in cells)
-    half_width = math.hypot(_student(spreads) * math.sqrt(variance), Z * _UNSEEN / trials)
+    half_width = math.hypot(
+        _student(spreads) * math.sqrt(variance), Z * _SMALL_SAMPLE_ERROR / trials
+    )
     return Estimate(mean, (mean - half_width, mean + half_width), trials=trials)
 
 
@@ -199,8 +206,8 @@ def _contrast_of(methods: Sequence[tuple[float, Sequence[Estimate]]]) -> tuple[f
     for coefficient, own in methods:
         rows = range(start, start + len(own))
         start = rows.stop
-        unseen = [run.unseen for run in own]
-        covariance[np.ix_(rows, rows)] += np.outer(unseen, unseen)
+        corrections = [run.small_sample_error for run in own]
+        covariance[np.ix_(rows, rows)] += np.outer(corrections, corrections)
         terms.append((coefficient, rows))
     return contrast(np.array([run.value for run in runs]), covariance, terms)
 

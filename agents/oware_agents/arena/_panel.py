@@ -52,7 +52,7 @@ class Panel:
         """How many pairs a rating plays when it is asked for `pairs`: at least one a rung."""
         return max(pairs, len(self.names))
 
-    def climb(self, pairs: int, play: Callable[[dict[str, int]], PairScores]) -> PairScores:
+    def play_gauntlet(self, pairs: int, play: Callable[[dict[str, int]], PairScores]) -> PairScores:
         """Play the rungs in turn, with the pairs shared out by weight.
 
         `play` brings the match against each given rung up to that many pairs. Rungs far above the
@@ -87,17 +87,17 @@ class Panel:
         # Each match's variance is as if it had one more pair, of two independent games on the
         # curve. That stands in for the degree of freedom that its mean takes, and is never 0.
         expected = dict(zip(self.names, self.expected(elo), strict=True))
-        unseen = sum(
+        correction = sum(
             (shares[n] / len(s)) ** 2 * expected[n] * (1 - expected[n]) / 2 for n, s in met.items()
         )
-        variance = unseen + sum(float(each @ each) for each in errors.values())
+        variance = correction + sum(float(each @ each) for each in errors.values())
         low, high = wilson_interval(score, score * (1 - score) / variance)
         elo_per_point = ELO_PER_LOGIT * self.weights.sum() / self._slopes(elo).sum()
         return Estimate(
             elo,
             (self.elo_at(low), self.elo_at(high)),
             {name: elo_per_point * each for name, each in errors.items()},
-            elo_per_point * math.sqrt(unseen),
+            elo_per_point * math.sqrt(correction),
         )
 
     def misfit(self, played: PairScores, elo: float) -> float:

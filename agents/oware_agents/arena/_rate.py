@@ -285,7 +285,7 @@ class Rater:
         played = {
             name: scores
             for panel in self.families.values()
-            for name, scores in panel.climb(pairs, play).items()
+            for name, scores in panel.play_gauntlet(pairs, play).items()
         }
         results = session.play({matches[name]: len(scores) for name, scores in played.items()})
         panels = {"overall": self.whole} | self.families
