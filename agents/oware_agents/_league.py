@@ -65,14 +65,16 @@ class League(BaseLeague):
     Args:
         game: A game, or its text such as "awari:seeds=3".
         opponents: The fixed opponents, as an environment takes them: one, a list, or weights.
-        self_play: The snapshots' share of the games, once there is one.
+        self_play: The snapshots' share of the games, from 0 to 1, once there is a snapshot.
         size: How many of the latest snapshots it keeps.
         prioritise: Whether to favour, among the fixed opponents and among the snapshots, those that
             the learner does worst against.
         encoding: That of the snapshots. The default is the environments', or else "onehot".
 
     Raises:
-        ValueError: If there is no fixed opponent, or one cannot play the game.
+        ValueError: If there is no fixed opponent, one cannot play the game, or a setting is out of
+            range.
+        TypeError: If an argument is of the wrong type, or an opponent is itself a league.
     """
 
     def __init__(
@@ -117,7 +119,10 @@ class League(BaseLeague):
 
     @property
     def scores(self) -> dict[str, float]:
-        """The learner's score in about its last 500 games against each opponent that it has met."""
+        """By name, the learner's score against each opponent that it has met, from 0 to 1.
+
+        A win counts 1 and a draw 1/2, over about the last 500 games against that opponent.
+        """
         labels = self._labels()
         return {labels[n]: entry.score for n, entry in self._entries().items() if entry.games}
 
@@ -151,8 +156,12 @@ class League(BaseLeague):
     def save(self, path: PathLike) -> None:
         """Write the settings, the scores and the snapshots as one safetensors file.
 
+        Args:
+            path: The file, for `League.load`. One that is there already is replaced.
+
         Raises:
             ValueError: If a snapshot is not a plain MLP. Nothing has been written then.
+            OSError: If the file cannot be written.
         """
         state, arrays = self._state()
         state["built_in"] = [_built_in_name(entry) for entry in self._fixed]
@@ -167,7 +176,11 @@ class League(BaseLeague):
             path: The file.
             opponents: The fixed opponents again, unless all were built-in agents' names.
 
+        Returns:
+            The league, with the settings, scores and snapshots that it had.
+
         Raises:
+            FileNotFoundError: If there is no such file.
             ValueError: If the file is damaged, or `opponents` is missing or has other names.
         """
         metadata, arrays = read_checked(user_path(path), FORMAT, VERSION)

@@ -135,7 +135,7 @@ class Ladder(Printed):
 
     @property
     def warnings(self) -> list[str]:
-        """Those that the ratings of `agents` came with."""
+        """The warnings that came with the ratings of `agents`, as sentences."""
         warnings = []
         for name, rating in self.ratings.items():
             warnings += [f"when {name} was rated, {each}" for each in rating.get("warnings", ())]
@@ -148,7 +148,16 @@ class Ladder(Printed):
         return warnings
 
     def depth_of(self, elo: float) -> float | None:
-        """Where `elo` lies among the minimax rungs, with `random` as 0. None beyond either end."""
+        """Where a rating lies among the minimax rungs.
+
+        `Rating.depth` can differ, as it is read from `Rating.depth_elos`.
+
+        Args:
+            elo: A rating on this ladder.
+
+        Returns:
+            The depth, interpolated between two rungs, with `random` as 0. None beyond either end.
+        """
         return depth_among([rung.elo for rung in by_depth(self)], elo)
 
     def with_rating(self, rating: "Rating") -> Self:
@@ -182,7 +191,14 @@ class Ladder(Printed):
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | {name: evidence})
 
     def with_agents_of(self, other: "Ladder") -> Self:
-        """This ladder with the agents that were added to another of the same edition."""
+        """Take in the agents that were added to another ladder.
+
+        Args:
+            other: A ladder of the same edition. Its agents replace those of the same names.
+
+        Returns:
+            A new ladder, with these rungs and the agents of both.
+        """
         by_name = {agent.name: agent for agent in (*self.agents, *other.agents)}
         ranked = tuple(sorted(by_name.values(), key=lambda agent: agent.elo))
         return dataclasses.replace(self, agents=ranked, ratings=self.ratings | other.ratings)
@@ -194,7 +210,14 @@ class Ladder(Printed):
         return without_bounds(json.loads(json.dumps(whole, allow_nan=False)))
 
     def save(self, path: PathLike) -> None:
-        """Write the ladder as JSON, for `load_ladder`."""
+        """Write the ladder as JSON, for `load_ladder`.
+
+        Args:
+            path: The file. One that is there already is replaced.
+
+        Raises:
+            OSError: If the file cannot be written.
+        """
         entries = (f" {json.dumps(key)}: {_by_line(part)}" for key, part in self.to_dict().items())
         write_whole(user_path(path), ("{\n" + ",\n".join(entries) + "\n}\n").encode())
 
@@ -358,6 +381,7 @@ def load_ladder(
     Raises:
         ValueError: If none is shipped for the game, if the file is damaged or for another game, or
             if both `path` and `wide` are given.
+        FileNotFoundError: If there is no file at `path`.
     """
     game, wide = make_game(game), flag("wide", wide)
     if path is not None:

@@ -70,7 +70,7 @@ class Verification:
         checked: The agents that were played again, each with the name that it played by.
         unchecked: The others, each with the reason.
         agreements: What holds, in words.
-        differences: What does not.
+        differences: What does not hold, each with the file and the place.
         notes: The report's command, and how its versions and machine differ from these.
     """
 
