@@ -1,4 +1,4 @@
-"""Awari as a PettingZoo AEC environment. See docs/awari.md."""
+"""Awari as a PettingZoo AEC environment."""
 
 from typing import Any
 
@@ -8,7 +8,11 @@ __all__ = ["env", "raw_env"]
 
 
 def env(**options: Any) -> GameAECEnv:
-    """The environment, with no wrappers: it makes its own checks."""
+    """Make the environment. It needs no wrappers, so `env` and `raw_env` are the same.
+
+    Args:
+        **options: Those of `Awari` and of `GameAECEnv`.
+    """
     return GameAECEnv("awari", **options)
 
 

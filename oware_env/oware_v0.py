@@ -1,4 +1,4 @@
-"""Oware as a PettingZoo AEC environment. See docs/oware.md."""
+"""Oware as a PettingZoo AEC environment."""
 
 from typing import Any
 
@@ -8,7 +8,11 @@ __all__ = ["env", "raw_env"]
 
 
 def env(**options: Any) -> GameAECEnv:
-    """The environment, with no wrappers: it makes its own checks."""
+    """Make the environment. It needs no wrappers, so `env` and `raw_env` are the same.
+
+    Args:
+        **options: Those of `Oware` and of `GameAECEnv`.
+    """
     return GameAECEnv("oware", **options)
 
 

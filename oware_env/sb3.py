@@ -1,4 +1,4 @@
-"""Stable-Baselines3: the native batch as a VecEnv with action masks, and saved models as agents."""
+"""The batch as a Stable-Baselines3 `VecEnv` with action masks. It needs the [train] extra."""
 
 import importlib
 import json

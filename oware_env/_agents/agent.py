@@ -29,23 +29,36 @@ _AGENT_SALT = 0xA6E7 * 2**48
 
 
 class Agent:
-    """A player of one game. A subclass defines `choose`, and declares below what it can do.
+    """A player of one game. `make_agent` makes one, or you can write a subclass.
 
-    `seed` is for `act` and `act_batch`. Environments and matches bring their own random bits.
+    A subclass defines `choose`, and sets the attributes below to say what it can do. As a context
+    manager, an agent calls `close` on leaving.
+
+    Args:
+        game: The game that it plays, or its text.
+        name: What results and messages call it.
+        seed: Seeds `act` and `act_batch`. Environments and matches use their own seeds.
+
+    Attributes:
+        game: The `Game` that it plays.
+        name: Its name.
     """
 
     batched = True
-    """It answers a view as a whole, so matches show it batches of a size that never varies."""
+    """Whether it answers a view as a whole. If so, a match's batches never vary in size."""
     clocked = False
-    """It thinks for a set time, so matches give it the machine for one game at a time."""
+    """Whether it thinks for a set time. If so, matches play one of its games at a time."""
     compiled = False
-    """It works in kernels, and may be asked extra questions: no move depends on an earlier one."""
+    """Whether it runs as compiled code, and no move depends on an earlier one.
+
+    If so, it may be asked for moves that are never played.
+    """
     remembers = False
-    """It keeps memory through each game, by `view.games` and `view.first`."""
+    """Whether it keeps memory through each game, by `View.games` and `View.first`."""
     seconds_a_move: float | None = None
-    """Optional: a rough, fixed estimate. A slower agent is rated on fewer games by default."""
+    """A rough, fixed estimate, or None. A slow agent is rated on fewer games by default."""
     choose_one: Callable[[Position, int], int] | None = None
-    """Optional: `choose` for one packed position and its noise. It is shown no history.
+    """None, or `choose` for one packed position and its 64 random bits, with no history.
 
     With it, `act` of `random` or `minimax:2` is ten times as fast.
     """
@@ -66,11 +79,18 @@ class Agent:
 
     @functools.cached_property
     def analyses(self) -> bool:
-        """Whether it has `analyse(state)`, which values each move."""
+        """Whether it has `analyse(state)`, which returns an `Analysis` of each move."""
         return hasattr(self, "analyse")
 
     def choose(self, view: View) -> Any:
-        """An action for each of the one or more games in `view`. The answers are checked."""
+        """Choose moves in a batch of games. This is the method that a subclass defines.
+
+        Args:
+            view: A `View` of the one or more games in which it is to move.
+
+        Returns:
+            An action for each game, as a list or an array. The caller checks that they are legal.
+        """
         if type(self).act is Agent.act:
             raise NotImplementedError(
                 f"{type(self).__name__} must define choose(view) or act(state)"
@@ -78,10 +98,21 @@ class Agent:
         return list(acts_on(self.act, view))
 
     def act(self, state: State, history: Iterable[State] | None = None) -> int:
-        """A legal action for the player to move.
+        """Choose a move in one position.
 
-        `history`, the game's states up to and with `state`, puts the repetition rule in force.
         For an agent that `remembers`, a state that can follow its last one continues that game.
+
+        Args:
+            state: A position of the agent's game.
+            history: The game's states, up to and including `state`. It puts the repetition rule in
+                force.
+
+        Returns:
+            A legal action for the player to move.
+
+        Raises:
+            ValueError: If the game is over, or the state is of another game.
+            IllegalMoveError: If the agent chose an illegal move.
         """
         state = self.game._own(state)
         if state.over:
@@ -92,7 +123,15 @@ class Agent:
         return ask_one(self, state.packed, state._moves, noise, episode, first, lines)
 
     def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Numbers:
-        """An action for each state or each game of a Batch: what `act` gives on each in turn."""
+        """Choose a move in each of many positions, as `act` would on each in turn.
+
+        Args:
+            states: `States`, any iterable of states, a `Batch` or a vector environment.
+            threads: How many cores to use. The default is all.
+
+        Returns:
+            An integer array, with an action for each.
+        """
         with using_threads(checked_threads(threads)):
             if hasattr(states, "_ask"):  # A Batch knows its episodes, and skips finished ones.
                 return states._ask(self)
@@ -101,9 +140,14 @@ class Agent:
     def view(
         self, states: Iterable[State], histories: Iterable[Iterable[State]] | None = None
     ) -> View:
-        """Live states as the first of new games, with random bits drawn from this agent's seed.
+        """Make a `View` for `choose`, in which each state begins a new episode.
 
-        `histories` has, for each state, the `history` that `act` takes.
+        Args:
+            states: The positions. Their random bits are drawn from this agent's seed.
+            histories: For each state, the `history` that `act` takes.
+
+        Raises:
+            ValueError: If a game is over, or there is not one history for each state.
         """
         states = States(states, self.game)
         if states.over.any():
@@ -119,18 +163,33 @@ class Agent:
         return View(self.game, states.packed, noise, episodes, first, _lines=lines)
 
     def compiled_move(self) -> CompiledMove | None:
-        """The move of `choose` as compiled code, if there is one, for environments' steps.
+        """The move of `choose` as a `CompiledMove`, or None if there is none.
 
-        It is shown neither history nor episode. A step against it never leaves compiled code.
+        A vector environment's step against it never leaves compiled code. It is shown no history
+        and no episode ID.
         """
         return None
 
     def load_memory(self, view: View, *shape: int) -> NDArray[np.float32]:
-        """For each game, the array of this shape that was last saved: zeros at its first move."""
+        """Read each game's memory, such as a recurrent network's hidden state.
+
+        Args:
+            view: What `choose` was given.
+            *shape: The shape of one game's memory.
+
+        Returns:
+            A float32 array with a row for each game: what `save_memory` last kept, or zeros at the
+                agent's first move.
+        """
         return self._game_memory.load(view, shape)
 
     def save_memory(self, view: View, rows: Any) -> None:
-        """Keep a row of an array or a tensor for each game. Those of old games are dropped."""
+        """Keep each game's memory for `load_memory`. That of games long unseen is dropped.
+
+        Args:
+            view: What `choose` was given.
+            rows: An array or a tensor, with a row for each game.
+        """
         self._game_memory.save(view, as_array(rows))
 
     @functools.cached_property
@@ -138,7 +197,10 @@ class Agent:
         return Memory()
 
     def fingerprint(self) -> str | None:
-        """Text that changes whenever its moves might, if it has any. Results stores keep it."""
+        """Text that changes whenever its moves might, or None if it has no such text.
+
+        A results store keeps it, to tell whether a resumed run has the same agent.
+        """
         return None
 
     def close(self) -> None:

@@ -30,15 +30,25 @@ _SCORED_AT_ONCE = 16_384
 
 
 class Policy(Agent):
-    """Plays by `network`, which maps a batch of observations to a score for each action.
+    """An agent that plays by a network's scores for the actions.
 
-    `network` is a NumPy, torch or JAX function, a torch module on any device, or a
-    Stable-Baselines3 model, which knows its own encoding. At `temperature` 0 the legal move of the
-    highest score is played. Above it, one is drawn from softmax(scores / temperature) over the
-    legal moves, by `view.random`. With `masked=False` it ignores the mask, and so may forfeit.
-    Torch modules play in evaluation mode, and any value returned beside the scores is ignored.
+    Torch modules play in evaluation mode, and any value returned beside the scores is ignored. A
+    subclass may define `scores`, to keep memory or to read more than observations.
 
-    A subclass may define `scores(view)`, to keep memory or to read more than observations.
+    Args:
+        network: Maps a batch of observations to a score for each action. It is a NumPy, torch or
+            JAX function, a torch module on any device, or a Stable-Baselines3 model.
+        game: The game that it plays, or its text.
+        encoding: What the network is shown: "onehot", "counts" or "planes". A Stable-Baselines3
+            model knows its own.
+        temperature: At 0 the legal move of the highest score is played. Above 0, one is drawn from
+            softmax(scores / temperature) over the legal moves.
+        masked: False ignores the action mask, so that it may forfeit by an illegal move.
+        name: What results call it. The default is the network's name.
+        seed: Seeds `act` and `act_batch`.
+
+    Raises:
+        ValueError: If the encoding is unknown, or the temperature is negative.
     """
 
     def __init__(
@@ -57,7 +67,7 @@ class Policy(Agent):
         self.temperature = real_number("temperature", temperature, 0)
         self.masked = flag("masked", masked)
         self.corrections = 0, 0
-        """How many unmasked choices were illegal, and how many moves it has chosen."""
+        """A pair: how many choices would have been illegal without the mask, and all choices."""
         self.network: Any = network
         self.encoding = encoding
         self.__wrapped__: Any
@@ -72,13 +82,17 @@ class Policy(Agent):
             self.__wrapped__ = Function(network, encoding)
 
     def scores(self, view: View) -> Any:
-        """A score for each action of each game, such as logits or action values."""
+        """The scores for a `View`, such as logits or action values, in shape (n, pits)."""
         if not hasattr(self, "__wrapped__"):  # A subclass builds on this method.
             self.__wrapped__ = Function(self.network, self.encoding)
         return self.__wrapped__(view)
 
     def choose(self, view: View) -> Numbers:
-        """An action for each game, by its scores. Raises ValueError if those allow no choice."""
+        """An action for each game of a `View`, by its scores.
+
+        Raises:
+            ValueError: If a game's scores hold NaN, or are -inf for every legal move.
+        """
         if len(view) > _SCORED_AT_ONCE and not (self.remembers or self.compiled):
             parts = (view[n : n + _SCORED_AT_ONCE] for n in range(0, len(view), _SCORED_AT_ONCE))
             return np.concatenate([Policy.choose(self, part) for part in parts])
@@ -96,7 +110,7 @@ class Policy(Agent):
         return actions
 
     def fingerprint(self) -> str | None:
-        """A hash of the weights and the manner of play, or None if they do not tell all."""
+        """A hash of the weights, `temperature` and `masked`. None if its moves depend on more."""
         if (type(self).scores, type(self).choose) != (Policy.scores, Policy.choose):
             return None  # The weights do not say what a subclass does with them.
         manner = self.temperature, self.masked

@@ -21,9 +21,10 @@ from oware_env.kernels.rng import RandomBits, fraction
 
 
 class View:
-    """The games that wait for an agent's move, a row each. None is over.
+    """What `Agent.choose` is given: the games that wait for its move, a row each. None is over.
 
-    Environments and matches make views, and so does `agent.view(states)`.
+    `len(view)` counts them, and `view[rows]` selects some. Environments and matches make views, and
+    so does `Agent.view`.
     """
 
     __slots__ = ("_episodes", "_first", "_history", "_lines", "_noise", "_states")
@@ -84,14 +85,21 @@ class View:
         return self._history
 
     def observe(self, encoding: str = "onehot") -> Floats:
-        """Each game as the player to move sees it."""
+        """Each game as the player to move sees it, as "onehot", "counts" or "planes"."""
         return self._states.observe(encoding)
 
     def ask(self, agent: Any, on_illegal: Callable[[int, str], object] | None = None) -> Numbers:
-        """The checked answers of an agent from `make_agent`.
+        """Get another agent's moves in these games, checked for legality.
 
-        An illegal one raises IllegalMoveError. Given `on_illegal`, it becomes -1 instead, and that
-        function gets its row and the reason.
+        Args:
+            agent: An agent from `make_agent`.
+            on_illegal: Called with the row and the reason for each illegal move, which becomes -1.
+
+        Returns:
+            An integer array, with an action for each game.
+
+        Raises:
+            IllegalMoveError: If a move is illegal and there is no `on_illegal`.
         """
         self._require_player(agent)
         if not len(self._noise):

@@ -54,9 +54,14 @@ _RULES = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
-    """The rules of one game with its options. `str(game)` is the text that `make_game` reads.
+    """The base class of `Oware`, `Awari` and `Kalah`: one game's rules, with its options.
 
-    Each side has `pits` pits (2-6), and as many actions.
+    A game is frozen and hashable, and holds no position: its methods take and return a `State`.
+    `str(game)` is the text that `make_game` reads.
+
+    Attributes:
+        name: "oware", "awari" or "kalah", without the options.
+        pits: The pits on each side, which is also the number of actions.
     """
 
     name: ClassVar[str]
@@ -112,7 +117,8 @@ class Game:
             quiet: The moves in a row that captured nothing. Only Oware counts them.
 
         Returns:
-            The state. One in which the rules end the game is finished, and swept if they sweep.
+            The state. One in which the rules end the game is finished, with any seeds that they
+            award moved to the stores.
 
         Raises:
             ValueError: If the parts have the wrong shape, or do not hold the game's seeds.
@@ -258,10 +264,19 @@ class Game:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Oware(Game):
-    """Oware by the Abapa rules, ended after `quiet_limit` moves without a capture (1-250, None).
+    """Oware by the Abapa rules. Each argument is an attribute too.
 
-    Each pit starts with `seeds` (1-6). A move that would capture all of the opponent's seeds is a
-    `grand_slam`: "void" takes none, "capture" takes them, and "forbidden" is a last resort.
+    Args:
+        quiet_limit: The game ends after this many moves in a row without a capture, from 1 to 250.
+            None sets no limit.
+        pits: The pits on each side, from 2 to 6.
+        seeds: The seeds in each pit at the start, from 1 to 6.
+        grand_slam: The rule for a move that would capture all of the opponent's seeds. Under "void"
+            it captures none, under "capture" it takes them, and under "forbidden" it is legal only
+            if there is no other move.
+
+    Raises:
+        ValueError: If an option is out of range.
     """
 
     name = "oware"
@@ -282,7 +297,15 @@ class Oware(Game):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Awari(Game):
-    """A Kalah-like game that sows both stores, with `seeds` in each house (1-6)."""
+    """A Kalah-like game that sows into both stores. Each argument is an attribute too.
+
+    Args:
+        seeds: The seeds in each pit at the start, from 1 to 6.
+        pits: The pits on each side, from 2 to 6.
+
+    Raises:
+        ValueError: If an option is out of range.
+    """
 
     name = "awari"
     seeds: int = 3
@@ -290,7 +313,17 @@ class Awari(Game):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Kalah(Game):
-    """Kalah with `seeds` in each house (1-6). `capture_empty` captures opposite an empty house."""
+    """Kalah. Each argument is an attribute too.
+
+    Args:
+        seeds: The seeds in each pit at the start, from 1 to 6.
+        capture_empty: Whether a last seed in an empty pit of one's own is captured even if the
+            opposite pit is empty.
+        pits: The pits on each side, from 2 to 6.
+
+    Raises:
+        ValueError: If an option is out of range.
+    """
 
     name = "kalah"
     seeds: int = 4

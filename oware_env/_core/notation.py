@@ -14,12 +14,20 @@ MOVES = {
 
 
 def move_letter(player: int, action: int) -> str:
-    """A-F for South's actions 0-5, and a-f for North's."""
+    """The letter for an action: A-F for player 0's actions 0-5, and a-f for player 1's."""
     return LETTERS[whole_number("player", player, 0, 1)][whole_number("an action", action, 0, 5)]
 
 
 def read_move(state: State, letter: str) -> int:
-    """The action that `letter` names. An IllegalMoveError gives just the reason."""
+    """The action that a move's letter names.
+
+    Args:
+        state: The position in which it is played.
+        letter: One of A-F for South, or a-f for North.
+
+    Raises:
+        IllegalMoveError: If it is not a legal move there. The message is just the reason.
+    """
     if letter not in MOVES:
         south, north = (f"{row[0]}-{row[state.game.pits - 1]}" for row in LETTERS)
         raise IllegalMoveError(

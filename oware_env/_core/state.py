@@ -21,13 +21,18 @@ class IllegalMoveError(ValueError):
 
 
 class Termination(StrEnum):
-    """Why a game ended."""
+    """Why a game ended. Each member equals its name as a lower-case string."""
 
     MAJORITY = "majority"
+    """In Oware or Awari, a player has more than half of the seeds."""
     QUIET_LIMIT = "quiet_limit"
+    """Oware reached its limit of moves without a capture."""
     NO_LEGAL_MOVE = "no_legal_move"
+    """In Oware, the player to move has no legal move."""
     EMPTY_ROW = "empty_row"
+    """In Awari or Kalah, a player's row is empty."""
     REPETITION = "repetition"
+    """A position came again, under Oware's repetition rule."""
 
 
 TERMINATIONS = {getattr(bits, reason.name): reason for reason in Termination}
@@ -35,7 +40,13 @@ TERMINATIONS = {getattr(bits, reason.name): reason for reason in Termination}
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished game: the winner (0, 1, or None for a draw), both stores, and why it ended."""
+    """How a game ended, as `Game.outcome` returns it.
+
+    Attributes:
+        winner: 0, 1, or None for a draw.
+        scores: The seeds in player 0's store and in player 1's.
+        reason: Why it ended, as a `Termination`.
+    """
 
     winner: int | None
     scores: tuple[int, int]
@@ -45,8 +56,12 @@ class Outcome:
 class State:
     """A position of one game: immutable and hashable. `str(state)` is its position text.
 
-    States come from `Game.initial_state`, `Game.position` and `Game.play`, which is what makes
-    `packed` safe to hand to `oware_env.kernels`.
+    States come from `Game.initial_state`, `Game.position` and `Game.play`, and cannot be made
+    directly. A notebook shows one as a picture.
+
+    Attributes:
+        game: The `Game` that it is a position of.
+        packed: The position as `oware_env.kernels` takes it. It is opaque.
     """
 
     __slots__ = ("_moves", "game", "packed")
@@ -71,7 +86,7 @@ class State:
 
     @property
     def turn(self) -> int:
-        """The player to move."""
+        """The player to move, 0 or 1."""
         return bits.turn_of(self.packed)
 
     @property

@@ -26,9 +26,18 @@ MOST_STATES = 10**8
 
 
 class States:
-    """Any number of states of one game. It is immutable, and its arrays have a row a state.
+    """Any number of states of one game. It is immutable, and its arrays have a row for each state.
 
-    `game` is needed only if there may be no states, or to adopt some made under other options.
+    It has a length, and iterates. An integer index gives a `State`, and a slice, a list of rows or
+    a boolean array gives `States`.
+
+    Args:
+        states: The states, in order.
+        game: Their game. It is needed only if there may be no states, or to adopt some made under
+            other options.
+
+    Raises:
+        ValueError: If a state does not fit the game.
     """
 
     _game: Game
@@ -72,7 +81,18 @@ class States:
         turns: ArrayLike = 0,
         quiet: ArrayLike = 0,
     ) -> States:
-        """`game.position` for each row. One value of the last three may stand for every row."""
+        """Make states from their parts, as `Game.position` does for one.
+
+        Args:
+            game: A game, or its text.
+            boards: Shape (n, 2 * pits): player 0's pits, and then player 1's.
+            stores: Shape (n, 2), or one pair for every row.
+            turns: The player to move: shape (n,), or one value for every row.
+            quiet: The moves in a row that captured nothing, likewise.
+
+        Raises:
+            ValueError: If the shapes do not fit, or a row does not hold the game's seeds.
+        """
         game, boards = make_game(game), _as_array(boards)
         count = len(boards) if boards.ndim else 1
         given = [
@@ -183,7 +203,16 @@ class States:
         return trusted_states(self._game, children), parents, actions
 
     def observe(self, encoding: str = "onehot", player: ArrayLike | None = None) -> Floats:
-        """What `player` sees: 0, 1, one of those for each row, or by default whoever is to move."""
+        """The observations that an environment gives.
+
+        Args:
+            encoding: "onehot", "counts" or "planes".
+            player: Whose view it is: 0, 1, or one of those for each row. The default is whoever is
+                to move.
+
+        Returns:
+            A float32 array, with a row for each state.
+        """
         players = self.turns if player is None else _rows("player", player, len(self), ())
         if player is not None:
             for row in np.flatnonzero(_outside(players, 1)).tolist():

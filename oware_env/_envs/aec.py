@@ -25,19 +25,26 @@ _SEATS = {SOUTH: 0, NORTH: 1}
 
 
 class GameAECEnv(AECEnv[str, dict[str, Any], Any]):
-    """Oware, Awari or Kalah for two agents, `player_0` and `player_1`.
+    """The PettingZoo AEC environment, for the two agents "player_0" and "player_1".
 
-    Action space: Discrete(pits), a pit of the mover's own row in sowing order.
-    Observation space: {"observation": float32 array, "action_mask": int8[pits]}, as the observer
-        sees the board. The mask is all zero off turn.
-    Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. They always sum to zero.
-    Start: the game's first position, `position`, or `options["position"]` of `reset`.
-    End: both agents terminate together, by the rules or on an illegal move. `max_cycles`
-        truncates after that many pairs of moves. After an extra move the same agent acts again.
-    Arguments: those below, the game's rule options, and those in docs/environments.md.
-    Versions: v0.
+    - **Actions:** `Discrete(pits)`, a pit of the mover's own row in sowing order.
+    - **Observations:** a dict of "observation", a float32 array as the observer sees the board, and
+      "action_mask", an int8 array that is all zero off turn.
+    - **Rewards:** +1, 0 or -1 at the end, plus any `capture_reward`. They always sum to zero.
+    - **Start:** the game's first position, or the one given.
+    - **End:** both agents terminate together, by the rules or on an illegal move.
 
-    The checks that PettingZoo leaves to wrappers are built in, at a fraction of their cost.
+    After an extra move the same agent acts again. The checks that PettingZoo leaves to wrappers are
+    built in.
+
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        render_mode: None, "ansi", "human" or "rgb_array".
+        max_cycles: Truncate the game after this many pairs of moves.
+        **options: The game's rule options, and the keywords of `GameEnv`.
+
+    Raises:
+        ValueError: If an option is unknown, or a value is out of range.
     """
 
     metadata = {  # noqa: RUF012

@@ -17,10 +17,16 @@ from oware_env._support.checks import flag
 
 
 class BatchStep(NamedTuple):
-    """What a Batch returns: new arrays, a row a game.
+    """What a `Batch` returns: new arrays, with a row for each game.
 
-    `observations`, `masks` and `turns` are for the player now to move. `rewards` has a column for
-    each player. `terminated`, `illegal_move` and `truncated` mark what this step did.
+    Attributes:
+        observations: What the player now to move sees.
+        masks: Shape (n, pits): 1 for each of that player's legal actions.
+        turns: The player now to move, 0 or 1.
+        rewards: Shape (n, 2): what this step gave player 0 and player 1.
+        terminated: Whether this step ended the game.
+        illegal_move: Whether this step's action was illegal.
+        truncated: Whether this step reached `max_episode_steps`.
     """
 
     observations: Any
@@ -35,9 +41,19 @@ class BatchStep(NamedTuple):
 class Batch:
     """Many games at once, with both seats played by the caller: a step is one move in each.
 
-    With `autoreset`, a game that ends starts again within the same step. Without it, a finished
-    game stays as it is and ignores its actions. Iterating gives the states, and
-    `agent.act_batch(batch)` gives an agent's moves. Other options are the environments'.
+    Iterating gives the states, and `agent.act_batch(batch)` gives an agent's moves.
+
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        num_envs: How many games.
+        autoreset: Whether a game that ends starts again within the same step. If not, it stays as
+            it is and ignores its actions.
+        threads: How many cores to use. The default is all.
+        **options: The game's rule options, `max_episode_steps`, and the keywords of `GameEnv` other
+            than `exact_values`.
+
+    Raises:
+        ValueError: If an option is unknown, or a value is out of range.
     """
 
     def __init__(
@@ -63,12 +79,26 @@ class Batch:
         self.num_envs = self._games.count
 
     def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> BatchStep:
-        """Start every game. `options["position"]` is one start for all, or a list or States."""
+        """Start every game.
+
+        Args:
+            seed: An integer for the whole batch, or a list with one for each game.
+            options: `{"position": start}` gives one start for all, or a list or `States` with one
+                each.
+        """
         position = checked_options(options, "position").get("position")
         return self._result(self._games.reset(seed, position).step)
 
     def step(self, actions: Any) -> BatchStep:
-        """Play an action in each game. A step that raises leaves every game as it was."""
+        """Play one move in each game. A step that raises leaves every game as it was.
+
+        Args:
+            actions: An integer for each game, for whoever is to move in it.
+
+        Raises:
+            ValueError: If an action is outside the action space.
+            IllegalMoveError: If one is illegal, under `on_illegal="raise"`.
+        """
         return self._result(self._games.step(actions).step)
 
     @property

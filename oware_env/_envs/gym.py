@@ -28,19 +28,40 @@ from oware_env.kernels.rng import RandomBits, draw_one, new_streams
 
 
 class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
-    """Oware, Awari or Kalah against `opponent`.
+    """The Gymnasium environment: one learner plays Oware, Awari or Kalah against `opponent`.
 
-    Action space: Discrete(pits), a pit of the learner's own row in sowing order. The legal ones are
-        in `info["action_mask"]` and `action_masks()`.
-    Observation space: a float32 array in [0, 1], as the learner sees the board, or with
-        `mask_in_observation` a Dict of that and the mask.
-    Rewards: +1, 0 or -1 at the end, plus `capture_reward` a seed. A step covers the learner's move
-        and every move of the opponent up to the learner's next turn.
-    Start: the game's first position, `position`, or `options["position"]` of `reset`. If it is
-        the opponent's turn there, the opponent has moved by the time that `reset` returns.
-    End: terminated by the rules or by an illegal move. `gymnasium.make` adds any time limit.
-    Arguments: those below, the game's rule options, and those in docs/environments.md.
-    Versions: v0.
+    - **Actions:** `Discrete(pits)`, a pit of the learner's own row in sowing order. The legal ones
+      are in `info["action_mask"]` and `action_masks`.
+    - **Observations:** a float32 array in [0, 1], as the learner sees the board.
+    - **Rewards:** +1, 0 or -1 at the end, plus any `capture_reward`. A step covers the learner's
+      move and every move of the opponent up to the learner's next turn.
+    - **Start:** the game's first position, or the one given. If it is the opponent's turn there,
+      the opponent has moved by the time that `reset` returns.
+    - **End:** terminated by the rules or by an illegal move. `gymnasium.make` adds any time limit.
+
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        opponent: Anything that `make_agent` takes, a list to draw from for each episode, a mapping
+            from opponents to weights, or a `League`.
+        seat: The learner is player 0, player 1, or "random" for each episode.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **options: The game's rule options, and the keywords below.
+
+    Keyword Args:
+        encoding: The observation: "onehot" (the default), "counts" or "planes".
+        mask_in_observation: Whether observations are dicts of "observation" and "action_mask".
+        capture_reward: The reward for each seed gained on the opponent. The default is 0.
+        on_illegal: For the learner's illegal move: "forfeit" (the default), "raise", or play a
+            "random" one in its place.
+        position: A state or position text from which every episode starts.
+        opening_moves: How many random moves are played from there, from 0 (the default) to 100.
+        end_on_repetition: Whether a repeated position ends Oware. By default it does only with no
+            quiet limit.
+        exact_values: Whether `info["exact_values"]` holds each move's result under perfect play. It
+            is NaN for a move that is illegal or cannot be solved.
+
+    Raises:
+        ValueError: If an option or an opponent is unknown, or a value is out of range.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -39,10 +39,21 @@ def register(
     additional_wrappers: Sequence[WrapperSpec] = (),
     **options: Any,
 ) -> None:
-    """Name a game with options, for `gymnasium.make`, `make_vec` and `oware_env.sb3.make_vec_env`.
+    """Give a game with options an ID, for `gymnasium.make`, `make_vec` and SB3's batch.
 
-    `options` are the environment's. No native batch can apply `additional_wrappers`, so with them
-    `make_vec` steps single environments. Registering the same again does nothing.
+    Registering the same again does nothing.
+
+    Args:
+        id: An ID of your own, such as "lab/Hard-v0".
+        game: A game, or its text such as "awari:seeds=3".
+        max_episode_steps: Truncate episodes after this many steps.
+        additional_wrappers: Gymnasium's `WrapperSpec` for each wrapper. No native batch can apply
+            them, so with any, `make_vec` steps single environments.
+        **options: Those of `GameEnv`.
+
+    Raises:
+        ValueError: If an option is wrong, or the ID begins with "oware_env/" or is already
+            registered with other options.
     """
     if not all(isinstance(wrapper, WrapperSpec) for wrapper in additional_wrappers):
         raise InputTypeError(
@@ -65,7 +76,17 @@ def register(
 
 
 def register_aec(id: str, game: Game | str = "oware", **options: Any) -> None:
-    """Name a game with the AEC environment's options, for `pettingzoo.make("aec", id)`."""
+    """Give a game with options an ID, for `pettingzoo.make("aec", id)`.
+
+    Args:
+        id: An ID of your own, such as "lab/hard-v0".
+        game: A game, or its text such as "awari:seeds=3".
+        **options: Those of `GameAECEnv`.
+
+    Raises:
+        ValueError: If an option is wrong, or the ID begins with "oware_env/" or is already
+            registered with other options.
+    """
     kwargs = _checked(id, game, options, GameAECEnv, ("max_cycles", "render_mode"))
     if options.get("max_cycles") is not None:
         whole_number("max_cycles", options["max_cycles"], 1)

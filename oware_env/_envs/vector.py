@@ -32,13 +32,26 @@ _AUTORESET = {
 
 
 class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[misc]
-    """`num_envs` games against `opponent`, stepped together in compiled code.
+    """The Gymnasium vector environment: many games, stepped together in compiled code.
 
-    Spaces, rewards, start, end and arguments are those of the single environment, and so are the
-    games: given a list of seeds, each environment plays as a single one does with its seed, on any
-    number of `threads`. One integer gives games that no other integer's batch has.
-    `max_episode_steps` truncates as TimeLimit does, and `agent.act_batch(env)` gives an agent's
-    moves in the learners' seats.
+    Its spaces, rewards and games are those of `GameEnv`. Given a list of seeds, each environment
+    plays as a single one does with its seed, on any number of threads. One integer seed gives games
+    that no other integer's batch has. `agent.act_batch(env)` gives an agent's moves in the
+    learners' seats.
+
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        num_envs: How many games.
+        opponent: As for `GameEnv`.
+        seat: As for `GameEnv`.
+        autoreset_mode: Gymnasium's mode for restarting a finished game, or its value as text.
+        threads: How many cores to use. The default is all.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        **options: The game's rule options, the keywords of `GameEnv`, and `max_episode_steps`,
+            which truncates as `TimeLimit` does.
+
+    Raises:
+        ValueError: If an option or an opponent is unknown, or a value is out of range.
     """
 
     metadata = {  # noqa: RUF012
@@ -160,11 +173,18 @@ class GameVectorEnv(GymnasiumForm, VectorEnv[Any, Any, Any]):  # type: ignore[mi
     def restore(
         self, snapshot: Mapping[str, Any], *, earlier_opponents: Sequence[Any] = ()
     ) -> tuple[Any, dict[str, Any]]:
-        """Go on from a `snapshot`, and return what `reset` does. Opponents forget the past.
+        """Go on from a `snapshot`. Opponents with memory lose it.
 
-        Raises ValueError unless the game, the seat and the mix of opponents are the snapshot's.
-        `earlier_opponents` are those of yours that `set_opponent` had replaced, and that some
-        games were still playing. They are found by their names.
+        Args:
+            snapshot: What `snapshot` returned.
+            earlier_opponents: Those of your own agents that `set_opponent` had replaced, and that
+                some games were still playing. They are found by their names.
+
+        Returns:
+            The observations and the infos, as from `reset`.
+
+        Raises:
+            ValueError: Unless the game, the seat and the mix of opponents are the snapshot's.
         """
         return self._observed(snapshots.restore(self._games, snapshot, earlier_opponents))
 

@@ -39,7 +39,6 @@ class _Fields(NamedTuple):
     terminated: Array
     truncated: Array
     reward: Array
-    """What the step gave the player who took it."""
     position: Position
     steps: Array
     key: Array
@@ -51,7 +50,17 @@ _last_read: ContextVar[tuple[Any, Any] | None] = ContextVar("last_read", default
 
 
 class State(_Fields):
-    """A pytree. The first six fields are as in pgx. Those after `reward` are internal."""
+    """One game, as a pytree. All but `reward` are as in pgx, and any other field is internal.
+
+    Attributes:
+        current_player: The player to move, or against an opponent the learner's seat.
+        observation: What that player sees.
+        legal_action_mask: True for each legal action, and all True once the game has ended.
+        rewards: What the last step gave player 0 and player 1.
+        reward: What it gave the player who took it.
+        terminated: Whether the game has ended.
+        truncated: Whether it has reached `max_episode_steps`.
+    """
 
     __slots__ = ()
 
@@ -73,7 +82,16 @@ class State(_Fields):
 
 
 class Env:
-    """What `make` gives. Its methods are pure and take one game: use `jax.vmap` for many."""
+    """What `make` returns. Its methods are pure and take one game: use `jax.vmap` for many.
+
+    Attributes:
+        game: The rules, as an `oware_env.Game`.
+        id: The game's text.
+        version: "v0".
+        num_players: 2.
+        num_actions: The pits on each side.
+        observation_shape: The shape of one observation.
+    """
 
     num_players = 2
     version = "v0"
@@ -90,10 +108,17 @@ class Env:
         """A new game. The key draws its opening, and whatever else is left to chance."""
         return varying(self._begin(words := _words_of(key), jnp.bool_(True)), words)
 
-    def step(self, state: State, action: Any, key: Array | None = None) -> State:
-        """One move. An illegal or out-of-range one forfeits.
+    def step(self, state: State, action: Any, key: "Array | None" = None) -> State:
+        """Play one move, and any replies of an opponent.
 
-        A state carries its own RNG state. A `key` is mixed into that, and so gives other replies.
+        Args:
+            state: One game.
+            action: An integer scalar. An illegal or out-of-range one forfeits.
+            key: It is optional, since a state carries its own RNG state. A key is mixed into that,
+                and so gives other replies.
+
+        Raises:
+            ValueError: If `state` is a batch, or `action` is not one integer.
         """
         _require_one_game("step", state)
         action = jnp.asarray(action)
@@ -124,7 +149,7 @@ class Env:
         return observe(state.position, player, self.game, self._setup.encoding)
 
     def from_states(self, states: States, key: Array) -> State:
-        """A batch of games in these positions. It is not for use under `jit`."""
+        """A batch of games in the positions of an `oware_env.States`. Not for use under `jit`."""
         positions = positions_of(States(states, self.game))
         keys = jax.vmap(_words_of)(jax.random.split(_key_of(_words_of(key)), len(positions.turn)))
         return jax.vmap(lambda *each: self._observed(self._seated(self._at(*each))))(
@@ -132,7 +157,7 @@ class Env:
         )
 
     def to_states(self, state: State) -> States:
-        """The positions of one game, or of a batch of any shape. It is not for use under `jit`."""
+        """The positions of a game or a batch, as `oware_env.States`. Not for use under `jit`."""
         return states_of(state.position, self.game)
 
     def __repr__(self) -> str:
@@ -374,11 +399,21 @@ def make(
     max_episode_steps: int | None = None,
     **options: Any,
 ) -> Env:
-    """An environment for two players, or with an `opponent`, for one learner in `seat`.
+    """Make an environment for two players, or with an `opponent`, for one learner.
 
-    `options` are the game's, and `encoding`, `capture_reward`, `opening_moves` and `position`.
-    `random` and minimax to depth 2 play inside the graph, and all others through a callback.
-    `in_graph` overrides that, to depth 4.
+    Args:
+        game: A game, or its text such as "awari:seeds=3".
+        opponent: An agent or a mix of agents, as for `oware_env.GameEnv`.
+        seat: The learner is player 0, player 1, or "random" for each game.
+        in_graph: Whether the opponent plays inside the compiled graph, and not through a callback.
+            By default, "random" and minimax to depth 2 do. True allows up to depth 4.
+        auto_reset: Whether the step that ends a game also begins the next.
+        max_episode_steps: Truncate games after this many steps.
+        **options: The game's rule options, and `encoding`, `capture_reward`, `opening_moves` and
+            `position`, as for `oware_env.GameEnv`.
+
+    Raises:
+        ValueError: If an option is unknown or cannot be honoured, such as `end_on_repetition`.
     """
     for name, (usual, advice) in _REFUSED.items():
         if options.get(name, usual) != usual:

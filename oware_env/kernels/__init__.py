@@ -1,9 +1,15 @@
-"""The rules for your own Numba code. docs/kernels.md has the guide.
+"""The rules for your own Numba code. The functions also run from Python.
 
-A *position* is `state.packed` or a row of `states.packed`, and *rules* are `game.rules`. Both are
-opaque: their layout may change. The functions here also run from Python.
+They take these values, of which the first three are opaque: their layout may change.
 
-This package's modules hold what only our own searches need. They check nothing, and are no promise.
+- `position` is `state.packed`, or what `position_at` or `play` returns.
+- `positions` is `states.packed`, or an array shaped like it.
+- `rules` is `game.rules`, of the game that the position came from.
+- `moves` is a set of actions from `legal_moves`, for `has_move` to read.
+- `noise` is 64 random bits in an int64, from `view.noise` or `next_noise`.
+- `player` is 0 or 1, and `action` is a pit of the mover's row, counted from 0 in sowing order.
+
+The modules inside this package are internal, and check nothing.
 """
 
 from collections.abc import Callable
@@ -65,7 +71,7 @@ def play(position: Position, action: int, rules: int) -> Position:
 
 @_public
 def random_move(position: Position, noise: int, rules: int) -> int:
-    """A uniform choice among the legal actions of a live position, made by 64 random bits."""
+    """A uniform choice among the legal actions, by `noise`. A finished game raises ValueError."""
     if is_over(position):
         raise ValueError("kernels.random_move was given a finished game: ask is_over first")
     return rng.any_move(legal_moves(position, rules), noise)
@@ -79,7 +85,10 @@ def result_for(position: Position, player: int) -> int:
 
 @_public
 def seeds_at(position: Position, player: int, pit: int) -> int:
-    """The seeds in `player`'s pit, numbered as actions are. Pit 6 is the store on any board."""
+    """The seeds in `player`'s pit, numbered as actions are. Pit 6 is the store on any board.
+
+    Any other pit or player raises ValueError.
+    """
     if not (0 <= pit <= bits.STORE and 0 <= player <= 1):
         raise ValueError("kernels.seeds_at takes a pit from 0 to 5, or 6, of player 0 or 1")
     return bits.seeds_in(bits.sides_for(position, player)[0], pit)

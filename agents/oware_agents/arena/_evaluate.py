@@ -139,12 +139,18 @@ def evaluate(
         games: An even number of games for each run against each opponent.
         opening_moves: How many random moves begin each pair of games.
         name: What the results call the agent, in place of its own name.
-        **options: What all of the arena's functions share. The same `seed` (0) gives the same
-            games. `encoding` and `mask_in_observation` say what a plain function is shown.
-            `on_illegal` is "forfeit" (the default), "raise" or "random". `store` is a file that
-            keeps finished games, so that the same call resumes, and `version` is your label for the
-            agents in it. `threads` limits the cores, `ray` is a running cluster's address, and
-            `progress` shows a bar on stderr.
+        **options: The keywords below, which all of the arena's functions share.
+
+    Keyword Args:
+        seed: The same seed gives the same games. The default is 0.
+        encoding: What a plain function is shown: "onehot" (the default), "counts" or "planes".
+        mask_in_observation: Whether a plain function is shown a dict that holds the mask too.
+        on_illegal: For an illegal move: "forfeit" (the default), "raise", or play a "random" one.
+        store: A file that keeps finished games, so that the same call resumes.
+        version: Your label for the agents as they are now, which `store` keeps.
+        threads: How many cores to use. The default is all.
+        ray: The address of a running Ray cluster to play on.
+        progress: Whether to show progress on stderr.
 
     Returns:
         A result for each opponent, and for methods their means and differences.

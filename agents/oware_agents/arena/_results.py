@@ -73,7 +73,7 @@ class SeatResult:
 
 @dataclass(frozen=True)
 class MatchResult:
-    """How an agent did against one opponent. Only the games count when two are compared.
+    """How an agent did against one opponent. `==` compares the games, and not the timings.
 
     Attributes:
         agent: The agent's name.

@@ -60,7 +60,7 @@ def train(algo: str = "ppo", out: str | PathLike[str] | None = None, **settings:
         **settings: Any of those that `oware train --show-settings` lists.
 
     Returns:
-        The run folder, which plays as `ppo:FOLDER` or `zero:FOLDER`.
+        The run folder, which plays as "ppo:FOLDER" or "zero:FOLDER".
 
     Raises:
         ValueError: The algorithm or a setting is unknown, or a value is out of range.
