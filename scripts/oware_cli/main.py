@@ -3,35 +3,57 @@
 import importlib.metadata
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from oware_cli.commands import exact, games, learning, matches, ratings
 from oware_cli.console import one_line_errors
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "analyse": exact.analyse_command,
-    "benchmark": ratings.benchmark_command,
-    "compare": matches.compare_command,
-    "dataset": learning.dataset_command,
-    "evaluate": matches.evaluate_command,
-    "exploit": ratings.exploit_command,
-    "export": learning.export_command,
-    "label": exact.label_command,
-    "ladder": ratings.ladder_command,
-    "play": games.play_command,
-    "rate": ratings.rate_command,
-    "replay": games.replay_command,
-    "serve": games.serve_command,
-    "solve": exact.solve_command,
-    "table": exact.table_command,
-    "tournament": matches.tournament_command,
-    "train": learning.train_command,
-    "uci": games.uci_command,
+GROUPS: dict[str, dict[str, Any]] = {
+    "Train": {
+        "train": learning.train_command,
+        "export": learning.export_command,
+        "dataset": learning.dataset_command,
+    },
+    "Evaluate": {
+        "rate": ratings.rate_command,
+        "evaluate": matches.evaluate_command,
+        "compare": matches.compare_command,
+        "tournament": matches.tournament_command,
+        "benchmark": ratings.benchmark_command,
+        "exploit": ratings.exploit_command,
+        "analyse": exact.analyse_command,
+        "ladder": ratings.ladder_command,
+    },
+    "Solve": {
+        "solve": exact.solve_command,
+        "label": exact.label_command,
+        "table": exact.table_command,
+    },
+    "Play": {
+        "play": games.play_command,
+        "serve": games.serve_command,
+        "replay": games.replay_command,
+        "uci": games.uci_command,
+    },
 }
+COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+
+
+class _GroupedByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for task, group in GROUPS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(limit=100))
+                for name in group
+            ]
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
 
 def _print_version(wanted: bool) -> None:
@@ -45,11 +67,15 @@ def _oware(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Train, rate, play and analyse agents for Oware, Awari and Kalah."""
+    """Train, rate, play and analyse agents for Oware, Awari and Kalah.
+
+    `oware COMMAND --help` lists a command's options.
+    """
 
 
 def build_app(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
+        cls=_GroupedByTask,
         callback=_oware,
         add_completion=False,
         pretty_exceptions_enable=False,

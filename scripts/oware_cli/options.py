@@ -17,10 +17,14 @@ AGENT_HELP = "An agent: minimax:6, engine:100ms, ppo:PATH, my_module:my_function
 
 GameOption = Annotated[str, typer.Option("--game", "-g", metavar="GAME", help=GAME_HELP)]
 AgentArgument = Annotated[str, typer.Argument(metavar="AGENT", help=AGENT_HELP)]
-SeedOption = Annotated[int, typer.Option(min=0, help="The same seed repeats the run exactly.")]
+SeedOption = Annotated[
+    int, typer.Option(min=0, metavar="N", help="The same seed repeats the run exactly.")
+]
 EncodingOption = Annotated[
     str,
-    typer.Option(metavar="NAME", help="What your own function is shown: onehot, counts or planes."),
+    typer.Option(
+        metavar="NAME", help="The observation for your own function: onehot, counts or planes."
+    ),
 ]
 ForceOption = Annotated[
     bool, typer.Option("--force", help="Replace a file that is not an earlier output.")

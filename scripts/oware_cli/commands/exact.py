@@ -35,14 +35,15 @@ def solve_command(
         str | None,
         typer.Argument(
             metavar="POSITION",
-            help="The pits, two stores and S or N, joined by hyphens. The start by default.",
+            help="The seeds in each pit and both stores, then S or N to move, joined by hyphens. "
+            "The default is the start.",
         ),
     ] = None,
     margins: Annotated[
         str | None,
         typer.Option(
             metavar="none|best|all",
-            help="Which moves get a final margin. Only Kalah has them, and more take longer.",
+            help="Kalah only: the moves whose final lead in seeds to find. More take longer.",
             show_default=f"all up to {_MOST_SEEDS_FOR_ALL} seeds on the board, else best",
         ),
     ] = None,
@@ -109,9 +110,15 @@ def analyse_command(
     opponent: Annotated[
         str, typer.Option(metavar="AGENT", help="Whom the agent plays.")
     ] = "minimax:4",
-    games: Annotated[int, typer.Option(help="How many games, in seat-swapped pairs.")] = 200,
-    opening_moves: Annotated[int, typer.Option(help="Random moves that start each pair.")] = 4,
-    worst: Annotated[int, typer.Option(help="How many of the worst positions to list.")] = 5,
+    games: Annotated[
+        int, typer.Option(metavar="N", help="How many games, in seat-swapped pairs.")
+    ] = 200,
+    opening_moves: Annotated[
+        int, typer.Option(metavar="N", help="Random moves that start each pair.")
+    ] = 4,
+    worst: Annotated[
+        int, typer.Option(metavar="N", help="How many of the worst positions to list.")
+    ] = 5,
     seed: SeedOption = 0,
     encoding: EncodingOption = "onehot",
     mask_in_observation: MaskOption = False,
@@ -126,11 +133,11 @@ def analyse_command(
     force: ForceOption = False,
     table_seeds: TableSeedsOption = None,
     estimate_nodes: Annotated[
-        int, typer.Option(help="The engine's budget for a position that cannot be solved.")
+        int, typer.Option(metavar="N", help="Nodes to search in a position that cannot be solved.")
     ] = 20_000,
     as_json: JsonOption = False,
 ) -> None:
-    """Find the mistakes of an agent, or of the games in a file.
+    """Which moves were mistakes? For an agent, or for saved games.
 
     Verdicts are exact for Awari, Kalah and Oware's endgames, and labelled estimates elsewhere.
     """
@@ -183,13 +190,20 @@ def _is_a_file(subject: str) -> bool:
 def label_command(
     game: GameArgument,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The .npz file to write.")],
-    positions: Annotated[int, typer.Option(help="How many distinct positions.")] = 10_000,
+    positions: Annotated[
+        int, typer.Option(metavar="N", help="How many distinct positions.")
+    ] = 10_000,
     agent: Annotated[
         str, typer.Option("--agent", metavar="AGENT", help="Whose games they come from.")
     ] = "minimax:2",
-    exploration: Annotated[float, typer.Option(help="The share of random moves.")] = 0.25,
+    exploration: Annotated[
+        float, typer.Option(metavar="P", help="The share of random moves in those games.")
+    ] = 0.25,
     encoding: Annotated[
-        str, typer.Option(help="For the file and your own function: onehot, counts or planes.")
+        str,
+        typer.Option(
+            metavar="NAME", help="For the file and your own function: onehot, counts or planes."
+        ),
     ] = "onehot",
     mask_in_observation: MaskOption = False,
     threads: ThreadsOption = None,
@@ -197,7 +211,7 @@ def label_command(
     table_seeds: TableSeedsOption = None,
     force: ForceOption = False,
 ) -> None:
-    """Export positions with every move's true result."""
+    """Save positions with every move's true result, as training data."""
     from oware_agents.exact import export_labels
     from oware_env._support.outputs import Output, blank_seal, check_outputs, sealing
 

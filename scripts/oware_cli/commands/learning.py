@@ -42,28 +42,37 @@ def train_command(
     steps: Annotated[
         str | None, typer.Option(metavar="N", help="How long to train, as in 2e6.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds the network and the games.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds the network and the games.")
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="A new folder for the run; by default, one under runs/.")
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="A new folder for the run; by default, one under runs/."
+        ),
     ] = None,
     config: Annotated[
-        Path | None, typer.Option(help="A TOML file of settings. Flags override it.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A TOML file of settings. Flags override it."),
     ] = None,
     resume: Annotated[
-        Path | None, typer.Option(help="Go on with the run in this folder, from its checkpoint.")
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Go on with the run in this folder, from its checkpoint."
+        ),
     ] = None,
     show_settings: Annotated[
         bool, typer.Option("--show-settings", help="Print every setting as TOML, and stop.")
     ] = False,
     evaluate: Annotated[
-        bool, typer.Option(help="Finish with a table of results against depths 1 to 6.")
+        bool, typer.Option(help="Finish with a table of results against minimax:1-6.")
     ] = True,
 ) -> None:
-    """Train a policy with PPO or AlphaZero.
+    """Train a policy by self-play, with PPO or AlphaZero.
 
     The run folder gets the settings, the versions, a checkpoint, TensorBoard logs, a learning curve
     and the model. Ctrl-C saves. Each setting below is a flag, as in --learning-rate 3e-4.
-    --show-settings prints their defaults.
+    --show-settings prints their defaults. Those marked ppo or zero are for that --algo.
     """
     from oware_agents import training
 
@@ -107,11 +116,13 @@ def export_command(
     ],
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", help="The file to write; by default, RUN.safetensors."),
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="The file to write; by default, RUN.safetensors."
+        ),
     ] = None,
     game: Annotated[
         str | None,
-        typer.Option("--game", "-g", metavar="GAME", help="The game of a .zip, which cannot say."),
+        typer.Option("--game", "-g", metavar="GAME", help="The game that a .zip model plays."),
     ] = None,
     force: ForceOption = False,
 ) -> None:
@@ -172,7 +183,7 @@ def dataset_command(
     opponent: Annotated[str, typer.Option(metavar="AGENT", help="Whom it plays.")] = "minimax:2",
     games: Annotated[int, typer.Option(metavar="N", help="How many episodes.")] = 1000,
     opening_moves: Annotated[
-        int, typer.Option(metavar="N", help="Random moves that start each.")
+        int, typer.Option(metavar="N", help="Random moves that start each game.")
     ] = 4,
     encoding: Annotated[
         str, typer.Option(metavar="NAME", help="The observations: onehot, counts or planes.")

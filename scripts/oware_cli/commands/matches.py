@@ -9,7 +9,7 @@ import typer
 from oware_cli import arena
 from oware_cli.options import AGENT_HELP, GameOption
 
-_METHOD_HELP = "A method is its runs, as a quoted glob, NAME=GLOB or NAME=AGENT,AGENT."
+_METHOD_HELP = "For the runs of one method, give a quoted glob, NAME=GLOB or NAME=AGENT,AGENT."
 _OPPONENTS_HELP = (
     "Whom to play: names with spaces or commas between them, or a range of depths.  "
     "[default: minimax:1-6]"
@@ -30,13 +30,14 @@ def evaluate_command(
     games: Annotated[int, typer.Option(metavar="N", help="Games against each opponent.")] = 400,
     opening_moves: arena.OpeningMoves = 4,
 ) -> None:
-    """Score an agent against opponents, with 95% intervals.
+    """How does it do against opponents that I choose? Its scores.
 
-    Each random opening is played from both seats. For example:
+    A score counts 1 for a win and 1/2 for a draw, and has a 95% interval. Each random opening is
+    played from both seats. For example:
 
     oware evaluate ruthless --game oware --opponents random minimax:1-4
 
-    oware evaluate 'old=runs/old-*' 'new=runs/new-*' --opponents minimax:4 positional:4
+    oware evaluate 'old=runs/old-*' 'new=runs/new-*' --opponents minimax:4
     """
     from oware_agents.arena import evaluate, is_method
 
@@ -77,15 +78,15 @@ def compare_command(
     second: Annotated[str, typer.Argument(metavar="B", help="The agent to compare it with.")],
     game: GameOption = "oware",
     margin: Annotated[
-        float, typer.Option(metavar="ELO", help="Call them even if they are within this.")
+        float, typer.Option(metavar="ELO", help="Call them even if within this many Elo.")
     ] = 20,
     error_rate: Annotated[
         float, typer.Option(metavar="P", help="The greatest chance of a false verdict.")
     ] = 0.05,
-    max_games: Annotated[int, typer.Option(metavar="N", help="Give up after this many.")] = 20_000,
+    max_games: Annotated[int, typer.Option(metavar="N", help="The most games to play.")] = 20_000,
     opening_moves: arena.OpeningMoves = 4,
 ) -> None:
-    """Play two agents until it is clear which is stronger.
+    """Which of two agents is stronger? Plays until that is clear.
 
     The test is sequential, so a wide gap needs few games. For example:
 
@@ -105,16 +106,16 @@ def tournament_command(
     agents: Annotated[
         list[str],
         typer.Argument(
-            metavar="AGENT...", help=f"Two or more; minimax:1-4 is four. {_METHOD_HELP}"
+            metavar="AGENT", help=f"Two or more agents; minimax:1-4 is four. {_METHOD_HELP}"
         ),
     ],
     game: GameOption = "oware",
     games: Annotated[int, typer.Option(metavar="N", help="Games in each match.")] = 200,
     opening_moves: arena.OpeningMoves = 4,
 ) -> None:
-    """Play a round robin, with ratings and a cross-table.
+    """How do several agents rank? A round robin among them.
 
-    For example:
+    It gives a cross-table, and ratings relative to the mean of the field. For example:
 
     oware tournament random minimax:1-4 mcts:200 --report report
     """

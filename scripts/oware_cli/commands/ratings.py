@@ -18,7 +18,8 @@ RatedGames = Annotated[
     int | None,
     typer.Option(
         metavar="N",
-        help="Games against each family of rungs.  [default: 6000; fewer for a slow agent]",
+        help="Games in all against each family of opponents, such as minimax.  "
+        "[default: 6000; fewer for a slow agent]",
     ),
 ]
 
@@ -32,7 +33,7 @@ def rate_command(
     ladder: arena.LadderFile = None,
     wide: arena.Wide = False,
 ) -> None:
-    """Rate an agent in Elo, with a 95% interval.
+    """How strong is one agent? Its Elo on a fixed minimax ladder.
 
     The ladder is a fixed panel of opponents, its rungs. The rating is the Elo that predicts the
     agent's weighted score against them all. For example:
@@ -45,7 +46,9 @@ def rate_command(
     shared.run(rate, agent, game, agents=[agent], ladder_file=ladder, games=games, ladder=scale)
 
 
-_GAMES_HELP = "Games a match to rebuild, or in all to add.  [default: 4000, or as for rate]"
+_GAMES_HELP = (
+    "Games in each match of --rebuild, or in all for --add.  [default: 4000, or as for rate]"
+)
 
 
 @arena.with_shared_options
@@ -53,9 +56,10 @@ def ladder_command(
     shared: arena.Playing,
     game: GameOption = "oware",
     ladder: arena.LadderFile = None,
-    rebuild: Annotated[bool, typer.Option("--rebuild", help="Play the rungs afresh.")] = False,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Rate its opponents anew.")] = False,
     depth: Annotated[
-        int | None, typer.Option(metavar="D", help="The top rung to rebuild.  [default: 14]")
+        int | None,
+        typer.Option(metavar="D", help="The deepest minimax for --rebuild.  [default: 14]"),
     ] = None,
     add: Annotated[
         str | None, typer.Option(metavar="AGENT", help="Rate an agent and list it; no rung moves.")
@@ -65,11 +69,12 @@ def ladder_command(
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it as a PNG.")] = None,
     force: ForceOption = False,
     opening_moves: Annotated[
-        int | None, typer.Option(metavar="N", help="Random opening moves to rebuild.  [default: 4]")
+        int | None,
+        typer.Option(metavar="N", help="Random opening moves for --rebuild.  [default: 4]"),
     ] = None,
     wide: arena.Wide = False,
 ) -> None:
-    """Show a game's Elo ladder, rebuild it, or add an agent to it.
+    """Show, rebuild or add to the ladder of opponents that rate uses.
 
     For example, for a ladder under other rules:
 
@@ -149,7 +154,7 @@ def benchmark_command(
     agents: Annotated[list[str] | None, typer.Argument(metavar="AGENT", help=_AGENTS_HELP)] = None,
     game: GameOption = "oware",
     measures: Annotated[
-        str, typer.Option(metavar="NAMES", help="Which to take, with commas between them.")
+        str, typer.Option(metavar="NAMES", help="What to measure, with commas between the names.")
     ] = "ratings,accuracy,conversion,exploited,head_to_head",
     games: RatedGames = None,
     starts: arena.Starts = 100,
@@ -160,7 +165,7 @@ def benchmark_command(
     exploits: Annotated[Path | None, _file_option("Save the adversary's games as OGN.")] = None,
     verify: Annotated[Path | None, typer.Option(metavar="FOLDER", help=_VERIFY_HELP)] = None,
 ) -> None:
-    """Give scorecards, and compare methods over seeds.
+    """Which method is better, over seeds? Scorecards for a paper.
 
     A scorecard has Elo against minimax, positional and engine opponents; accuracy, the share of
     right moves in solved positions; the share of winning positions that the agent goes on to win;
@@ -233,7 +238,7 @@ def exploit_command(
     budget: arena.Budget = 20_000,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help=_OUT_HELP)] = None,
 ) -> None:
-    """Search for lines that beat an agent.
+    """Can it be exploited? Searches for lines that beat it.
 
     The search asks the agent what it would play in many positions: each is a query. The share
     of starts at which it succeeds is a lower bound. For example:
