@@ -5,10 +5,13 @@ BIN := .venv/bin
 STACKS := .venv-stacks/bin
 EXTRAS := train,render,report,serve,dataset
 
-.PHONY: demo test types pytest test-slow test-stacks benchmark
+.PHONY: demo docs test types pytest test-slow test-stacks benchmark
 
 demo: .venv/.train  ## Train a policy, score it against depths 1-6, and save a learning curve.
 	$(BIN)/oware train --seed $(SEED)
+
+docs: .venv/.docs  ## The site, in docs/_build/html. SPHINXOPTS='-D nb_execution_mode=off' skips the tutorial's training.
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env $(SPHINXOPTS) --doctree-dir docs/_build/doctrees docs docs/_build/html
 
 test: .venv/.test  ## Lint, imports, types, and the quick tests.
 	$(BIN)/ruff check .
@@ -22,7 +25,7 @@ types: .venv/.test
 pytest: .venv/.test
 	$(BIN)/pytest -n 2 --dist worksteal
 
-test-slow: .venv/.test  ## Browsers, big tables, packaging, and the kernels with bounds checking on.
+test-slow: .venv/.test  ## Browsers, big tables, packaging, the site, and the kernels with bounds checking on.
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist worksteal $(KERNEL_TESTS) \
 		-m 'not stacks and (not slow or slow(boundscheck=True))'
@@ -46,6 +49,10 @@ KERNEL_TESTS := tests/env/core tests/env/kernels tests/env/envs/test_vector.py t
 
 .venv/.train: pyproject.toml constraints.txt | .venv/.made
 	$(BIN)/pip install --constraint constraints.txt --editable '.[train]'
+	touch $@
+
+.venv/.docs: pyproject.toml constraints.txt | .venv/.made
+	$(BIN)/pip install --constraint constraints.txt --editable '.[train,render]' --group docs
 	touch $@
 
 .venv/.test: pyproject.toml constraints.txt | .venv/.made

@@ -7,21 +7,26 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
-SLOW = {"experiments.md", "scorecard.md"}
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("docs/api/*.md"))]
+SLOW = {"evaluation.md", "experiments.md", "scorecard.md", "scorecards.md"}
+# jax.md runs with the other tests that need JAX, and tutorial.md as a notebook, in test_site.py.
+RUN_ELSEWHERE = {"jax.md", "tutorial.md"}
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
 
 
 def code_of(page):
-    """That of jax.md runs with the other tests that need JAX."""
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=pytest.mark.slow if page.name in SLOW else ())
+        pytest.param(page, id=name_of(page), marks=pytest.mark.slow if page.name in SLOW else ())
         for page in PAGES
-        if code_of(page) and page.name != "jax.md"
+        if code_of(page) and name_of(page) not in RUN_ELSEWHERE
     ],
 )
 def test_the_code_runs(page, tmp_path, monkeypatch):
@@ -33,7 +38,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_files_and_headings(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -45,7 +50,7 @@ def test_links_lead_to_files_and_headings(page):
             ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_paths_that_a_page_names_exist(page):
     paths = re.findall(r"[` ]((?:agents|scripts|tests|oware_env)/[a-z_][\w./-]*)", page.read_text())
     files = [path.partition("GAME")[0] for path in paths if not path.endswith("-v0")]
@@ -54,4 +59,5 @@ def test_the_paths_that_a_page_names_exist(page):
 
 def test_the_readme_lists_every_page():
     manual = PAGES[0].read_text().partition("## Manual")[2]
-    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in manual] == []
+    names = {page.name for page in MANUAL} - {"index.md", "changelog.md"}  # The site's own.
+    assert sorted(name for name in names if f"(docs/{name})" not in manual) == []

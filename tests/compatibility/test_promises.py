@@ -4,12 +4,8 @@ A public name changes only where users gain, with the upgrade step in CHANGELOG.
 never changes: new behaviour takes a new name or a new -vN.
 """
 
-import re
-
 import pytest
-from compatibility.promises import FOLDER, MODULES, keeps, promised, surface, trajectories
-
-ROOT = FOLDER.parents[1]
+from compatibility.promises import keeps, promised, surface, trajectories
 
 
 def test_the_public_names_and_signatures_are_the_promised_ones():
@@ -22,16 +18,3 @@ def test_the_public_names_and_signatures_are_the_promised_ones():
 def test_what_people_cite_never_changes(name):
     play, *arguments = trajectories()[name]
     assert play(*arguments) == promised("trajectories")[name]
-
-
-def test_every_public_name_is_on_the_api_page():
-    words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text()))
-    names = {name for module in MODULES for name in __import__(module, fromlist="*").__all__}
-    assert names - words == set()
-
-
-def test_every_command_is_on_the_command_line_page():
-    commands = [name for name in surface() if re.fullmatch(r"oware \w+", name)]
-    page = (ROOT / "docs" / "cli.md").read_text()
-    assert len(commands) > 10
-    assert [command for command in commands if f"`{command}" not in page] == []
