@@ -21,18 +21,21 @@ class IllegalMoveError(ValueError):
 
 
 class Termination(StrEnum):
-    """Why a game ended. Each member equals its name as a lower-case string."""
+    """Why a game ended. Each member equals its name as a lower-case string.
+
+    Attributes:
+        MAJORITY: In Oware or Awari, a player has more than half of the seeds.
+        QUIET_LIMIT: Oware reached its limit of moves without a capture.
+        NO_LEGAL_MOVE: In Oware, the player to move has no legal move.
+        EMPTY_ROW: In Awari or Kalah, a player's row is empty.
+        REPETITION: A position came again, under Oware's repetition rule.
+    """
 
     MAJORITY = "majority"
-    """In Oware or Awari, a player has more than half of the seeds."""
     QUIET_LIMIT = "quiet_limit"
-    """Oware reached its limit of moves without a capture."""
     NO_LEGAL_MOVE = "no_legal_move"
-    """In Oware, the player to move has no legal move."""
     EMPTY_ROW = "empty_row"
-    """In Awari or Kalah, a player's row is empty."""
     REPETITION = "repetition"
-    """A position came again, under Oware's repetition rule."""
 
 
 TERMINATIONS = {getattr(bits, reason.name): reason for reason in Termination}
