@@ -1,6 +1,8 @@
 """What the game's history buys under the repetition rule: the engine against itself without.
 
 python scripts/benchmarks/engine_history.py --nodes 2000 --games 2000 --seed 2026
+
+Most of the gain is from the evaluation's count of the moves left. That was tuned on other seeds.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """What each part of the engine buys: its score without that part, against itself, at equal time.
 
 python scripts/benchmarks/engine_parts.py oware kalah --milliseconds 1 --games 200
+
+The parts lean on each other: `reductions` and `futility` are tuned for the network, and assume the
+ordering. Two hundred games give ±0.06, which is too wide to show a gain from `partial` or
+`extension`, or in Kalah from `reductions` and `futility`.
 """
 
 import argparse

@@ -1,6 +1,9 @@
-"""Redraw docs/images/ladder.png and the table in docs/benchmark.md from the shipped ladders.
+"""Redraw docs/images/ladder.png and the table in docs/ratings.md from the shipped ladders.
 
 python scripts/benchmarks/ladders.py
+
+Run it after a change in agents/oware_agents/arena/ladders. `oware ladder --rebuild` repeats those
+files exactly: the repetition rule's needs `--games 1000`, and the wide ones `--wide`.
 """
 
 import re
@@ -33,7 +36,7 @@ def table(ladders: list[Ladder]) -> str:
 def main() -> None:
     ladders = [load_ladder(game) for game in ("oware", "awari", "kalah")]
     (DOCS / "images" / "ladder.png").write_bytes(ladder_png(ladders))
-    page = DOCS / "benchmark.md"
+    page = DOCS / "ratings.md"
     text = re.sub(r"\| Agent \| `oware-.*\n(\|.*\n)*", table(ladders), page.read_text("utf-8"))
     page.write_text(text, "utf-8")
 

@@ -2,6 +2,9 @@
 
 python scripts/tuning/calibrate_elo.py oware awari kalah
 
+The noise rises in steps that aim at 120 Elo, until a depth has fallen to the depth below. A point
+is 8,000 games up to depth 6, then 65% as many at each depth, down to 300.
+
 Each finished depth is saved, and is not played again.
 """
 

@@ -3,7 +3,20 @@
     python scripts/tuning/fit_engine.py oware oware.safetensors
 
 Each round plays games with the weights so far, and fits new ones to the latest rounds' positions.
+A position's label blends its search value with how the game went on, by TD(λ).
 The engine reads its weights from agents/oware_agents/_players/engine/fitted/GAME.safetensors.
+
+The shipped weights took about nine CPU minutes, with these arguments:
+
+    oware a.safetensors --rounds 2 --positions 100000
+    oware b.safetensors --start a.safetensors --rounds 8 --nodes 200
+    oware oware.safetensors --start b.safetensors --rounds 4 --positions 1500000 --nodes 250
+        --rate 0.006 --seed 1
+    awari awari.safetensors --rounds 5 --nodes 150
+    kalah kalah.safetensors --rounds 5 --nodes 150
+
+They give similar weights and not the shipped bytes, which were fitted with milder pruning, and
+with λ = 0.8 in the first two steps.
 """
 
 import argparse

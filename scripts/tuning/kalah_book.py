@@ -2,7 +2,8 @@
 
 `perfect` plays the games that users ask of it, the start's margin is solved, and the costliest
 proofs are kept. It starts from the shipped book: delete that to prove everything afresh. Threads
-race for proofs, so two runs give books that differ, and are equally true.
+race for proofs, so two runs give books that differ, and are equally true. It takes about half an
+hour on two cores.
 """
 
 import time

@@ -1,6 +1,9 @@
 """Write the solved positions that accuracy is measured on. Others would be another edition.
 
 python scripts/tuning/solved_positions.py oware awari kalah minioware
+
+Each position comes from a game of its own. A file has the `boards`, `stores`, `turns`, `quiet` and
+`values` of labels, with `format`, `version`, `edition`, and `most_seeds` for each phase.
 """
 
 import sys

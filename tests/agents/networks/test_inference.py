@@ -9,7 +9,7 @@ from oware_env import Kalah, Oware
 
 
 def inputs(state, encoding):
-    """The inputs as docs/zero.md states them."""
+    """The inputs as docs/formats.md states them."""
     if encoding != "slots":
         return np.array(observation(state.game, plain(state), encoding, state.turn))
     sides = [[*state.board[6 * p : 6 * p + 6], state.stores[p]] for p in (0, 1)]
