@@ -20,7 +20,7 @@ extensions = [
     "plain_markdown",
 ]
 exclude_patterns = ["_build"]
-smartquotes = False  # Quoted values are for copying.
+smartquotes_action = "D"  # Dashes only: quoted values are for copying.
 
 myst_enable_extensions = ["deflist"]
 myst_heading_anchors = 4
@@ -42,8 +42,8 @@ autodoc_default_options = {
     # Members from our private base classes are shown. Those from these classes are not repeated.
     "inherited-members": "Agent, Game, AECEnv, Env, VectorEnv, BaseCallback, BaseException, "
     "str, tuple, object",
-    # For the command line and for Gymnasium to call, and no promise to users.
-    "exclude-members": "close_extras, heeds_history, think, words",
+    # Each result's docstring has its `settings`. The rest are not for users to call.
+    "exclude-members": "settings, close_extras, heeds_history, think, words",
 }
 autodoc_inherit_docstrings = False
 autodoc_mock_imports = ["jax"]

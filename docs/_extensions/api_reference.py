@@ -4,11 +4,15 @@ import dataclasses
 import enum
 import importlib
 import inspect
+import re
 from types import ModuleType
 from typing import Any
 
+from docutils import nodes
 from numba.core.dispatcher import Dispatcher
+from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 from sphinx.util.inspect import stringify_signature
 
 # The modules whose classes a signature or a list of bases may name.
@@ -33,7 +37,7 @@ def is_only_returned(kind: type) -> bool:
     """Whether users get it from the library, and so need not see its constructor."""
     if dataclasses.is_dataclass(kind):
         return kind.__module__.startswith(("oware_agents.arena", "oware_agents.exact"))
-    return issubclass(kind, enum.Enum | tuple)
+    return issubclass(kind, enum.Enum) or kind.__name__ in ("BatchStep", "State")
 
 
 def public_signature(
@@ -65,6 +69,43 @@ def public_base(_app: Sphinx, _name: str, kind: type, _options: Any, bases: list
             return
 
 
+def no_types(
+    _app: Sphinx, what: str, _name: str, _value: Any, _options: Any, lines: list[str]
+) -> None:
+    """Napoleon takes the words before a colon for a type. Give it an empty type instead."""
+    rows = [row + 1 for row, line in enumerate(lines) if line == "Returns:"]
+    if lines and what in ("attribute", "data", "property"):
+        rows.append(0)
+    for row in rows:
+        lines[row] = re.sub(r"^ *", r"\g<0>: ", lines[row])
+
+
+def skip_tuple_fields(_app: Sphinx, _what: str, _name: str, value: Any, *_: Any) -> bool | None:
+    """A named tuple's docstring describes them, and their own says nothing."""
+    return True if (value.__doc__ or "").startswith("Alias for field number") else None
+
+
+def drop_plain_bases(_app: Sphinx, doctree: nodes.document) -> None:
+    for paragraph in list(doctree.findall(nodes.paragraph)):
+        if paragraph.astext() in ("Bases: ABC", "Bases: object", "Bases: tuple"):
+            paragraph.parent.remove(paragraph)
+
+
+def link_across_modules(
+    app: Sphinx, env: BuildEnvironment, node: pending_xref, text: nodes.Element
+) -> nodes.reference | None:
+    """Let a docstring name a class, or `make_agent`, that another module exports."""
+    target = node["reftarget"]
+    if node["refdomain"] != "py" or not (target[0].isupper() or target == "make_agent"):
+        return None
+    name, dot, member = target.partition(".")
+    if not (path := public_path(name, "")):
+        return None
+    found = path + dot + member
+    python = env.domains.python_domain
+    return python.resolve_xref(env, node["refdoc"], app.builder, "obj", found, node, text)
+
+
 def python_function(module: ModuleType, name: str, *default: Any) -> Any:
     found = getattr(module, name, *default)
     return found.py_func if isinstance(found, Dispatcher) else found
@@ -73,4 +114,8 @@ def python_function(module: ModuleType, name: str, *default: Any) -> Any:
 def setup(app: Sphinx) -> None:
     app.connect("autodoc-process-signature", public_signature)
     app.connect("autodoc-process-bases", public_base)
+    app.connect("doctree-read", drop_plain_bases)
+    app.connect("missing-reference", link_across_modules)
+    app.connect("autodoc-process-docstring", no_types, priority=400)  # Before Napoleon.
+    app.connect("autodoc-skip-member", skip_tuple_fields)
     app.add_autodoc_attrgetter(ModuleType, python_function)

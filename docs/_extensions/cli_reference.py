@@ -54,7 +54,8 @@ def reference() -> Iterator[str]:
         yield f"## {task}"
         for name in names:
             command, formatter = oware.commands[name], MarkdownFormatter()
-            command.format_help(typer.Context(command, info_name=f"oware {name}"), formatter)
+            context = typer.Context(command, info_name=f"oware {name}", help_option_names=[])
+            command.format_help(context, formatter)
             yield f"### `oware {name}`"
             yield from formatter.blocks
     yield "### `awari`"

@@ -88,7 +88,7 @@ class Env:
         game: The rules, as an `oware_env.Game`.
         id: The game's text.
         version: "v0".
-        num_players: 2.
+        num_players: Always 2.
         num_actions: The pits on each side.
         observation_shape: The shape of one observation.
     """

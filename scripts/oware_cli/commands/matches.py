@@ -30,7 +30,7 @@ def evaluate_command(
     games: Annotated[int, typer.Option(metavar="N", help="Games against each opponent.")] = 400,
     opening_moves: arena.OpeningMoves = 4,
 ) -> None:
-    """How does it do against opponents that I choose? Its scores.
+    """How does it score against opponents of your choice?
 
     A score counts 1 for a win and 1/2 for a draw, and has a 95% interval. Each random opening is
     played from both seats. For example:

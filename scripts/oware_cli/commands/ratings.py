@@ -62,7 +62,7 @@ def ladder_command(
         typer.Option(metavar="D", help="The deepest minimax for --rebuild.  [default: 14]"),
     ] = None,
     add: Annotated[
-        str | None, typer.Option(metavar="AGENT", help="Rate an agent and list it; no rung moves.")
+        str | None, typer.Option(metavar="AGENT", help="Rate an agent and add it to the list.")
     ] = None,
     games: Annotated[int | None, typer.Option(metavar="N", help=_GAMES_HELP)] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the ladder here.")] = None,
