@@ -1,13 +1,19 @@
 """Installing from a wheel, an sdist and a git URL, in clean environments outside the checkout."""
 
+import email
 import json
 import os
+import re
 import subprocess
 import sys
+import tarfile
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
+from readme_renderer.markdown import render
 
 ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.slow
@@ -44,6 +50,36 @@ def test_the_wheel_holds_the_three_packages_and_their_data(dist):
     assert sum("/positions/" in name for name in names) == 4
     assert any(name.endswith("kalah-book.npz") for name in names)
     assert any("ladder" in name and name.endswith(".json") for name in names)
+
+
+def test_the_wheel_and_the_sdist_pass_twine_check(dist):
+    checked = run(sys.executable, "-m", "twine", "--no-color", "check", "--strict", *dist.iterdir())
+    assert checked.stdout.count("PASSED") == 2
+
+
+def test_the_readme_renders_on_a_package_page_with_its_words_and_no_relative_links(dist):
+    with zipfile.ZipFile(next(dist.glob("*.whl"))) as wheel:
+        (name,) = [name for name in wheel.namelist() if name.endswith(".dist-info/METADATA")]
+        description = email.message_from_string(wheel.read(name).decode()).get_payload()
+    page = BeautifulSoup(render(description), "html.parser")
+    readme = BeautifulSoup(render((ROOT / "README.md").read_text("utf-8")), "html.parser")
+    assert page.text.split() == readme.text.split()
+    assert len(page.select("table, pre")) == len(readme.select("table, pre")) > 0
+    addresses = [tag.get("href", tag.get("src")) for tag in page.select("a[href], img")]
+    assert [address for address in addresses if not address.startswith(("https://", "#"))] == []
+
+
+def test_the_sdist_has_the_manual_but_not_the_built_site(dist):
+    with tarfile.open(next(dist.glob("*.tar.gz"))) as sdist:
+        names = [name.partition("/")[2] for name in sdist.getnames()]
+    assert {"docs/conf.py", "docs/tutorial.md"} < set(names)
+    assert [name for name in names if name.startswith("docs/_build")] == []
+
+
+def test_the_citation_has_the_version_of_the_release():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    cited = re.findall(r"(?m)^version: (.*)", (ROOT / "CITATION.cff").read_text("utf-8"))
+    assert cited == [version]
 
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
