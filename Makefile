@@ -11,7 +11,8 @@ demo: .venv/.train  ## Train a policy, score it against depths 1-6, and save a l
 	$(BIN)/oware train --seed $(SEED)
 
 docs: .venv/.docs  ## The site, in docs/_build/html. SPHINXOPTS='-D nb_execution_mode=off' skips the tutorial's training.
-	$(BIN)/sphinx-build --fail-on-warning --fresh-env $(SPHINXOPTS) --doctree-dir docs/_build/doctrees docs docs/_build/html
+	rm -rf docs/_build
+	$(BIN)/sphinx-build --fail-on-warning $(SPHINXOPTS) --doctree-dir docs/_build/doctrees docs docs/_build/html
 
 test: .venv/.test  ## Lint, imports, types, and the quick tests.
 	$(BIN)/ruff check .

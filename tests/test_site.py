@@ -140,6 +140,11 @@ def test_no_sentence_is_mistaken_for_a_type(reference):
     assert fields & {"Type:", "Return type:"} == set()
 
 
+def test_no_wrapped_line_is_mistaken_for_a_definition_or_a_quotation(reference):
+    stray = "dd blockquote, dd dl:not(.py, .field-list)"
+    assert [name for name, entry in reference.items() if entry.select(stray)] == []
+
+
 def test_a_kernel_is_shown_as_a_function(reference):
     entry = reference["oware_env.kernels.play"]
     assert "play(position, action, rules)" in entry.dt.text

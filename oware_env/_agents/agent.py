@@ -179,7 +179,7 @@ class Agent:
 
         Returns:
             A float32 array with a row for each game: what `save_memory` last kept, or zeros at the
-                agent's first move.
+            agent's first move.
         """
         return self._game_memory.load(view, shape)
 
