@@ -127,6 +127,8 @@ def _games(text: str, warn: Warn) -> Iterator[Scanned]:
                 f"game {number}: read its lines as one game, though each is also a game by "
                 "itself; end a game with *, or number its moves"
             )
+        if scanned.has_variation:
+            warn(f"game {number}: only its main line is read, and not the variations in ( )")
         yield from games
         number += len(games)
 

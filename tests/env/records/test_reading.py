@@ -24,8 +24,7 @@ LAP = "FfAaBbCcDdEe"
         "C, e, C, c, A, d.\x1a",
         "\ufeff1.\xa0C-e 2.\u200bC-c 3. A-d",
         "1. C! e?? $2 2. C!? ± c +- 3. A = d+2!#",
-        "1. C { or B } e (1... a (1... b { :) } 2. F) 2. A is bad) 2. C c ; a decade\n3. A d",
-        "C e (C ; sad :(\n) C c A d",
+        "1. C { or B } e 2. C c ; a decade\n3. A d",
         "% exported\n# by hand\nCeCcAd",
         "[variant 'abapa'] [ South “Ama” ] [North Kofi] [Round 3]CeCcAd",
         '[South "A"]\n\n[North "B"]\n\n1. C e\n\n2. C c\n\n3. A d\n',
@@ -33,6 +32,19 @@ LAP = "FfAaBbCcDdEe"
 )
 def test_moves_are_read_however_they_are_typed(text):
     [record] = loads(text)
+    assert record.moves == (2, 4, 2, 2, 0, 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. C e (1... a (1... b { :) } 2. F) 2. A is bad) 2. C c 3. A d",
+        "C e (C ; sad :(\n) C c A d",
+    ],
+)
+def test_variations_are_left_out_with_a_warning(text):
+    with pytest.warns(RecordWarning, match="game 2: only its main line is read"):
+        _, record = loads(f"F f *\n{text}")
     assert record.moves == (2, 4, 2, 2, 0, 3)
 
 
