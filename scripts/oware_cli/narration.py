@@ -4,30 +4,37 @@
 past tense, so that "You" reads as well as "Ruthless".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from oware_env import Oware, State, Termination
+from oware_env import Awari, Oware, State, Termination
 from oware_env.kernels import bits, rules
 from oware_env.kernels.options import OWARE, kind_of
 from oware_env.notation import move_letter
+from oware_env.records import Record
 
 
 @dataclass(frozen=True)
 class Trace:
     """What a move did, in order. The holes are the pits, and then the players' stores."""
 
+    before: State
     origin: int
     path: tuple[int, ...]  # The hole into which each seed fell.
     captured: dict[int, int]  # The seeds that went from each pit to the mover's store.
     spared: dict[int, int]  # The seeds that a grand slam left in each pit.
-    swept: dict[int, int]  # The seeds that went from each pit to its owner's store at the end.
+    left: tuple[int, ...]  # The board after the capture.
     after: State
 
+    @property
+    def swept(self) -> dict[int, int]:
+        """The seeds that went from each pit to its owner's store at the end of the game."""
+        return _lifted(self.left, self.after.board)
 
-def trace(state: State, action: int) -> Trace:
-    """Raises IllegalMoveError, as `Game.play` does."""
-    after = state.game.play(state, action)
+
+def trace(state: State, action: int, after: State | None = None) -> Trace:
+    """Raises IllegalMoveError, as `Game.play` does. `after` may be ended by a repetition."""
+    after = after or state.game.play(state, action)
     mover, game = state.turn, state.game.rules
     own, other = bits.sides_for(state.packed, mover)
     # The nth seed falls where the last would, if the pit held n.
@@ -43,13 +50,19 @@ def trace(state: State, action: int) -> Trace:
     else:
         left = threatened = _board(*rules.kalah_capture(own, other, last, game), state)
     return Trace(
+        before=state,
         origin=_hole(action, state),
         path=tuple(_hole(place, state) for place in places),
         captured=_lifted(sown, left),
         spared=_lifted(left, threatened),
-        swept=_lifted(left, after.board),
+        left=left,
         after=after,
     )
+
+
+def traces(record: Record) -> list[Trace]:
+    states = record.states()
+    return list(map(trace, states, record.moves, states[1:]))
 
 
 def _sow(own: int, other: int, pit: int, game: int) -> tuple[int, int, int]:
@@ -73,72 +86,111 @@ def _lifted(before: tuple[int, ...], after: tuple[int, ...]) -> dict[int, int]:
     return {pit: held - kept for pit, (held, kept) in pits if held != kept}
 
 
-_KEPT = "so each side kept its own row"
+def _in_row(board: tuple[int, ...], player: int) -> int:
+    pits = len(board) // 2
+    return sum(board[pits * player : pits * (player + 1)])
 
 
-def narrate(state: State, action: int, names: Sequence[str]) -> list[str]:
+def narrate(move: Trace, names: Sequence[str]) -> list[str]:
     """What is worth saying about a move: nothing, for one that only sows."""
-    return events(state, action, names) + situation(state.game.play(state, action), names)
+    return events(move, names) + situation(move.after, names, move)
 
 
-def events(state: State, action: int, names: Sequence[str]) -> list[str]:
+def events(move: Trace, names: Sequence[str]) -> list[str]:
     """A move's capture, grand slam or extra move."""
-    move, mover = trace(state, action), names[state.turn]
+    game, mover = move.before.game, move.before.turn
     sentences = []
     if move.captured:
-        why = "" if isinstance(state.game, Oware) else _why_it_captured(move)
-        sentences.append(f"{mover} captured {seeds(sum(move.captured.values()))}{why}.")
+        why = _why_oware_captured(move) if isinstance(game, Oware) else _why_kalah_captured(move)
+        taken = counted(sum(move.captured.values()), "seed")
+        sentences.append(f"{names[mover]} captured {taken}: {why}.")
     if move.spared:
         sentences.append(
             "Grand slam: that move would take every seed in the other row, so it takes none."
         )
-    if move.after.turn == state.turn and not move.after.over:
-        sentences.append(f"{mover} earned an extra move: the last seed fell in the store.")
+    if isinstance(game, Oware) and move.captured and not _in_row(move.left, 1 - mover):
+        excuse = ", and no other kind of move was left" if game.grand_slam == "forbidden" else ""
+        sentences.append(f"Grand slam: that move took every seed in the other row{excuse}.")
+    if move.after.turn == mover and not move.after.over:
+        sentences.append(f"{names[mover]} earned an extra move: the last seed fell in the store.")
     return sentences
 
 
-def situation(state: State, names: Sequence[str]) -> list[str]:
-    """How the game ended and who won, or that the player to move must feed the other."""
-    if outcome := state.game.outcome(state):
-        high, low = max(outcome.scores), min(outcome.scores)
-        if outcome.winner is None:
-            verdict = f"The game is a draw, {high} to {low}."
-        else:
-            verdict = f"{names[outcome.winner]} won, {high} to {low}."
-        return [_why_it_ended(state, outcome.reason, names), verdict]
-    waiting, pits = 1 - state.turn, state.game.pits
-    if not any(state.board[pits * waiting : pits * (waiting + 1)]):
+def situation(state: State, names: Sequence[str], last: Trace | None = None) -> list[str]:
+    """How the game ended and who won, or that the player to move must feed the other.
+
+    `last` is the move that led here. Only it shows what the rows held before they were swept.
+    """
+    outcome = state.game.outcome(state)
+    if outcome is None:
+        if _in_row(state.board, 1 - state.turn):
+            return []
         return [f"{names[state.turn]} must feed the empty row: only moves that reach it are legal."]
-    return []
+    sentences = [_why_it_ended(state, outcome.reason, names, last)]
+    if last and last.swept:
+        for player, name in enumerate(names):
+            if kept := _in_row(last.left, player):
+                sentences.append(f"{name} kept {counted(kept, 'seed')}.")
+    score = f"{max(outcome.scores)} to {min(outcome.scores)}"
+    if outcome.winner is None:
+        return [*sentences, f"The game is a draw, {score}."]
+    return [*sentences, f"{names[outcome.winner]} won, {score}."]
 
 
-def seeds(count: int) -> str:
-    return f"{count} seed" if count == 1 else f"{count} seeds"
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def _why_it_captured(move: Trace) -> str:
-    """In Awari and Kalah, where the last seed's own pit is always among those taken."""
+def listed(items: Iterable[object]) -> str:
+    """As "a, b and c"."""
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def pit_letter(pit: int, state: State) -> str:
+    return move_letter(*divmod(pit, state.game.pits))
+
+
+def _why_oware_captured(move: Trace) -> str:
+    last, *chain = sorted(move.captured, reverse=True)
+    why = f"the last seed made {move.captured[last]} in pit {pit_letter(last, move.after)}"
+    if not chain:
+        return why
+    letters = listed(pit_letter(pit, move.after) for pit in chain)
+    held = listed(move.captured[pit] for pit in chain)
+    return f"{why}, and {'pit' if len(chain) == 1 else 'pits'} {letters} before it held {held}"
+
+
+def _why_kalah_captured(move: Trace) -> str:
+    """Also in Awari. The last seed's own pit is always among those taken."""
     last = move.path[-1]
-    opposite = sum(move.captured.values()) - move.captured[last]
-    facing = f", opposite {seeds(opposite)}" if opposite else ""
-    letter = move_letter(*divmod(last, move.after.game.pits))
-    return f": the last seed fell in the empty pit {letter}{facing}"
+    why = f"the last seed fell in the empty pit {pit_letter(last, move.after)}"
+    opposite = len(move.left) - 1 - last
+    if opposite not in move.captured:
+        return f"{why}, with nothing opposite"
+    facing = counted(move.captured[opposite], "seed")
+    return f"{why}, opposite {facing} in pit {pit_letter(opposite, move.after)}"
 
 
-def _why_it_ended(state: State, reason: Termination, names: Sequence[str]) -> str:
+def _why_it_ended(
+    state: State, reason: Termination, names: Sequence[str], last: Trace | None
+) -> str:
+    kept, stuck = "so each side kept its own row", names[state.turn]
     match reason:
         case Termination.MAJORITY:
             return f"A store holds more than half of the {state.game.total_seeds} seeds."
         case Termination.QUIET_LIMIT:
             moves = "A move" if state.quiet == 1 else f"{state.quiet} moves in a row"
-            return f"{moves} captured nothing, {_KEPT}."
-        case Termination.NO_LEGAL_MOVE if getattr(state.game, "grand_slam", "void") != "void":
-            return f"{names[state.turn]} had no legal move, {_KEPT}."
+            return f"{moves} captured nothing, {kept}."
+        case Termination.NO_LEGAL_MOVE if last is None:
+            return f"{stuck} had no seed to play, or none that could feed the other row, {kept}."
+        case Termination.NO_LEGAL_MOVE if last and _in_row(last.left, state.turn):
+            return f"{stuck} had no move that could feed the empty row, {kept}."
         case Termination.NO_LEGAL_MOVE:
-            return f"{names[state.turn]} had no move that could feed the empty row, {_KEPT}."
+            return f"{stuck} had no seed left to play, {kept}."
         case Termination.REPETITION:
-            return f"The position repeated, {_KEPT}."
-        case Termination.EMPTY_ROW if any(state.board):
+            return f"The position repeated, {kept}."
+        case Termination.EMPTY_ROW if isinstance(state.game, Awari):
             return "A row is empty, and the seeds left on the board count for nobody."
         case Termination.EMPTY_ROW:
-            return f"A row is empty, {_KEPT}."
+            return f"A row is empty, {kept}."

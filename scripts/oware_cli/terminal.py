@@ -1,6 +1,7 @@
 """A game at the terminal, between people, agents or one of each, and saving it."""
 
 import datetime
+import textwrap
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,10 @@ from pathlib import Path
 
 from oware_agents._search import ends_on_repetition, remind
 from oware_agents.exact import hint
+from oware_cli import rulebook
+from oware_cli.clock import CLOCK
 from oware_cli.console import ask, at_terminal
-from oware_cli.narration import narrate, situation
+from oware_cli.narration import narrate, situation, trace
 from oware_cli.options import agent_files
 from oware_env import Agent, IllegalMoveError, State, records
 from oware_env._support.files import user_path
@@ -59,6 +62,7 @@ def _key(game: Record) -> tuple[object, ...]:
 
 HELP = """\
   a letter    sow that pit (or its number, counting from the left of the screen)
+  rules       explain the game
   hint        show each move's value
   undo        take back your last move
   save FILE   save the game as OGN
@@ -84,7 +88,7 @@ class Table:
     def play(self) -> None:
         """Until the game ends. Leaving early raises EOFError."""
         if None in self.agents:
-            print("Type a pit's letter to sow it, or hint, undo, save FILE, help or quit.")
+            print("Type a pit's letter to sow it, or rules, hint, undo, save FILE, help or quit.")
         self._show(situation(self._state, self._names))
         while not self._state.over or self._offer_more():
             agent = self.agents[self._state.turn]
@@ -134,9 +138,7 @@ class Table:
         played = f"{names[state.turn]} played {move_letter(state.turn, action)}."
         self.moves.append(action)
         self.states.append(self._record().final)
-        repeated = self._state != state.game.play(state, action)
-        ending = situation(self._state, names) if repeated else []
-        self._show([played, *narrate(state, action, names), *ending])
+        self._show([played, *narrate(trace(state, action, self._state), names)])
 
     def _record(self, tags: dict[str, str] | None = None) -> records.Record:
         game, start = self._state.game, self.states[0]
@@ -151,6 +153,8 @@ class Table:
                 raise EOFError
             case "help" | "?", "":
                 print(HELP)
+            case "rules", "":
+                self._rules()
             case "hint" | "h", "":
                 self._hint()
             case "undo" | "u", "":
@@ -160,7 +164,7 @@ class Table:
             case typed, "" if typed in (*_LETTERS, *_COLUMNS):
                 self._sow(typed)
             case _:
-                print("Type a pit's letter, or hint, undo, save FILE, help or quit.")
+                print("Type a pit's letter, or rules, hint, undo, save FILE, help or quit.")
 
     def _sow(self, typed: str) -> None:
         turn = self._state.turn
@@ -176,12 +180,22 @@ class Table:
         else:
             self._move(action)
 
+    def _rules(self) -> None:
+        game = self._state.game
+        print(rulebook.title(game))
+        for topic, text in rulebook.rules(game, ends_on_repetition(game)).items():
+            print("", textwrap.fill(f"{topic}. {text}", 80), sep="\n")
+        print()
+
     def _hint(self) -> None:
         if self._state.over:
             print("There is no move to choose.")
             return
+        before = CLOCK.compilations
         found = hint(self._state, self.hint_seconds, self._history)
-        print("With perfect play:" if found.exact else "Estimated result, from -1 to 1:")
+        if CLOCK.compilations != before:  # A hint times itself, so compiling used up its time.
+            found = hint(self._state, self.hint_seconds, self._history)
+        print("With perfect play:" if found.exact else "Estimates, from -1 (loss) to +1 (win):")
         for action, value in sorted(found.values.items(), key=lambda item: -item[1]):
             worth = _RESULTS[int(value)] if found.exact else f"{value:+z.3g}"
             print(f"  {move_letter(self._state.turn, action)}  {worth}")

@@ -61,7 +61,7 @@ def play_command(
 ) -> None:
     """Play an agent in the terminal, or watch two play.
 
-    At the prompt, type a pit's letter, or hint, undo, save FILE, help or quit.
+    At the prompt, type a pit's letter, or rules, hint, undo, save FILE, help or quit.
     """
     from oware_agents import make_agent
     from oware_cli.terminal import PERSON, Saver, Table
@@ -284,7 +284,7 @@ def _record_json(record: "Record") -> dict[str, Any]:
 
 
 def _print_record(record: "Record", title: str, only_final: bool) -> None:
-    from oware_cli.narration import narrate, situation
+    from oware_cli.narration import narrate, traces
     from oware_env._support.text import printable
     from oware_env.notation import SIDES
     from oware_env.pictures import text as board_text
@@ -297,13 +297,10 @@ def _print_record(record: "Record", title: str, only_final: bool) -> None:
     print(f"{title}: {record.game}, {len(record.moves)} moves, result {record.result}")
     for name, text in record.tags.items():
         print(f"  {name}: {printable(text)}")
-    states = record.states()
-    labels = [] if only_final else move_labels(record)
-    for index, label in enumerate(labels):
-        board(states[index])
-        sentences = narrate(states[index], record.moves[index], SIDES)
-        if record.end_on_repetition and index + 1 == len(record.moves):
-            sentences = list(dict.fromkeys(sentences + situation(record.final, SIDES)))
+    moves = [] if only_final else zip(move_labels(record), traces(record), strict=True)
+    for index, (label, move) in enumerate(moves):
+        board(move.before)
+        sentences = narrate(move, SIDES)
         if index in record.comments:
             sentences.append(f"{{ {printable(record.comments[index])} }}")
         print(label, *sentences, sep="\n  ")

@@ -1,4 +1,23 @@
-"""The API's routes, the guard that keeps other web sites away, and serving them until Ctrl-C."""
+"""The API's routes, the guard that keeps other web sites away, and serving them until Ctrl-C.
+
+The routes are under /api. They serve the page, and are not a stable interface. A POST carries a
+game, as a `GameRequest` of messages.py, unless it is a file.
+
+    Route               Also takes      Gives
+    GET games                           the games on offer, with their opponents and those absent
+    POST view           names, movers   the position, legal moves, rules, sentences and last move
+    POST summary                        the game's title and result, for a list of games
+    POST reply          opponent        an action, and a comment if time ran out
+    POST hint                           each move's value
+    POST write-record   tags, comments  OGN text
+    POST read-records   only a file     its games, and any warnings
+
+Status 202, with `waiting`, means "ask again". A refusal has an `error`. A request picks an opponent
+from the list made at start-up, so it cannot name a file or a command.
+
+The page is the files in static/, with no build step. Its content security policy allows nothing
+from elsewhere.
+"""
 
 import dataclasses
 import ipaddress
@@ -28,6 +47,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from oware_agents.exact import build_table, hint, table_would_help
+from oware_cli.clock import CLOCK
+from oware_cli.rulebook import title
 from oware_cli.server.messages import (
     GameRequest,
     Json,
@@ -37,16 +58,16 @@ from oware_cli.server.messages import (
     game_view,
     hint_view,
     read_records,
-    title,
+    summary,
     write_record,
 )
 from oware_cli.server.opponents import (
+    WARM_UP_SECONDS,
     AgentError,
     NotYetError,
     Opponent,
     Roster,
     Thinker,
-    precompile,
     reply,
 )
 from oware_env import Game
@@ -70,6 +91,7 @@ def build_app(
     routes = [
         _route("GET", "/games", api.games),
         _route("POST", "/view", api.view),
+        _route("POST", "/summary", api.summary),
         _route("POST", "/reply", api.reply),
         _route("POST", "/hint", api.hint),
         _route("POST", "/write-record", api.write_record),
@@ -108,6 +130,10 @@ class _Api:
         game = asked.rules()
         return view | self._menu(game) | {"next_game": str(self.roster.nearest(game))}
 
+    async def summary(self, request: Request) -> Json:
+        asked = await _read(request, GameRequest)
+        return await run_in_threadpool(lambda: summary(asked.record()))
+
     async def reply(self, request: Request) -> Json:
         asked = await _read(request, ReplyRequest)
         opponent = self.roster.opponent(asked.rules(), asked.opponent)
@@ -121,18 +147,19 @@ class _Api:
         asked = await _read(request, GameRequest)
         states = await run_in_threadpool(asked.live_states)
         state, history = states[-1], states if asked.end_on_repetition else None
+        not_yet = "Hints are getting ready. The first time, this can take a minute."
         await self.thinker.prepared(
-            (hint, state.game),
-            lambda: precompile(lambda seconds: hint(state, seconds)),
-            "Hints are getting ready. The first time, this can take a minute.",
+            (hint, state.game), lambda: hint(state, WARM_UP_SECONDS), not_yet
         )
-        seconds = min(_HINT_SECONDS, self.thinker.seconds)
+        seconds, before = min(_HINT_SECONDS, self.thinker.seconds), CLOCK.compilations
         try:
             found = await self.thinker.think(
                 lambda: hint(state, seconds, history), request.is_disconnected
             )
         except TimeoutError:
             raise HTTPException(503, "The hint took too long. Ask again.") from None
+        if CLOCK.compilations != before:  # A hint times itself, so compiling used up its time.
+            raise NotYetError(not_yet)
         if not found.exact and state.game in self.roster.games and table_would_help(state):
             self.thinker.begin((build_table, state.game), lambda: build_table(state.game))
         return hint_view(state, found)

@@ -1,7 +1,8 @@
 """What the page sends, and what it is told.
 
 A request carries the whole game, so the server keeps none. Games, hints and records are worked out
-in full, so the page needs to know no rule.
+in full, so the page needs to know no rule. Holes are numbered as in a `Trace`: South's pits,
+North's pits, and then their stores.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from oware_agents.exact import RESULT_WORDS, Hint
-from oware_cli.narration import events, situation, trace
+from oware_cli import rulebook
+from oware_cli.narration import Trace, events, pit_letter, situation, trace, traces
 from oware_env import Game, IllegalMoveError, State, make_game, records
 from oware_env.notation import move_letter, read_move
 from oware_env.records import Record
@@ -21,6 +23,8 @@ Short = Annotated[str, Field(max_length=100)]
 
 
 class GameRequest(BaseModel):
+    """A game: its text, its first position's text unless that is the usual one, and its actions."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
     game: Short
@@ -65,33 +69,38 @@ class RecordRequest(GameRequest):
 Json = dict[str, Any]
 
 
-def title(game: Game) -> str:
-    name, _, options = str(game).partition(":")
-    return f"{name.title()} ({options.replace(',', ', ')})" if options else name.title()
+def summary(record: Record) -> Json:
+    return {"title": rulebook.title(record.game), "result": record.result}
 
 
 def game_view(record: Record, names: Sequence[str], movers: Sequence[str] = ()) -> Json:
     """`names` hold the two sides now. `movers` played the moves, as far as they are known."""
-    game, state, states, moves = record.game, record.final, record.states(), record.moves
+    game, state, moves = record.game, record.final, traces(record)
+    last = moves[-1] if moves else None
     legal, outcome = game.legal_moves(state), game.outcome(state)
     return {
         "game": str(game),
         "family": game.name,
-        "rules": [game.name, getattr(game, "grand_slam", "")],
-        "title": title(game),
+        "title": rulebook.title(game),
+        "name": rulebook.name(game),
+        "variation": rulebook.variation(game),
+        "rules": _rules(record),
         "position": str(state),
         "board": state.board,
         "stores": state.stores,
-        "letters": [move_letter(*divmod(pit, game.pits)) for pit in range(2 * game.pits)],
+        "letters": [pit_letter(pit, state) for pit in range(2 * game.pits)],
         "turn": state.turn,
         "over": state.over,
         "winner": outcome and outcome.winner,
         "legal": [{"action": action, "lands": trace(state, action).path[-1]} for action in legal],
         "illegal": {a: _refusal(state, a) for a in range(game.pits) if a not in legal},
-        "situation": situation(state, names),
-        "moves": _moves(states, moves, names, movers),
-        "last": _animation(states[-2], moves[-1]) if moves else None,
+        "situation": situation(state, names, last),
+        "moves": _moves(moves, names, movers),
+        "last": last and _animation(last),
     }
+
+
+_SCALE = "Estimates, from \N{MINUS SIGN}1 (loss) to +1 (win)"
 
 
 def hint_view(state: State, hint: Hint) -> Json:
@@ -106,7 +115,7 @@ def hint_view(state: State, hint: Hint) -> Json:
         advice = "Every move is as good as another"
     else:
         advice = f"Try {' or '.join(letters[action] for action in best)}"
-    basis = "Exact, with perfect play" if hint.exact else "Estimates of the expected result"
+    basis = "Exact, with perfect play" if hint.exact else _SCALE
     listed = ", ".join(f"{letters[action]} {text}" for action, text in texts.items())
     values = [{"action": a, "text": text, "best": a in best} for a, text in texts.items()]
     return {"values": values, "exact": hint.exact, "summary": f"{advice}. {basis}: {listed}."}
@@ -126,28 +135,45 @@ def _refusal(state: State, action: int) -> str:
     raise AssertionError(f"{letter} is legal in {state}")
 
 
-def _moves(
-    states: list[State], moves: Sequence[int], names: Sequence[str], movers: Sequence[str]
-) -> list[Json]:
+def _rules(record: Record) -> list[Json]:
+    examples = rulebook.examples(record.game)
+    return [
+        {"topic": topic, "text": text, "example": _example(examples.get(topic))}
+        for topic, text in rulebook.rules(record.game, record.end_on_repetition).items()
+    ]
+
+
+def _example(move: Trace | None) -> Json | None:
+    if move is None:
+        return None
+    before = move.before
+    pit, end = pit_letter(move.origin, before), move.path[-1]
+    where = f"pit {pit_letter(end, before)}" if end < len(before.board) else "a store"
+    told = [f"You sowed pit {pit} as far as {where}.", *events(move, ["You", "Your opponent"])]
+    return {"holes": [*before.board, *before.stores], "told": " ".join(told), **_animation(move)}
+
+
+def _moves(moves: list[Trace], names: Sequence[str], movers: Sequence[str]) -> list[Json]:
     told, names = [], list(names)
     # Backwards, because what follows a move is about whoever played next.
-    for index, action in reversed(list(enumerate(moves))):
-        state, following = states[index], situation(states[index + 1], names)
+    for index, move in reversed(list(enumerate(moves))):
+        player, following = move.before.turn, situation(move.after, names, move)
         if index < len(movers):
-            names[state.turn] = movers[index]
+            names[player] = movers[index]
         told.append(
             {
-                "player": state.turn,
-                "letter": move_letter(state.turn, action),
-                "events": events(state, action, names),
+                "player": player,
+                "letter": pit_letter(move.origin, move.before),
+                "captured": move.captured,
+                "spared": move.spared,
+                "events": events(move, names),
                 "situation": following,
             }
         )
     return told[::-1]
 
 
-def _animation(state: State, action: int) -> Json:
-    move = trace(state, action)
+def _animation(move: Trace) -> Json:
     return {
         "origin": move.origin,
         "path": move.path,
@@ -158,7 +184,6 @@ def _animation(state: State, action: int) -> Json:
 
 
 MOST_GAMES = 2000
-_MOST_WARNINGS = 3
 
 
 def write_record(asked: RecordRequest) -> Json:
@@ -173,8 +198,6 @@ def read_records(data: bytes) -> Json:
     for number, record in enumerate(found, 1):
         if len(record.moves) > MOST_MOVES:
             raise ValueError(f"game {number} passes the page's limit of {MOST_MOVES:,} moves")
-    if (more := len(warnings) - _MOST_WARNINGS) > 1:
-        warnings[_MOST_WARNINGS:] = [f"and {more} more warnings"]
     return {"records": [_for_the_page(record) for record in found], "warnings": warnings}
 
 
@@ -187,4 +210,5 @@ def _for_the_page(record: records.Record) -> Json:
         "comments": record.comments,
         "tags": {"South": "?", "North": "?"} | record.tags,
         "turn": None if record.final.over else record.final.turn,
+        "summary": summary(record),
     }

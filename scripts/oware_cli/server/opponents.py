@@ -27,6 +27,8 @@ from oware_agents import Minimax
 from oware_agents._players import MAX_DEPTH
 from oware_agents._search import Budget, remind, think, warm_up
 from oware_agents._solver import solves_whole_games
+from oware_cli.clock import CLOCK
+from oware_cli.rulebook import title
 from oware_env import Agent, Game, IllegalMoveError, Oware, State, make_agent, make_game
 from oware_env._support.checks import shown
 from oware_env._support.threads import enforce_time_limit, time_limit
@@ -36,7 +38,8 @@ T = TypeVar("T")
 MOST_SEARCHES = 4
 _GRACE_SECONDS = 2.0  # For a search to notice its limit and answer.
 _WAIT_SECONDS = 1.0  # How long a request waits on a preparation before it says "not yet".
-_WARM_UP_SECONDS = 0.25
+WARM_UP_SECONDS = 0.25
+_LONGEST_MESSAGE = 200  # Characters of an agent's error that the page is given.
 
 
 class NotYetError(Exception):
@@ -58,10 +61,10 @@ class MoveLock:
     def held(self, seconds: float) -> Iterator[None]:
         """Wait for the lock, within the caller's time limit, to keep it for about `seconds`."""
         while not self._lock.acquire(timeout=0.02):
-            if time.monotonic() > self._overdue_at:
+            if CLOCK.now() > self._overdue_at:
                 raise StuckError
             enforce_time_limit()
-        self._overdue_at = time.monotonic() + seconds + _GRACE_SECONDS
+        self._overdue_at = CLOCK.now() + seconds + _GRACE_SECONDS
         try:
             yield
         finally:
@@ -101,32 +104,23 @@ class Thinker:
         stop = threading.Event()
 
         def limited() -> T:
-            with time_limit(self.seconds, stop):
+            with time_limit(math.inf, stop):
                 return search()
 
-        job, deadline = _started(limited), time.monotonic() + self.seconds + _GRACE_SECONDS
+        job, deadline = _started(limited), CLOCK.now() + self.seconds
         self._searches += 1
         try:
-            while not await _finished(job, 0.1):
+            while not await _finished(job, 0.02):
                 if await abandoned():
                     raise NotYetError("The request was withdrawn.")
-                if time.monotonic() > deadline:
+                if CLOCK.now() > deadline:
+                    stop.set()
+                if CLOCK.now() > deadline + _GRACE_SECONDS:
                     raise TimeoutError
             return job.result()
         finally:
             stop.set()
             self._searches -= 1
-
-
-def precompile(search: Callable[[float], object]) -> None:
-    """Run `search(seconds)` until its kernels are compiled, which a real move has no time for."""
-    for _ in range(4):
-        started = time.monotonic()
-        # A real move will report any failure.
-        with suppress(Exception), time_limit(_WARM_UP_SECONDS):
-            search(_WARM_UP_SECONDS)
-        if time.monotonic() - started < 4 * _WARM_UP_SECONDS:
-            return
 
 
 def _started(work: Callable[[], T]) -> Future[T]:
@@ -234,7 +228,7 @@ class Roster:
         untrained = unserved if game == make_game(game.name) else "it was trained for other rules"
         own = {opponent.name: opponent for made in self._own.values() for opponent in made}
         wanted = [
-            *((o, f"it was made for {o.game}") for o in own.values()),
+            *((o, f"it was made for {title(o.game)}") for o in own.values() if o.game),
             (Opponent("perfect", "Perfect", _SEARCH), unsolved),
             *(
                 (Opponent(name, label, _LEARNED), untrained)
@@ -303,7 +297,13 @@ class AgentError(Exception):
 def reported(label: str, error: Exception) -> AgentError:
     """Log the traceback, and give the error's type and its place in the user's own code."""
     logging.getLogger(__name__).error("oware: %s could not move", label, exc_info=error)
-    reason = ": ".join(filter(None, [type(error).__name__, str(error)]))
+    # On its way out through a generator, Python turns a StopIteration into a RuntimeError.
+    if isinstance(error, RuntimeError) and isinstance(error.__cause__, StopIteration):
+        error = error.__cause__
+    message = " ".join(str(error).split())
+    if len(message) > _LONGEST_MESSAGE:
+        message = f"{message[:_LONGEST_MESSAGE]}…"
+    reason = ": ".join(filter(None, [type(error).__name__, message]))
     frames = traceback.extract_tb(error.__traceback__)
     own = [f for f in frames if not any(map(Path(f.filename).is_relative_to, _LIBRARIES))]
     # An illegal answer is found after the agent has returned, so no line is to blame.
@@ -394,5 +394,6 @@ def _prepare(opponent: Opponent, game: Game) -> Agent | None:
     start = game.initial_state()
     Minimax(game, _INSTANT_DEPTH).act(start)
     agent = opponent.made or make_agent(opponent.name, game)
-    precompile(lambda seconds: warm_up(agent, seconds))
+    with suppress(Exception), time_limit(WARM_UP_SECONDS):  # A real move will report any failure.
+        warm_up(agent, WARM_UP_SECONDS)
     return agent if opponent.game else None

@@ -50,7 +50,10 @@ def test_a_view_tells_the_page_how_to_act_out_the_last_move(server):
         "swept": [],
     }
     assert view["legal"] == [{"action": 2, "lands": 1}]
-    assert view["moves"][0]["events"] == ["South captured 5 seeds."]
+    assert view["moves"][0]["events"] == [
+        "South captured 5 seeds: the last seed made 3 in pit b, and pit a before it held 2."
+    ]
+    assert view["moves"][0]["captured"] == {"6": 2, "7": 3}
 
 
 def test_every_depth_is_offered_and_perfect_only_where_it_plays_whole_games(roster):
@@ -134,6 +137,8 @@ def test_an_agent_that_is_still_hanging_is_declared_stuck_until_it_answers(hasty
     [
         (KeyError(3), "KeyError: 3"),
         (TimeoutError("no database"), "TimeoutError: no database"),
+        (StopIteration("no more"), "StopIteration: no more"),
+        (ValueError("ab\n" * 9000), "ValueError: (ab ){66}ab…"),
         (SystemExit(2), r"SystemExit\(2\)"),
     ],
 )
@@ -217,7 +222,7 @@ def test_a_hint_says_whether_it_is_exact():
     assert exact["summary"] == "Try B. Exact, with perfect play: A loss, B win, C draw."
     guess = hint_view(state, Hint({0: 0.2, 1: -0.001, 2: 0.2}, exact=False))
     assert guess["summary"] == (
-        "Try A or C. Estimates of the expected result: A +0.20, B 0.00, C +0.20."
+        "Try A or C. Estimates, from \N{MINUS SIGN}1 (loss) to +1 (win): A +0.20, B 0.00, C +0.20."
     )
 
 

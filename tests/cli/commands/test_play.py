@@ -3,11 +3,14 @@ import json
 import re
 import signal
 
+import numba
 import pytest
 import repeats
 from PIL import Image
 
-from oware_env import Agent, Kalah, Oware, records
+from oware_agents.exact import Hint
+from oware_cli import rulebook
+from oware_env import Agent, Kalah, Oware, make_game, records
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +64,34 @@ def test_a_hint_values_every_legal_move(oware, typing):
     assert sorted(re.findall(r"^  ([a-f])  \S+$", done.out, re.MULTILINE)) == list("abcdef")
 
 
+@pytest.mark.parametrize("name", ["oware:quiet_limit=none", "kalah:capture_empty=true"])
+def test_rules_explains_the_game_in_play(oware, typing, name):
+    typing("rules")
+    game, out = make_game(name), " ".join(oware("play", "--game", name).out.split())
+    assert rulebook.title(game) in out
+    for topic, text in rulebook.rules(game, end_on_repetition=game.name == "oware").items():
+        assert f"{topic}. {text}" in out
+
+
+def test_a_capture_and_a_grand_slam_that_ends_the_game_are_explained(oware, typing):
+    typing("F")
+    start = "4-0-0-0-0-2-1-2-0-0-0-0-19-20-S"
+    out = oware("play", "easy", "--game", "oware:grand_slam=capture", "--position", start).out
+    assert "the last seed made 3 in pit b, and pit a before it held 2.\nGrand slam" in out
+    assert "easy had no seed left to play" in out
+
+
+def test_a_hint_that_had_to_compile_is_worked_out_again(oware, typing, monkeypatch):
+    kernel = numba.njit(lambda: 0.5)
+
+    def hint(*_):
+        return Hint({0: kernel() if kernel.signatures else -kernel()}, exact=False)
+
+    monkeypatch.setattr("oware_cli.terminal.hint", hint)
+    typing("hint")
+    assert "  A  +0.5\n" in oware("play", "easy").out
+
+
 def test_saving_never_replaces_another_file(oware, typing, tmp_path):
     (tmp_path / "old.ogn").write_text("mine")
     assert "--force" in oware("play", "--save", "old.ogn").err
@@ -107,7 +138,8 @@ def test_replay_shows_every_board_and_keeps_text_as_text(oware, typing):
     typing('[South "[red]Ama\x1b[2J\u202e"] CeCcAd { well \x07 done }')
     out = oware("replay", "-").out
     assert out.count("to move") == 7
-    assert "3... d+2\n  North captured 2 seeds.\n  { well done }" in out
+    assert "3... d+2\n  North captured 2 seeds: the last seed made 2 in pit C.\n  { well" in out
+    assert "  { well done }\n" in out
     assert "[red]Ama" in out
     assert out.replace("\n", "").isprintable()
 
