@@ -10,6 +10,7 @@ except ImportError:  # The `chromium` fixture reports it.
     expect = None
 
 KEY = "oware-env.game"
+PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
 
 def saved(page):
@@ -64,6 +65,11 @@ def download(page):
 def apply(page, choice):
     page.get_by_role("radio", name=choice, exact=True).check()
     button(page, "Apply to this game").click()
+
+
+def pick(page, number):
+    page.get_by_label("Games in the file").get_by_role("radio").nth(number - 1).check()
+    button(page.get_by_role("dialog"), "Open").click()
 
 
 def another_tab(page):

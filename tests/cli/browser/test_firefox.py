@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from oware_env import records
 pytestmark = pytest.mark.slow
 
 PATIENCE = 120
+SAMPLES = Path(__file__).parents[2] / "data" / "formats"
 PREFERENCES = {
     "marionette.port": 0,
     "ui.prefersReducedMotion": 1,
@@ -53,6 +55,15 @@ class Firefox:
     def press(self, label):
         self.ask("ElementClick", id=self.find(f"//button[.='{label}']"))
 
+    def choose(self, label):
+        self.ask("ElementClick", id=self.find(f"//label[.='{label}']/input"))
+
+    def upload(self, path):
+        self.ask("ElementSendKeys", id=self.find("//*[@id='file']"), text=str(path))
+
+    def run(self, script, *arguments):
+        return self.ask("ExecuteScript", script=script, args=arguments)["value"]
+
     def await_turn(self, moves):
         self.find(f"//main[count(.//ol/li)={moves}]//*[@id='status'][.='Your move.']")
 
@@ -81,9 +92,7 @@ def test_firefox_plays_saves_and_shares_a_game(firefox, server, puppet, tmp_path
     firefox.ask("Navigate", url=server.url)
     firefox.await_turn(0)
     (tmp_path / "in.ogn").write_text('[Event "Cup"] 1. F f')
-    firefox.ask(
-        "ElementSendKeys", id=firefox.find("//*[@id='file']"), text=str(tmp_path / "in.ogn")
-    )
+    firefox.upload(tmp_path / "in.ogn")
     firefox.await_turn(2)
     firefox.ask("ElementSendKeys", id=firefox.find("//button[@id='hint']"), text="2")
     firefox.await_turn(4)
@@ -108,9 +117,46 @@ def test_firefox_plays_saves_and_shares_a_game(firefox, server, puppet, tmp_path
     firefox.ask("SwitchToWindow", handle=first)
     firefox.await_turn(2)
 
+    firefox.press("Dismiss")
     firefox.press("Resume")
     firefox.await_turn(4)
     firefox.press("Download")
     file = tmp_path / "oware.ogn"
     [record] = records.loads(eventually(lambda: file.exists() and file.read_text()))
     assert (record.moves[:3], record.tags["Event"]) == ((5, 5, 1), "Cup")
+
+
+def test_firefox_teaches_opens_old_saves_and_brings_back_a_seat(firefox, server, tmp_path):
+    def saved():
+        game = json.loads(firefox.run("return localStorage['oware-env.game']"))
+        return game["seat"], game["opponent"], game["moves"], game["played"]
+
+    firefox.ask("Navigate", url=server.url)
+    firefox.find("//*[@id='rules'][not(@hidden)][count(.//*[@class='picture'])=2]")
+    for sample in ("browser-game-v2.json", "browser-game-v1.json"):
+        text = (SAMPLES / sample).read_text()
+        firefox.run("localStorage['oware-env.game'] = arguments[0]", text)
+        firefox.ask("Refresh")
+        firefox.await_turn(4)
+        firefox.find("//ol/li[contains(., 'a comment')]")
+
+    firefox.choose("Second")
+    firefox.choose("Easy")
+    firefox.press("Apply to this game")
+    firefox.await_turn(5)
+    firefox.press("Undo")
+    firefox.await_turn(3)
+    before = saved()
+    assert before[:3] == (1, "easy", [5, 5, 1])
+    firefox.press("Download")
+    file = tmp_path / "oware.ogn"
+    eventually(lambda: file.exists() and file.read_text())
+
+    firefox.run("localStorage.clear()")
+    firefox.ask("Refresh")
+    firefox.await_turn(0)
+    firefox.upload(file)
+    firefox.await_turn(3)
+    firefox.ask("Refresh")
+    firefox.await_turn(3)
+    assert saved() == before

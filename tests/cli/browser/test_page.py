@@ -11,6 +11,7 @@ from cli.browser.page_steps import (
     download,
     expect,
     notices,
+    pick,
     pit,
     saved,
     upload,
@@ -53,9 +54,25 @@ def test_a_whole_game_ends_with_the_right_verdict_and_record(visit, game, level,
     assert len(saved(page)["moves"]) < len(record.moves)
 
 
+def test_play_again_starts_what_the_form_shows_and_a_finished_game_has_no_apply(visit):
+    page = visit({"start": "4-0-0-0-0-2-1-2-5-0-0-0-20-14-S"})
+    await_turn(page, 0)
+    page.get_by_role("radio", name="Ruthless").check()
+    pit(page, "F").click()
+    expect(page.locator("#status")).to_have_text("You won, 25 to 14.")
+    for choice in ("Second", "Oware"):
+        page.get_by_role("radio", name=choice, exact=True).check()
+    expect(button(page, "Apply to this game")).to_be_hidden()
+    page.get_by_role("radio", name="Awari").check()
+    button(page, "Play again").click()
+    expect(page.locator("#title")).to_have_text("Awari")
+    assert saved(page).items() >= {"game": "awari", "opponent": "ruthless", "seat": 1}.items()
+    expect(button(page, "Apply to this game")).to_be_visible()
+
+
 def test_a_new_game_with_no_quiet_limit_is_under_the_repetition_rule(visit):
     page = visit()
-    page.get_by_role("radio", name="quiet_limit=none").check()
+    page.get_by_role("radio", name="no limit on moves without a capture").check()
     button(page, "Start new game").click()
     expect(page.locator(".legal")).to_have_count(2)
     assert saved(page)["end_on_repetition"] is True
@@ -123,6 +140,19 @@ def test_a_failing_agent_can_be_retried_or_replaced(visit, puppet):
     page.get_by_label("Other opponents").select_option("minimax:3")
     button(page, "Apply to this game").click()
     await_turn(page, 3)
+
+
+def test_try_again_outlasts_the_notice_of_a_failure(visit, puppet):
+    puppet.error = StopIteration()
+    page = visit({"opponent": "puppet:play", "moves": [0]})
+    expect(notices(page)).to_contain_text(re.compile(r"StopIteration \(conftest.py, .* in play\)"))
+    button(page, "Dismiss").click()
+    expect(page.locator("#status")).to_have_text("The game is paused.")
+    puppet.error = None
+    button(page, "Try again").click()
+    await_turn(page, 2)
+    expect(button(page, "Try again")).to_be_hidden()
+    expect(button(page, "Hint")).to_be_focused()
 
 
 def test_ruthless_can_take_over_from_a_failing_agent(visit, puppet):
@@ -211,8 +241,7 @@ def test_a_narrow_board_plays_and_gives_way_to_a_wide_one(visit):
     await_turn(page, 3)
     assert saved(page)["moves"][1] == 3
     assert len(assert_shows_the_saved_game(page).board) == 8
-    rules = page.locator("li[data-rules]:not([hidden])", has_text="grand slam")
-    expect(rules).to_contain_text("ends the game")
+    expect(page.locator("#rules")).to_contain_text("and it captures them all")
     upload(page, "1. F f")
     expect(page.locator(".hole")).to_have_count(14)
     assert len(assert_shows_the_saved_game(page).board) == 12
@@ -221,7 +250,7 @@ def test_a_narrow_board_plays_and_gives_way_to_a_wide_one(visit):
 def test_the_keyboard_plays_and_a_screen_reader_is_told(visit):
     page = visit({"game": "kalah"})
     await_turn(page, 0)
-    for key in ("Tab", "ArrowRight", "ArrowRight", "Enter"):
+    for key in ("Tab", "Tab", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     await_turn(page, 1)
     expect(page.get_by_role("button", name="Your pit C, 0 seeds")).to_be_focused()
@@ -232,6 +261,39 @@ def test_the_keyboard_plays_and_a_screen_reader_is_told(visit):
     expect(spoken).to_contain_text("Your row: 4, 4, 0, 5, 5, 5; store 1.")
     page.keyboard.press("u")
     await_turn(page, 0)
+
+
+@pytest.mark.parametrize(("key", "letter"), [("ArrowRight", "A"), ("ArrowLeft", "F")])
+def test_the_arrows_work_on_a_fresh_page(visit, key, letter):
+    page = visit()
+    await_turn(page, 0)
+    page.keyboard.press(key)
+    expect(pit(page, letter)).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#moves li").first).to_have_text(f"You played {letter}.")
+
+
+def test_the_arrows_still_choose_among_radio_buttons(visit):
+    page = visit({})
+    await_turn(page, 0)
+    page.get_by_role("radio", name="First").press("ArrowRight")
+    expect(page.get_by_role("radio", name="Second")).to_be_checked()
+
+
+def test_no_button_loses_the_focus_by_being_pressed(visit):
+    page = visit({"moves": [5, 5]})
+    await_turn(page, 2)
+    page.get_by_role("radio", name="Second").check()
+    button(page, "Apply to this game").press("Enter")
+    await_turn(page, 3)
+    expect(button(page, "Apply to this game")).to_be_focused()
+    page.keyboard.press("Enter")  # There is nothing more to apply.
+    assert (saved(page)["seat"], len(saved(page)["moves"])) == (1, 3)
+    presses = ["Start new game", "Dismiss", "Remove", "Put it back", "Resume", "How to play"]
+    for label in [*presses, "Got it"]:
+        button(page, label).press("Enter")
+        expect(page.locator("#status")).to_have_text("Your move.")
+        expect(page.locator("button:focus")).to_be_visible()
 
 
 def test_a_hint_puts_a_value_on_each_legal_pit(visit):
@@ -245,14 +307,14 @@ def test_a_hint_puts_a_value_on_each_legal_pit(visit):
 
 def test_text_from_a_record_stays_text(visit):
     markup = "<img src=x onerror=alert(1)>"
-    chosen = records.Record(Oware(), [5, 5, 1], None, {"South": markup}, {0: markup})
+    chosen = records.Record(
+        Oware(), [5, 5, 1], None, {"South": markup, "Comment": markup}, {0: markup}
+    )
     page = visit({})
     await_turn(page, 0)
     upload(page, records.dumps([records.Record("kalah", [0]), chosen]))
-    page.get_by_label("Games in the file").select_option(
-        label=f"2. {markup} against North, 3 moves"
-    )
-    button(page, "Open").click()
+    expect(page.locator("#picked label").last).to_contain_text(f"{markup} against North")
+    pick(page, 2)
     await_turn(page, 3)
     expect(page.locator("#moves li").first).to_have_text(f"{markup} played F. {markup}")
     assert page.locator("img").count() == 0

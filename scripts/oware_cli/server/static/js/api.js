@@ -1,4 +1,5 @@
 // Calls to the server. They change nothing there, so one that goes unanswered is just sent again.
+// server/app.py lists the routes, and server/messages.py has their fields.
 
 import { byId, pause } from "./dom.js";
 
@@ -44,6 +45,8 @@ export const games = () => call("games");
 
 export const view = (game, { sides, movers }, options) =>
   call("view", { body: about(game, { names: sides, movers }), ...options });
+
+export const summary = (game) => call("summary", { body: about(game) });
 
 export const reply = (game, options) =>
   call("reply", { body: about(game, { opponent: game.opponent }), ...options });

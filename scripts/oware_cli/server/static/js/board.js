@@ -1,11 +1,11 @@
 // The board's elements. The server numbers the pits and then the stores from South's side;
 // here they are turned so that the person's row is always the near one.
 
-import { counted, element, setEnabled } from "./dom.js";
+import { counted, element, keepingFocus, setEnabled } from "./dom.js";
 import { addSeed, newSeed, restingPlaces } from "./seeds.js";
 
 const MOST_PITS = 6;
-const MARKS = ["legal", "origin", "landing", "taken", "spared"];
+const MARKS = ["legal", "origin", "landing"];
 
 function newHole(index, tag, className, halfLength) {
   const [bowl, letter, count, value] = ["bowl", "letter", "count", "value"].map((part) =>
@@ -37,10 +37,15 @@ export class Board {
     this.#rows = [this.near, this.far];
     this.stores = ["near", "far"].map((side, n) => newHole(n, "div", `hole store ${side}`, 3.4));
     this.hand = { bowl: element("span", "hand"), places: restingPlaces(0) };
+    this.stores[0].letter.textContent = "Yours";
+    this.stores[1].letter.textContent = "Theirs";
+    const direction = element("div", "direction");
+    direction.setAttribute("role", "img");
+    direction.setAttribute("aria-label", "Seeds are sown anticlockwise");
     node.append(
       newRow("near", this.near, "Your row"),
       this.stores[0].node,
-      element("div", "ridge"),
+      direction,
       newRow("far", this.far, "Opponent's row"),
       this.stores[1].node,
       this.hand.bowl,
@@ -79,7 +84,7 @@ export class Board {
       const hole = this.hole(index);
       while (hole.bowl.childElementCount > seeds) hole.bowl.lastChild.remove();
       while (hole.bowl.childElementCount < seeds) addSeed(hole, newSeed());
-      hole.letter.textContent = view.letters[index] ?? "";
+      if (index in view.letters) hole.letter.textContent = view.letters[index];
       this.recount(hole);
     });
     if (view.last) this.hole(view.last.origin).node.classList.add("origin");
@@ -99,6 +104,22 @@ export class Board {
     for (const { action } of legal) {
       this.near[action].node.classList.add("legal");
       setEnabled(this.near[action].node, true);
+    }
+  }
+
+  /** Mark the pits that these moves captured, and those that a grand slam spared, and no others. */
+  markCaptures(moves) {
+    for (const { node, bowl } of this.#rows.flat()) {
+      node.classList.remove("taken", "spared");
+      delete bowl.dataset.note;
+    }
+    const mark = (pit, className, note) => {
+      this.hole(Number(pit)).node.classList.add(className);
+      this.hole(Number(pit)).bowl.dataset.note = note;
+    };
+    for (const { captured, spared } of moves) {
+      for (const [pit, seeds] of Object.entries(captured)) mark(pit, "taken", `took ${seeds}`);
+      for (const pit of Object.keys(spared)) mark(pit, "spared", "spared");
     }
   }
 
@@ -125,8 +146,10 @@ export class Board {
   #narrow(pits) {
     if (pits === this.near.length) return;
     [this.near, this.far] = this.#rows.map((row) => row.slice(0, pits));
-    [this.near, this.far].forEach((row, n) => {
-      this.#rows[n][0].node.parentNode.replaceChildren(...row.map((hole) => hole.node));
+    keepingFocus(() => {
+      [this.near, this.far].forEach((row, n) => {
+        this.#rows[n][0].node.parentNode.replaceChildren(...row.map((hole) => hole.node));
+      });
     });
     this.node.style.setProperty("--missing", MOST_PITS - pits);
   }

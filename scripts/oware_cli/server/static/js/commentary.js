@@ -1,7 +1,8 @@
 // Everything that the page says in words, to the eye and to a screen reader.
 
 import { byId, counted, element } from "./dom.js";
-import { statedResult } from "./game.js";
+import { statedResult, undoPoint } from "./game.js";
+import { verdict } from "./players.js";
 
 const REMEMBERED_ANNOUNCEMENTS = 12;
 
@@ -15,10 +16,11 @@ export function showStatus(text) {
   byId("status").textContent = text;
 }
 
-/** Show something under the status line, and say it, unless it is there already. */
+/** Show something below what is told of the last moves, and say it, unless it is there already. */
 export function tell(text) {
-  if (byId("story").textContent !== text) speak(text);
-  byId("story").textContent = text;
+  if (byId("aside").textContent !== text) speak(text);
+  byId("aside").textContent = text;
+  byId("story").scrollTop = byId("story").scrollHeight;
 }
 
 export function readBoard({ board, stores }, seat) {
@@ -36,18 +38,19 @@ export function describe(view, game, names) {
     played: `${names.movers[index]} played ${move.letter}.`,
     said: [...move.events, ...move.situation, game.comments[index] ?? []].flat(),
   }));
-  document.title = byId("title").textContent = view.title;
+  document.title = view.title;
+  byId("title").textContent = view.name;
+  byId("variation").textContent = view.variation;
+  byId("preface").textContent = game.tags.Comment ?? "";
   document.body.classList.toggle("over", view.over);
-  [byId("hint").hidden, byId("again").hidden] = [view.over, !view.over];
-  for (const rules of document.querySelectorAll("[data-rules]")) {
-    rules.hidden = !rules.dataset.rules.split(" ").some((rule) => view.rules.includes(rule));
-  }
   const active = view.over ? view.winner : statedResult(game) ? null : view.turn;
   showPlayer(byId("player-near"), game.seat, view, names, active);
   showPlayer(byId("player-far"), 1 - game.seat, view, names, active);
   showMoves(moves);
   showStatus(status);
-  byId("story").textContent = [...story(moves, view, game.seat), ...aside].filter((s) => s !== status).join(" ");
+  byId("told").textContent = story(moves, view, game).filter((sentence) => sentence !== status).join(" ");
+  byId("aside").textContent = aside.join(" ");
+  byId("story").scrollTop = 0;
   const last = moves.at(-1);
   const sown = last && `${last.played.slice(0, -1)}, sowing ${counted(view.last.path.length, "seed")}.`;
   speak(...new Set([...(last ? [sown, ...last.said] : view.situation), status, ...aside]));
@@ -59,16 +62,18 @@ function standing(view, game, names) {
   if (view.turn !== game.seat) return [`${names.opponent} is thinking…`];
   const result = statedResult(game);
   if (!result) return ["Your move."];
-  const [south, north] = result.split("-").map((score) => parseInt(score));
-  const verdict = south === north ? "A draw" : `${names.sides[south > north ? 0 : 1]} won`;
-  return [`${verdict}: the record's result is ${result}.`, "It stops before the end, so you can play on."];
+  const stated = `${verdict(result, names.sides)}: the record's result is ${result}.`;
+  return [stated, "It stops before the end, so you can play on."];
 }
 
 /** What was notable about the person's last move, which a quick reply hides, and each move since. */
-function story(moves, view, seat) {
-  if (!moves.length) return view.situation.length ? view.situation : ["The near row is yours."];
+function story(moves, view, game) {
+  if (!moves.length) {
+    const opening = view.situation.length ? view.situation : ["The near row is yours: choose a pit to sow."];
+    return game.tags.Comment ? [game.tags.Comment, ...opening] : opening;
+  }
   const last = moves.at(-1);
-  const own = moves.findLastIndex((move) => move.player === seat);
+  const own = undoPoint(game);
   const replies = moves.slice(own + 1, -1).flatMap((move) => [move.played, ...move.said]);
   const before = own < 0 || moves[own] === last ? [] : moves[own].events;
   return [...before, ...replies, last.played, ...last.said];

@@ -14,6 +14,19 @@ export const button = (label, onclick) => Object.assign(element("button", "", la
 /** Unlike `disabled`, this leaves the keyboard's focus where it is. */
 export const setEnabled = (button, enabled) => button.setAttribute("aria-disabled", !enabled);
 
+/** Run `change`. If that takes away the control that has the focus, `heir()` gets the focus. */
+export function keepingFocus(change, heir = () => document.querySelector(".row.near .hole")) {
+  const focused = document.activeElement;
+  change();
+  const gone = !focused.isConnected || focused.closest("[hidden]");
+  if (gone || document.activeElement !== focused) (gone ? heir() : focused).focus({ preventScroll: true });
+}
+
+export function shortened(text, most) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most).join("")}…` : text;
+}
+
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Resolves after `milliseconds`, or rejects as soon as `signal` is aborted. */

@@ -1,5 +1,5 @@
 // A game as it is saved, and the ways in which it changes. Each gives a new object.
-// docs/browser.md lists the fields.
+// The first four fields below the ID are what the server is sent: see server/messages.py.
 
 export const HUMAN = "Human";
 
@@ -8,19 +8,19 @@ export const newId = () => crypto.getRandomValues(new Uint32Array(2)).join("-");
 export function newGame(choices) {
   return {
     id: newId(),
-    saved: 0,
-    game: "oware",
-    start: null,
-    moves: [],
+    game: "oware", // With its options.
+    start: null, // Position text, or null for the usual start.
+    moves: [], // Actions, from 0 to 5.
     end_on_repetition: false,
-    played: [],
-    comments: {},
-    undone: [],
-    tags: {},
-    recorded: null,
-    over: false,
-    opponent: "easy",
-    seat: 0,
+    played: [], // Each move's `side`, and who it was played `by`. Empty until the server has told the sides.
+    comments: {}, // By the index of the move.
+    undone: [], // For each Undo, latest last, the moves that it took back: `{action, side, by, comment}`.
+    tags: {}, // Those of the uploaded record.
+    recorded: null, // How many moves that record had, which is where its Result holds.
+    over: false, // Whether the game has ended on the board.
+    opponent: "easy", // An agent's name.
+    seat: 0, // The person's side: 0 is South.
+    saved: 0, // When, in milliseconds since 1970.
     ...choices,
   };
 }

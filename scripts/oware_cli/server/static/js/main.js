@@ -6,9 +6,10 @@ import { readBoard } from "./commentary.js";
 import { byId } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { Match } from "./match.js";
-import { notify } from "./notices.js";
+import { notify, withdraw } from "./notices.js";
 import { showRecent } from "./recent.js";
 import * as records from "./records.js";
+import { offerRules } from "./rules.js";
 import { Setup } from "./setup.js";
 import { KEY } from "./storage.js";
 
@@ -27,19 +28,25 @@ async function upload() {
   const [file] = byId("file").files;
   if (!file) return;
   try {
-    const { record, warnings } = await records.open(file, mostBytes);
-    if (!record) return;
-    play(records.toPlay(record, match.game, match.opponents));
-    notify([`Opened ${records.summary(record)}.`, ...warnings].join("\n"), { topic: "file" });
+    const opened = await records.open(file, mostBytes, match.opponents);
+    if (!opened) return;
+    play(records.toPlay(opened.record, match.game, match.opponents));
+    notify(opened.news, { topic: "file" });
   } catch (error) {
-    notify(`Could not open ${file.name}: ${error.message}`);
+    notify(`Could not open ${file.name}: ${error.message}`, { topic: "file" });
   } finally {
     byId("file").value = "";
   }
 }
 
-function download() {
-  if (match.view) records.download(match.game, match.view.family).catch((error) => notify(error.message));
+async function download() {
+  if (!match.view) return;
+  try {
+    await records.download(match.game, match.view.family);
+    withdraw("download");
+  } catch (error) {
+    notify(`Could not download the game: ${error.message}`, { topic: "download" });
+  }
 }
 
 const [undo, redo, hint] = [() => match.undo(), () => match.redo(), () => match.hint()];
@@ -48,7 +55,8 @@ const clicks = {
   redo,
   hint,
   download,
-  again: () => match.view && play({ game: match.view.next_game, opponent: match.game.opponent, seat: match.game.seat }),
+  again: () => setup.start(),
+  retry: () => match.retry(),
   upload: () => byId("file").click(),
 };
 for (const [id, handler] of Object.entries(clicks)) byId(id).addEventListener("click", handler);
@@ -67,4 +75,5 @@ addEventListener("storage", ({ key, newValue }) => {
 });
 addEventListener("pageshow", ({ persisted }) => persisted && match.resume({ following: true }));
 
+offerRules();
 match.resume();

@@ -3,11 +3,12 @@
 
 import * as api from "./api.js";
 import { describe, showStatus, tell } from "./commentary.js";
-import { byId, pause, setEnabled } from "./dom.js";
-import { newGame, newId, redone, statedResult, undone, undoPoint, withMove } from "./game.js";
+import { byId, keepingFocus, pause, setEnabled } from "./dom.js";
+import { newGame, newId, redone, undone, undoPoint, withMove } from "./game.js";
 import { clearNotices, notify, withdraw } from "./notices.js";
-import { credited, namesIn } from "./players.js";
+import { credited, handedOver, namesIn } from "./players.js";
 import { showRecent } from "./recent.js";
+import { showRules } from "./rules.js";
 import { STAND_IN } from "./setup.js";
 import { actOut, motionWanted } from "./sowing.js";
 import * as storage from "./storage.js";
@@ -16,6 +17,12 @@ import { deserted, leading } from "./tabs.js";
 const BREATH = 350; // Between two moves, so that they can be told apart.
 const UNPLAYABLE = [413, 422];
 const AGENT_FAILED = 502;
+
+/** Hint, Play again and Try again share one place, so that the other buttons never move. */
+function offer(id) {
+  const show = () => ["hint", "again", "retry"].forEach((other) => (byId(other).hidden = other !== id));
+  keepingFocus(show, () => byId(id));
+}
 
 export class Match {
   game = null;
@@ -58,7 +65,11 @@ export class Match {
 
   /** Change the opponent or the seat, from the next move on. */
   apply({ opponent, seat = this.game.seat }) {
-    this.#change({ ...this.game, opponent, seat });
+    if (this.view && !this.game.over) this.#change(handedOver(this.game, opponent, seat));
+  }
+
+  retry() {
+    this.#change(this.game);
   }
 
   choose(action) {
@@ -144,6 +155,7 @@ export class Match {
     const { signal } = (this.#work = new AbortController());
     withdraw("failure");
     this.board.clearMarks();
+    this.board.markCaptures([]);
     this.#awaitPerson(false);
     try {
       if (following) {
@@ -165,11 +177,12 @@ export class Match {
       withdraw("left");
       return notify(storage.DAMAGED);
     }
-    const actions = { "Try again": () => this.#change(this.game) };
+    const actions = {};
     if (error.status === AGENT_FAILED && this.game.opponent !== STAND_IN) {
       actions["Let Ruthless take over"] = () => this.apply({ opponent: STAND_IN });
     }
     showStatus("The game is paused.");
+    offer("retry");
     notify(error.message, { topic: "failure", actions });
   }
 
@@ -213,7 +226,7 @@ export class Match {
   }
 
   #names() {
-    return namesIn(this.game, this.opponents, this.game.over || Boolean(statedResult(this.game)));
+    return namesIn(this.game, this.opponents);
   }
 
   #show() {
@@ -221,14 +234,19 @@ export class Match {
     const personMoves = !view.over && view.turn === game.seat;
     this.board.show(view, game.seat);
     this.board.offer(personMoves ? view.legal : []);
+    // The person's last move is among them, because a quick reply would hide its capture.
+    this.board.markCaptures(view.moves.slice(Math.max(undoPoint(game), 0)));
     describe(view, game, names);
+    showRules(view);
     this.setup.follow(game, view);
     showRecent(this);
     this.#awaitPerson(personMoves);
+    if (view.over) offer("again");
   }
 
   #awaitPerson(awaiting) {
     this.#awaitingPerson = awaiting;
+    offer("hint");
     setEnabled(byId("hint"), awaiting);
     setEnabled(byId("undo"), undoPoint(this.game) >= 0);
     setEnabled(byId("redo"), this.game.undone.length > 0);

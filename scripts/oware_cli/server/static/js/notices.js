@@ -1,6 +1,7 @@
-// Notices above the board. They stack: one replaces only an earlier one on the same topic.
+// Notices, which float at the foot of the window so that they move nothing.
+// They stack: one replaces only an earlier one on the same topic.
 
-import { button, byId, element } from "./dom.js";
+import { button, byId, element, keepingFocus } from "./dom.js";
 
 const shown = new Map();
 
@@ -16,11 +17,12 @@ export function notify(text, { topic = text, actions = {}, lasting = false } = {
   const node = element("p", "notice", element("span", "", text), ...buttons);
   shown.set(topic, { node, lasting });
   byId("notices").append(node);
-  node.scrollIntoView({ block: "nearest" });
+  byId("alerts").scrollTop = byId("alerts").scrollHeight;
+  return node;
 }
 
 export function withdraw(topic) {
-  shown.get(topic)?.node.remove();
+  keepingFocus(() => shown.get(topic)?.node.remove());
   shown.delete(topic);
 }
 

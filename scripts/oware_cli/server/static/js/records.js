@@ -1,9 +1,13 @@
 // Downloading the game as a record, and opening one.
 
 import * as api from "./api.js";
-import { byId, counted, element } from "./dom.js";
-import { statedResult } from "./game.js";
+import { byId, counted, element, shortened } from "./dom.js";
+import { newGame, statedResult } from "./game.js";
+import { listing } from "./listing.js";
 import { ownSide, playerTags, tagged } from "./players.js";
+
+const MOST_WARNINGS = 5;
+const LONGEST_COMMENT = 200; // In a notice. The list of moves has all of it.
 
 export async function download(game, family) {
   const today = new Date().toLocaleDateString("sv").replaceAll("-", ".");
@@ -15,34 +19,50 @@ export async function download(game, family) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** The game in `file` that the person picks, if any, with the reader's warnings. */
-export async function open(file, mostBytes) {
+/** The game in `file` that the person picks, with the `news` to give about it, or undefined. */
+export async function open(file, mostBytes, opponents) {
   // One byte too many is enough for the server to refuse it, with its reason.
   const { records, warnings } = await api.readRecords(await file.slice(0, mostBytes + 1).arrayBuffer());
-  return { record: records.length === 1 ? records[0] : await pick(records), warnings };
+  const listings = records.map((record) =>
+    listing(newGame({ ...record, recorded: record.moves.length }), record.summary, opponents),
+  );
+  const index = records.length === 1 ? 0 : await pick(listings);
+  if (index === undefined) return undefined;
+  const { summary, ...record } = records[index];
+  const comment = shortened(record.tags.Comment ?? "", LONGEST_COMMENT);
+  const which = records.length === 1 ? "" : `game ${index + 1} of `;
+  const news = [`Opened ${which}${file.name}.`, comment, ...worthSaying(warnings, index + 1)];
+  return { record, news: news.filter(Boolean).join("\n") };
+}
+
+/** The first few warnings that are about the file, or about the game that has this number. */
+function worthSaying(warnings, number) {
+  const concerns = (warning) => Number(warning.match(/^game (\d+)/)?.[1] ?? number) === number;
+  const said = warnings.filter(concerns).slice(0, MOST_WARNINGS);
+  const more = warnings.length - said.length;
+  return more ? [...said, `The file has ${counted(more, "other warning")}.`] : said;
 }
 
 /** A record as a game to play. One's own goes on as it was; in another, one takes the side to move. */
 export function toPlay({ turn, ...record }, current, opponents) {
-  const own = turn !== null && record.tags.Result ? undefined : ownSide(record);
-  const seat = own ?? turn ?? current.seat;
+  const own = ownSide(record);
+  const resigned = turn !== null && record.tags.Result;
+  const seat = resigned ? turn : (own ?? turn ?? current.seat);
   const named = own !== undefined && opponents.find(({ name }) => name === tagged(record, 1 - own));
   return { ...record, recorded: record.moves.length, seat, opponent: named?.name ?? current.opponent };
 }
 
-export function summary({ tags, moves }) {
-  const known = (tag) => (tags[tag] === "?" ? "" : tags[tag]?.slice(0, 60));
-  const players = `${known("South") || "South"} against ${known("North") || "North"}`;
-  return [players, known("Event"), counted(moves.length, "move")].filter(Boolean).join(", ");
-}
-
-function pick(records) {
+/** The index of the one of `listings` that the person opens, if any. */
+function pick(listings) {
+  const choice = (text, value) => {
+    const input = Object.assign(element("input"), { type: "radio", name: "picked", value, checked: value === 0 });
+    return element("label", "", input, `${value + 1}.`, text);
+  };
   const [dialog, list] = [byId("picker"), byId("picked")];
-  list.replaceChildren(...records.map((record, n) => new Option(`${n + 1}. ${summary(record)}`)));
-  list.selectedIndex = 0;
+  list.replaceChildren(...listings.map(choice));
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue ? records[list.selectedIndex] : undefined);
+    dialog.onclose = () => resolve(dialog.returnValue ? Number(list.querySelector(":checked").value) : undefined);
   });
 }

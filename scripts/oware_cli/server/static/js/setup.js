@@ -1,6 +1,6 @@
 // The form that chooses a game, an opponent and a seat.
 
-import { byId, element } from "./dom.js";
+import { byId, element, keepingFocus, setEnabled } from "./dom.js";
 
 export const STAND_IN = "ruthless";
 
@@ -10,29 +10,38 @@ export class Setup {
   #offered;
   #games = [];
   #current = null;
+  #onStart;
 
   /** `offered` is `[{game, title, opponents, absent}]`. */
   constructor(offered, onStart, onApply) {
     this.#offered = offered;
+    this.#onStart = onStart;
     // Enter on a choice submits a form, and must not end the game in play.
     this.#form.addEventListener("submit", (event) => event.preventDefault());
-    byId("start").addEventListener("click", () => this.#current && onStart(this.#choices()));
-    byId("apply").addEventListener("click", () => onApply(this.#choices()));
+    byId("start").addEventListener("click", () => this.start());
+    byId("apply").addEventListener("click", () => this.#applicable() && onApply(this.#choices()));
     this.#form.addEventListener("change", ({ target }) => {
       const chosen = target.name === "level" || target === this.#others;
       this.#showOpponent(chosen ? target.value : this.#choices().opponent);
     });
   }
 
+  /** Start the game that the form shows. */
+  start() {
+    if (this.#current) this.#onStart(this.#choices());
+  }
+
   /** Set the form to the game in play, unless it is the same one and the person may be choosing. */
   follow({ opponent, seat }, view) {
+    keepingFocus(() => (byId("apply").hidden = view.over), () => byId("start"));
     // A record's rule options are for that record, and not for the games after it.
     const current = { game: view.next_game, opponent, seat, playable: view.opponents.map(({ name }) => name) };
     if (JSON.stringify(current) === JSON.stringify(this.#current)) return;
     this.#current = current;
     const known = this.#offered.some(({ game }) => game === current.game);
     this.#games = known ? this.#offered : [...this.#offered, view];
-    byId("games").replaceChildren(...this.#games.map((game) => radio(game, current.game)));
+    const radios = this.#games.map((game) => radio(game, current.game));
+    keepingFocus(() => byId("games").replaceChildren(...radios), () => byId("games").querySelector(":checked"));
     this.#form.elements.seat.value = seat;
     this.#showOpponent(opponent);
   }
@@ -55,9 +64,15 @@ export class Setup {
     this.#others.value = listed.some((opponent) => opponent.name === name) ? name : "";
     this.#others.classList.toggle("chosen", this.#others.value !== "");
     for (const level of this.#form.elements.level) level.checked = level.value === name;
-    const [choices, current] = [this.#choices(), this.#current];
-    const changed = choices.opponent !== current.opponent || choices.seat !== current.seat;
-    byId("apply").hidden = !(changed && choices.game === current.game && current.playable.includes(name));
+    setEnabled(byId("apply"), this.#applicable());
+  }
+
+  /** Whether the form shows the game in play with another seat, or another opponent who can play it. */
+  #applicable() {
+    if (!this.#current) return false;
+    const [{ game, opponent, seat }, current] = [this.#choices(), this.#current];
+    const changed = opponent !== current.opponent || seat !== current.seat;
+    return changed && game === current.game && current.playable.includes(opponent);
   }
 }
 

@@ -1,10 +1,12 @@
 // Saved games. Each has a key of its own, so that no tab can write over another's game, and the one
-// in play is also under KEY. Only their shape is checked here: the server judges the moves.
+// in play is also under KEY. Each is the fields of game.js and a `version`. Only their shape is
+// checked here: the server judges the moves.
 
 import { newGame, newId } from "./game.js";
 
 export const KEY = "oware-env.game";
 const RECENT = "oware-env.recent.";
+const VISITED = "oware-env.visited";
 const VERSION = 2;
 const FINISHED_KEPT = 5;
 
@@ -15,6 +17,10 @@ const unstored = new Map(); // What the browser refused to keep lasts as long as
 
 /** Whether a reload would lose something. */
 export const failing = () => unstored.size > 0;
+
+export const isFirstVisit = () => read(KEY) === null && read(VISITED) === null;
+
+export const noteVisit = () => attempt(() => localStorage.setItem(VISITED, "true"));
 
 /** The game in play: `{game}`, `{problem}`, or `{}` when nothing is saved. */
 export function load() {
