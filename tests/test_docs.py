@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL, *sorted(ROOT.glob("docs/api/*.md"))]
-SLOW = {"evaluation.md", "experiments.md", "scorecards.md"}
+SLOW = {"experiments.md", "scorecards.md"}
 # jax.md runs with the other tests that need JAX, and tutorial.md as a notebook, in test_site.py.
 RUN_ELSEWHERE = {"jax.md", "tutorial.md"}
 
