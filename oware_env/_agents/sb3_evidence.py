@@ -2,6 +2,11 @@
 
 A model keeps the last observations that it saw, in its saved file too. They must decode to
 positions of the game that encode to the same observations, or else the model is refused.
+
+VecNormalize's statistics, or else the optimiser's state, cover all of training. They must show a
+to-move input that was always 1, and a quiet count if the game has a limit. The action space names
+the game of a model that was trained once, and a live model's environment shows its wrappers. Where
+nothing tells, as for a bare policy with no optimiser state, observations are fed raw.
 """
 
 import copy

@@ -1,7 +1,9 @@
 """A Stable-Baselines3 model, played as it was trained.
 
 `sb3_evidence.py` works out its `Preprocessing` from its `Training`, which comes from a live model
-or, through `oware_env/sb3.py`, from a saved one. `Model` then gives its scores to a `Policy`.
+or, through `oware_env/sb3.py`, from a saved one. `Model` then gives its scores to a `Policy`. For
+`ppo:PATH`, `oware_agents` only finds the files, calls `load_agent`, and compiles the policy if
+`export.py` can copy its weights.
 """
 
 from collections import defaultdict

@@ -40,7 +40,7 @@ _ELSEWHERE = {
 
 
 class Setup:
-    """A game with the options of an environment. docs/environments.md describes each."""
+    """A game with the options of an environment. `GameEnv` describes each."""
 
     def __init__(
         self,

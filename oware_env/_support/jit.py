@@ -1,9 +1,17 @@
 """The decorators for compiled code, and the cache that keeps kernels on disk.
 
+Use `@kernel` for what Python calls, `@inline` for a named step, and `@cold_path` for a rare one.
+
+- A kernel cannot allocate, and checks no bounds. Its caller passes checked arrays.
+- It releases the GIL. Give `kernel_with(nogil=False)` to one that is too short to gain by that.
+- It must not take `*arguments`, or Numba may load it from the cache again at every call.
+- Import what it uses by a top-level `from oware_... import`. The cache follows no other form.
+
 Numba's own cache misses a change in a kernel that another file calls, runs whatever machine code
 it finds, and has an index that is not safe against two writers. Here each kernel is one file, named
 by a digest of all that it depends on, checked as it is read, and replaced whole. So there is no
-index, and no need of a lock.
+index, and no need of a lock. The checksum catches accidents, but not someone who can write to the
+folder.
 """
 
 import ast

@@ -1,4 +1,18 @@
-"""Matches, ratings and reports: figures for an agent that others can reproduce."""
+"""Matches, ratings and reports: figures for an agent that others can reproduce.
+
+- Matches: `_session` cuts one into batches, `_workers` and `_match` play them with `_players`, and
+  `_store` keeps them. `_results` holds the outcome, with intervals from `_statistics`.
+- Commands: `_evaluate`, `_rate`, `_compare` and `_tournament` each hold a function, the class that
+  it returns, and its tables and plots.
+- Ratings: `_ladder` reads a ladder, and `_calibration` builds one. In `_panel`, `play_gauntlet`
+  plays the rungs and `rating` turns the scores into Elo. `sb3` has `RatingCallback`.
+- Methods: `_methods` reads lists of agents, and `_checkpoints` their files' names. `_estimates`
+  takes means over runs, and paired differences.
+- Scorecards: `_benchmark` runs `_measures` and `_accuracy`, which also serves training logs. They
+  use `_starts`, `_adversary` and `_judge`. `_scorecard` is the result, and `_figures` its plots.
+- Verifying: `_replay` saves a report's weights, and `_verify` plays them again.
+- Output: `_text`, `_html`, `_markup` (Markdown and LaTeX), `_csv` and `_plots`.
+"""
 
 from oware_agents.arena._benchmark import benchmark, exploit
 from oware_agents.arena._calibration import build_ladder
