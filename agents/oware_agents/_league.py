@@ -1,4 +1,9 @@
-"""A league: fixed opponents and frozen snapshots of the learner, as one opponent."""
+"""A league: fixed opponents and frozen snapshots of the learner, as one opponent.
+
+Its file is safetensors, with `format`, `version`, `sha256` and `league` in the metadata. The last
+is the JSON of `_state`, plus `built_in`: each fixed opponent's name, or null. A snapshot's tensors
+are NAME/N.weight, NAME/N.bias and any NAME/scaling.
+"""
 
 import copy
 import json

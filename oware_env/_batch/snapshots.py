@@ -1,6 +1,7 @@
 """A vector environment's games in progress, as arrays of numbers that any library can store.
 
 Version 1 has no `version` and no `settings`, so only its arrays can show that it does not fit.
+`settings` is JSON as UTF-8 bytes. Its `opponents` are names with weights as shares of the largest.
 """
 
 import json

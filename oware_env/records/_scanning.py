@@ -1,6 +1,8 @@
 """OGN text as tags, move letters and comments, before any rule of the game is applied.
 
-One pass, with patterns that never backtrack far, so the time is linear in the length.
+One pass, with patterns that never backtrack far, so the time is linear in the length. A new game
+begins after a result, at new tags, below a heading, or where a line restarts at move 1. A blank
+line alone does not end one. A comment between two games goes with the nearer.
 """
 
 import re

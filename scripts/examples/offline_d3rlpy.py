@@ -1,6 +1,8 @@
 """Offline RL with d3rlpy, on a data set from `oware dataset`. It needs d3rlpy and minari[hdf5].
 
 python scripts/examples/offline_d3rlpy.py oware/expert-v0 [STEPS]
+
+d3rlpy's own `get_minari` needs a step limit, and misaligns actions after the first episode.
 """
 
 import sys

@@ -46,7 +46,7 @@ Sides = NDArray[np.int64]
 Gains = NDArray[np.int8]
 
 NO_GAIN = -100  # Below every real gain.
-CHECKPOINT = 10  # Oware's tables keep the quiet counts that are multiples of this.
+CHECKPOINT = 10  # Oware's tables keep quiet counts that are multiples of it. Search finds the rest.
 
 
 @inline

@@ -1,4 +1,10 @@
-"""Reading files' names: which are checkpoints of one run, and after how many steps."""
+"""Reading files' names: which are checkpoints of one run, and after how many steps.
+
+- Checkpoints: model_5000_steps, step-5000, model_5e5_steps, model_50k_steps, epoch3, iter_20.
+- Separate runs: other seeds or folders, as in ppo_seed1_steps100000, and PPO_1 beside PPO_2.
+- Refused: two numbers that could be the steps, as in ppo_1_steps_1000, and a glob whose files may
+  be one run: model_1000 and model_2000, best_model and final_model, or a run and its export.
+"""
 
 import math
 import re

@@ -1,4 +1,8 @@
-"""What a benchmark's report holds so that others can play it again: replay.json and the weights."""
+"""What a benchmark's report holds so that others can play it again: replay.json and the weights.
+
+weights-N.safetensors is the Nth run's network. Under `transfer:` it states the game that was
+played, and not the one that it was trained on.
+"""
 
 import hashlib
 import json

@@ -1,4 +1,7 @@
-"""The agents `engine:Nms` and `engine:Nnodes`."""
+"""The agents `engine:Nms` and `engine:Nnodes`.
+
+People cite `engine:Nnodes`, so its moves never change. A stronger engine needs a new name.
+"""
 
 import functools
 import importlib

@@ -175,7 +175,8 @@ def _store(
 # The repetition rule. `search.line` holds the game's `played` positions, which end with the root,
 # and then the search's own. `played` is 0 where the rule is not in force. `search.earliest` says,
 # by hash, where in the line to start looking. It is checked against the line, so it needs no
-# clearing and no undoing.
+# clearing and no undoing. The table does not tell apart two lines of one search that reach the same
+# position, so under this rule a proven value can be wrong.
 
 
 def set_history(searches: Search, line: Positions) -> None:
