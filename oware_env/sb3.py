@@ -51,6 +51,8 @@ def make_vec_env(
 ) -> VecEnv:
     """Make a native batch as a Stable-Baselines3 VecEnv.
 
+    Its infos hold `terminal_observation`, `TimeLimit.truncated` and `episode`.
+
     Args:
         env_id: An environment's ID or spec, or a game such as "oware".
         n_envs: How many games.

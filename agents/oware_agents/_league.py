@@ -67,6 +67,10 @@ class League(BaseLeague):
     `info["opponent"]` the fixed opponents count from 0, and the snapshots follow in the order of
     their adding. `print(league)` shows a table of scores.
 
+    Truncated games are not reported. `copy.deepcopy` returns the league itself, so pickle it for a
+    real copy. An environment's spec holds the settings and no snapshots: one made from it has a new
+    league, `env.unwrapped.league`.
+
     Args:
         game: A game, or its text such as "awari:seeds=3".
         opponents: The fixed opponents, as an environment takes them: one, a list, or weights.
@@ -144,7 +148,8 @@ class League(BaseLeague):
 
         Raises:
             ValueError: If the policy is for another game or encoding.
-            TypeError: If it is no policy, or a function, whose weights no copy would hold.
+            TypeError: If it is no policy, or a function, whose weights no copy would hold. Give
+                `Policy` the module, or `functools.partial(function, weights)`.
         """
         temperature = real_number("temperature", temperature, 0)
         snapshot = self._frozen(policy)

@@ -56,7 +56,8 @@ def make_dataset(
     """Save `agent`'s episodes in the environment against `opponent`, and return the data set.
 
     A run that is interrupted or fails keeps its finished games. It warns if few of the games are
-    distinct.
+    distinct. An illegal move by either agent stops the run. Oware has no exact values under the
+    repetition rule or without a quiet limit.
 
     Args:
         dataset_id: Minari's ID, such as "oware/expert-v0".

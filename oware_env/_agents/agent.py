@@ -32,7 +32,8 @@ class Agent:
     """A player of one game. `make_agent` makes one, or you can write a subclass.
 
     A subclass defines `choose`, and sets the attributes below to say what it can do. As a context
-    manager, an agent calls `close` on leaving.
+    manager, an agent calls `close` on leaving. A subclass that replaces `choose` inherits none of
+    `compiled`, `choose_one` and `compiled_move`.
 
     Args:
         game: The game that it plays, or its text.
@@ -125,6 +126,9 @@ class Agent:
     def act_batch(self, states: Iterable[State], *, threads: int | None = None) -> Numbers:
         """Choose a move in each of many positions, as `act` would on each in turn.
 
+        Outside a `Batch` or a vector environment, each state counts as the first move of a new
+        game.
+
         Args:
             states: `States`, any iterable of states, a `Batch` or a vector environment.
             threads: How many cores to use. The default is all.
@@ -185,6 +189,9 @@ class Agent:
 
     def save_memory(self, view: View, rows: Any) -> None:
         """Keep each game's memory for `load_memory`. That of games long unseen is dropped.
+
+        A game is dropped after 262,144 moves in other games, or 64 times the largest batch if that
+        is more. Going on with it then raises RuntimeError.
 
         Args:
             view: What `choose` was given.

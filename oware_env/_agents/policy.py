@@ -33,7 +33,8 @@ class Policy(Agent):
     """An agent that plays by a network's scores for the actions.
 
     Torch modules play in evaluation mode, and any value returned beside the scores is ignored. A
-    subclass may define `scores`, to keep memory or to read more than observations.
+    subclass may define `scores`, to keep memory or to read more than observations. A thread that
+    trains the same module meanwhile sees evaluation mode too, so give the policy a copy.
 
     Args:
         network: Maps a batch of observations to a score for each action. It is a NumPy, torch or
@@ -124,7 +125,8 @@ class Policy(Agent):
 
         It must be a compiled network, or Linear layers with ReLU or Tanh between them: a torch
         module, a method of one, or a Stable-Baselines3 model. The file holds no value head of
-        torch's, and neither `temperature` nor `masked`.
+        torch's, and neither `temperature` nor `masked`: play it as `sample:T:ppo:PATH` or
+        `unmasked:ppo:PATH` for those.
 
         Raises:
             ValueError: For any other network, with the cause. Nothing has been written then.

@@ -57,7 +57,8 @@ class Game:
     """The base class of `Oware`, `Awari` and `Kalah`: one game's rules, with its options.
 
     A game is frozen and hashable, and holds no position: its methods take and return a `State`.
-    `str(game)` is the text that `make_game` reads.
+    `str(game)` is the text that `make_game` reads. A subclass may add methods. One that replaces a
+    rule is refused, since compiled code would ignore it.
 
     Attributes:
         name: "oware", "awari" or "kalah", without the options.

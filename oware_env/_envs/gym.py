@@ -36,7 +36,7 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     - **Rewards:** +1, 0 or -1 at the end, plus any `capture_reward`. A step covers the learner's
       move and every move of the opponent up to the learner's next turn.
     - **Start:** the game's first position, or the one given. If it is the opponent's turn there,
-      the opponent has moved by the time that `reset` returns.
+      the opponent has moved by the time that `reset` returns, and those moves give no reward.
     - **End:** terminated by the rules or by an illegal move. `gymnasium.make` adds any time limit.
 
     Args:
@@ -50,7 +50,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
     Keyword Args:
         encoding: The observation: "onehot" (the default), "counts" or "planes".
         mask_in_observation: Whether observations are dicts of "observation" and "action_mask".
-        capture_reward: The reward for each seed gained on the opponent. The default is 0.
+        capture_reward: The reward for each seed gained on the opponent, in the final sweep too. The
+            default is 0.
         on_illegal: For the learner's illegal move: "forfeit" (the default), "raise", or play a
             "random" one in its place.
         position: A state or position text from which every episode starts.
@@ -58,7 +59,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         end_on_repetition: Whether a repeated position ends Oware. By default it does only with no
             quiet limit.
         exact_values: Whether `info["exact_values"]` holds each move's result under perfect play. It
-            is NaN for a move that is illegal or cannot be solved.
+            is NaN for a move that is illegal or cannot be solved, which fails Gymnasium's
+            `check_env`. It is refused under the repetition rule.
 
     Raises:
         ValueError: If an option or an opponent is unknown, or a value is out of range.

@@ -41,7 +41,7 @@ def register(
 ) -> None:
     """Give a game with options an ID, for `gymnasium.make`, `make_vec` and SB3's batch.
 
-    Registering the same again does nothing.
+    Registering the same again does nothing. Agents' names are looked up only by `make`.
 
     Args:
         id: An ID of your own, such as "lab/Hard-v0".

@@ -84,6 +84,9 @@ class State(_Fields):
 class Env:
     """What `make` returns. Its methods are pure and take one game: use `jax.vmap` for many.
 
+    To share games among devices, use `jax.shard_map`, `jax.pmap`, or `jit` on a mesh with `Auto`
+    axes. On `Explicit` axes, the default of `jax.make_mesh`, only `shard_map` works.
+
     Attributes:
         game: The rules, as an `oware_env.Game`.
         id: The game's text.
@@ -149,7 +152,10 @@ class Env:
         return observe(state.position, player, self.game, self._setup.encoding)
 
     def from_states(self, states: States, key: Array) -> State:
-        """A batch of games in the positions of an `oware_env.States`. Not for use under `jit`."""
+        """A batch of games in the positions of an `oware_env.States`. Not for use under `jit`.
+
+        It takes one key. With a random seat, the learner is the side to move.
+        """
         positions = positions_of(States(states, self.game))
         keys = jax.vmap(_words_of)(jax.random.split(_key_of(_words_of(key)), len(positions.turn)))
         return jax.vmap(lambda *each: self._observed(self._seated(self._at(*each))))(
@@ -157,7 +163,10 @@ class Env:
         )
 
     def to_states(self, state: State) -> States:
-        """The positions of a game or a batch, as `oware_env.States`. Not for use under `jit`."""
+        """The positions of a game or a batch, as `oware_env.States`. Not for use under `jit`.
+
+        A forfeited game comes back as it stood before the illegal move.
+        """
         return states_of(state.position, self.game)
 
     def __repr__(self) -> str:
@@ -401,13 +410,17 @@ def make(
 ) -> Env:
     """Make an environment for two players, or with an `opponent`, for one learner.
 
+    An opponent is tried for one step here, since a later error surfaces inside one of JAX's own.
+    Against one with memory, do not step the same state twice: its episode ID follows the key.
+
     Args:
         game: A game, or its text such as "awari:seeds=3".
         opponent: An agent or a mix of agents, as for `oware_env.GameEnv`.
         seat: The learner is player 0, player 1, or "random" for each game.
         in_graph: Whether the opponent plays inside the compiled graph, and not through a callback.
             By default, "random" and minimax to depth 2 do. True allows up to depth 4.
-        auto_reset: Whether the step that ends a game also begins the next.
+        auto_reset: Whether the step that ends a game also begins the next. Its flags and rewards
+            are then the old game's, whose last observation is not kept.
         max_episode_steps: Truncate games after this many steps.
         **options: The game's rule options, and `encoding`, `capture_reward`, `opening_moves` and
             `position`, as for `oware_env.GameEnv`.

@@ -6,10 +6,12 @@ They take these values, of which the first three are opaque: their layout may ch
 - `positions` is `states.packed`, or an array shaped like it.
 - `rules` is `game.rules`, of the game that the position came from.
 - `moves` is a set of actions from `legal_moves`, for `has_move` to read.
-- `noise` is 64 random bits in an int64, from `view.noise` or `next_noise`.
+- `noise` is 64 random bits in an int64, from `view.noise` or `next_noise`. A small integer such as
+  a seed is not random until it has been through `next_noise`.
 - `player` is 0 or 1, and `action` is a pit of the mover's row, counted from 0 in sowing order.
 
-The modules inside this package are internal, and check nothing.
+A row's index must not be negative. These functions see no repetition, so with `quiet_limit=None`,
+limit your playouts. The modules inside this package are internal, and check nothing.
 """
 
 from collections.abc import Callable

@@ -79,6 +79,9 @@ def loads(
 ) -> list[Record]:
     """The games in OGN text, or in bytes of any usual encoding.
 
+    Move numbers and gains such as +2 are not checked. Moves after the end are left out. A game may
+    have 1,000 tags of 100,000 characters, a million items, and variations nested 100 deep.
+
     Args:
         data: The text or its bytes.
         on_warning: Called with a message for anything doubtful. Without it, each is a

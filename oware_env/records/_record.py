@@ -192,6 +192,9 @@ _BRACES = str.maketrans("{}", "()")
 class Record:
     """A game, finished or not. Making one checks every move.
 
+    To fit OGN, control characters become spaces, and braces in comments become parentheses. Tags
+    keep a `Result` only for a game that did not end on the board.
+
     Args:
         game: The rules, as a `Game` or its text.
         moves: The actions played from `start`.

@@ -61,6 +61,10 @@ def benchmark(
 ) -> Benchmark:
     """Measure a scorecard for each agent or method.
 
+    A card does not depend on the other agents, except in `head_to_head`. In accuracy an illegal
+    answer is wrong, whatever `on_illegal` says. A store is for one list of agents, so checkpoints
+    that a glob finds later need a new one.
+
     Args:
         agents: An agent, a list, or a mapping from names to methods. A method is an agent, or its
             runs as a list or a glob. A run is an agent, or a mapping from steps to checkpoints.
@@ -104,6 +108,10 @@ def exploit(
     **options: Unpack[Options],
 ) -> Benchmark:
     """Search for lines that beat an agent.
+
+    The search is a beam search of growing width, ranked by the positional score. A line counts only
+    if it works again in a real game, and so does an illegal move by the agent. The agent may be
+    asked for `starts` times `budget` moves, so lower those for one that searches.
 
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`.

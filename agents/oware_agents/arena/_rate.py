@@ -191,11 +191,17 @@ def rate(
 ) -> Rating:
     """Rate an agent on a ladder: the Elo that predicts its weighted score against all the rungs.
 
+    Once the agent has taken no point from two rungs and 50 games in a row, the higher rungs count
+    as lost. Here and in `benchmark`, a torch MLP plays as its compiled copy, which can round a
+    near-tie differently from `evaluate`.
+
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`.
         game: A game, or its text such as "awari:seeds=3".
         games: An even number of games, against each family if the ladder is wide. Each rung gets at
-            least two. The default is 6,000, and fewer for a slow agent: see `Agent.seconds_a_move`.
+            least two. The default is 6,000 if `Agent.seconds_a_move` is up to 0.3 ms, 2,000 up to
+            2 ms, 600 up to 10 ms, and otherwise 200, as on a clock. An agent that declares none
+            gets 6,000 if it answers in batches, and otherwise 2,000.
         ladder: A ladder or its file. The default is the minimax ladder shipped for the game.
         name: What the results call the agent, in place of its own name.
         **options: `seed`, `encoding`, `mask_in_observation`, `on_illegal`, `store`, `version`,

@@ -178,6 +178,8 @@ def tournament(
 ) -> Tournament:
     """Play a round robin, and fit ratings to it.
 
+    Each agent is credited with one drawn game, which keeps the Bradley-Terry fit finite.
+
     Args:
         agents: A list, a mapping from names to agents, or text such as "easy,minimax:2-6". Any
             may be a method: a glob, "NAME=A,B", or in a mapping a list of runs.

@@ -145,6 +145,10 @@ def measure_mistakes(
 ) -> MistakeReport:
     """Judge an agent's moves in the games that `arena.evaluate` plays with the same arguments.
 
+    The phases are "opening", with over two thirds of the seeds on the board, "middlegame", and
+    "endgame", with under a third. Beyond the solver's reach, a mistake is a fall of 0.5 or more in
+    the engine's value.
+
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`.
         game: A game, or its text such as "awari:seeds=3".
@@ -296,7 +300,8 @@ def find_mistakes(
         estimate_nodes: The engine's budget for each position beyond the solver's reach.
 
     Returns:
-        Both players' mistakes, in order. Those beyond the solver's reach are estimates.
+        Both players' mistakes, in order. Those beyond the solver's reach are estimates, as are all
+        in another program's Oware, which has no quiet limit.
 
     Raises:
         TypeError: If `record` is not a `Record`.
