@@ -31,7 +31,7 @@ def make_agent(
     A bare path must be a folder, or end in .zip, .pkl or .safetensors. Write "./mine" for a folder
     of one word. An object with several methods plays through its own `act_batch`, or else `act`, or
     else `choose`. It may set `clocked`, `remembers` and `seconds_a_move`, as an `Agent` does. A
-    model with a `predict` of its own plays through that, and may keep no memory.
+    model with a `predict` of its own plays through that, and is refused if it has memory.
 
     Args:
         agent: A name such as "minimax:6" or "my_module:my_function", a model's path, an `Agent`,

@@ -59,8 +59,8 @@ class GameEnv(GymnasiumForm, gymnasium.Env[Any, Any]):  # type: ignore[misc]
         end_on_repetition: Whether a repeated position ends Oware. By default it does only with no
             quiet limit.
         exact_values: Whether `info["exact_values"]` holds each move's result under perfect play. It
-            is NaN for a move that is illegal or cannot be solved, which fails Gymnasium's
-            `check_env`. It is refused under the repetition rule.
+            is NaN for a move that is illegal or cannot be solved, so run Gymnasium's `check_env`
+            without it. It is refused under the repetition rule.
 
     Raises:
         ValueError: If an option or an opponent is unknown, or a value is out of range.

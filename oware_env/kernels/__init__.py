@@ -1,6 +1,6 @@
 """The rules for your own Numba code. The functions also run from Python.
 
-They take these values, of which the first three are opaque: their layout may change.
+They take these values, of which the first four are opaque: their layout may change.
 
 - `position` is `state.packed`, or what `position_at` or `play` returns.
 - `positions` is `states.packed`, or an array shaped like it.

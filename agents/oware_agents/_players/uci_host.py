@@ -1,8 +1,8 @@
 """Any agent as a UCI engine. It searches on a thread, so `stop` and `isready` get through.
 
 While the agent compiles, a timed `go` waits half its time, and then a stand-in plays. A `go` that
-cannot be answered gets `info string error: ...` and `bestmove 0000`. After `go infinite` or `go
-ponder`, the answer waits for `stop` or `ponderhit`.
+cannot be answered gets `info string error: ...` and `bestmove 0000`. After `go infinite` or
+`go ponder`, the answer waits for `stop` or `ponderhit`.
 """
 
 import dataclasses

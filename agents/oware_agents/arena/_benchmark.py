@@ -109,9 +109,9 @@ def exploit(
 ) -> Benchmark:
     """Search for lines that beat an agent.
 
-    The search is a beam search of growing width, ranked by the positional score. A line counts only
-    if it works again in a real game, and so does an illegal move by the agent. The agent may be
-    asked for `starts` times `budget` moves, so lower those for one that searches.
+    It runs beam searches of growing width, ranked by the positional score. A line counts only if it
+    works again in a real game. An illegal move by the agent is a success too. The agent may be
+    asked for `starts` times `budget` moves, so lower those for a slow one.
 
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`.

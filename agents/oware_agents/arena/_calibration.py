@@ -1,7 +1,7 @@
 """Building a ladder: which rungs it has, and which matches rate them.
 
-The rungs' intervals cover sampling error, but not match-ups that no one Elo scale fits. Much of it
-comes from the first step above `random`, and so moves all the rungs together.
+The rungs' intervals cover sampling error, but not match-ups that no one Elo scale fits. Much of the
+error is in the first step above `random`, and so moves all the rungs together.
 """
 
 import dataclasses

@@ -130,8 +130,8 @@ def evaluate(
 ) -> Evaluation:
     """Play an agent against each opponent, in seat-swapped pairs from random openings.
 
-    Of a method, each run's last checkpoint plays. An agent with a random generator of its own does
-    not repeat under `seed`, and resumes from a `store` only with a `version`.
+    A method plays each run's last checkpoint. An agent with a random generator of its own does not
+    repeat under `seed`, and resumes from a `store` only with a `version`.
 
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`. It may be a

@@ -192,8 +192,8 @@ def rate(
     """Rate an agent on a ladder: the Elo that predicts its weighted score against all the rungs.
 
     Once the agent has taken no point from two rungs and 50 games in a row, the higher rungs count
-    as lost. Here and in `benchmark`, a torch MLP plays as its compiled copy, which can round a
-    near-tie differently from `evaluate`.
+    as lost. Here and in `benchmark`, a torch MLP plays as its compiled copy. `evaluate` plays it in
+    torch, which can round a near-tie the other way.
 
     Args:
         agent: An agent's name, a model or its path, a function, or an `Agent`.

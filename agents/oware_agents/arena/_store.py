@@ -1,8 +1,8 @@
 """The results store: an SQLite file that gains one batch of games a transaction.
 
 Before a run resumes, an audit asks its agents for some stored moves again. A move depends only on
-the position and the game's random stream, so an agent that has not changed gives the stored one. It
-replays an eighth of each batch, at least 16 games a match, and stops after three seconds.
+the position and the game's random stream, so an agent that has not changed gives the stored one.
+The audit replays an eighth of each batch, and at least 16 games, for up to three seconds a match.
 
 Older stores of version 1 may lack keys. In `run`'s settings, `players` has each label, agent name
 and fingerprint; `mask_in_observation`, `on_illegal` and `agent_version` appear only when given. A

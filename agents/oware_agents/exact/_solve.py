@@ -126,7 +126,7 @@ def _solution(solver: Solver, state: State, margins: str, bar: Progress) -> Solu
 def build_table(game: Game | str, table_seeds: int | None = None) -> Path:
     """Make sure that the cache has a sound endgame table.
 
-    Each set of rules has one, which a larger table replaces. Processes share it by memory mapping.
+    Each set of rules has one table, which a larger one replaces. Processes share its memory.
 
     Args:
         game: A game, or its text such as "awari:seeds=3".
