@@ -1,9 +1,13 @@
 """The manual's code runs, and its links and paths lead somewhere."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+import typer
+
+from oware_cli.main import build_app
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
@@ -36,6 +40,20 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
     namespace = {"__name__": "__main__"}
     for block in code_of(page):
         exec(compile(block, str(page), "exec"), namespace)
+
+
+def commands_of(page):
+    """The words after `oware` on each line of the shell's blocks."""
+    blocks = re.findall(r"(?ms)^```(?:sh|console)\n(.*?)^```", page.read_text())
+    text = "".join(blocks).replace("\\\n", "").replace("$seed", "1")
+    lines = re.findall(r"(?m)(?:^ *|^\$ |\| )oware (.*)", text)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=name_of)
+def test_the_command_lines_parse(page):
+    for name, *words in commands_of(page):
+        typer.main.get_command(build_app([name])).commands[name].make_context(name, words)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
