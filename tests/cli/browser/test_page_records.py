@@ -110,6 +110,23 @@ def test_a_change_of_seat_just_before_the_end_leaves_two_players(visit):
     assert (saved(page)["seat"], saved(page)["opponent"]) == (1, "ruthless")
 
 
+@pytest.mark.parametrize(
+    ("moves", "result"), [("CeCcAdEbDaBfEeCfEcDaEbF", "33-7"), ("FfBe 1-0", "1-0")]
+)
+def test_a_records_result_stays_its_players_after_another_opponent_is_chosen(visit, moves, result):
+    page = visit({})
+    await_turn(page, 0)
+    upload(page, f'[South "Ama"] [North "Kofi"] [QuietLimit "60"] {moves}')
+    expect(page.locator("#status")).to_contain_text("Ama won")
+    button(page, "Undo").click()
+    expect(page.locator("#status")).to_have_text("Your move.")
+    apply(page, "Ruthless")
+    button(page, "Redo").click()
+    expect(page.locator("#status")).to_contain_text("Ama won")
+    button(page, "Start new game").click()
+    expect(page.locator("#recent")).to_contain_text(f"Ama against Kofi Ama won ({result})")
+
+
 @pytest.mark.parametrize("south", ["Ama", "Human", "human"])
 def test_a_record_that_is_only_looked_at_comes_back_as_it_was(visit, south):
     record = records.Record("oware", [5, 5], None, {"South": south, "North": "Kofi"})

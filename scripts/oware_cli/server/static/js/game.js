@@ -1,5 +1,5 @@
 // A game as it is saved, and the ways in which it changes. Each gives a new object.
-// The first four fields below the ID are what the server is sent: see server/messages.py.
+// `game`, `start`, `moves` and `end_on_repetition` are the GameRequest of server/messages.py.
 
 export const HUMAN = "Human";
 

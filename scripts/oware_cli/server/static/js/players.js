@@ -36,13 +36,17 @@ const lastOn = (game, side) =>
   game.played.findLast((who) => who.side === side)?.by ?? tagged(game, side) ?? holder(game, side);
 
 /** Who holds each side now. A record stays its players' own until somebody plays on or takes over. */
-export function holders(game) {
+function holders(game) {
+  const [south, north] = bothSides((side) => lastOn(game, side));
+  // A result belongs to those who played for it, unless a late change of seat has muddled the sides.
+  const distinct = withinRecord(game) ? !isSame(south, north) : isHuman(south) !== isHuman(north);
+  if (game.over && distinct) return [south, north];
   if (withinRecord(game)) return bothSides((side) => tagged(game, side) ?? lastOn(game, side));
-  const last = bothSides((side) => lastOn(game, side));
-  // A result belongs to those who played for it, unless a last change of seat left them one side.
-  if (game.over && last.filter(isHuman).length === 1) return last;
   return bothSides((side) => holder(game, side));
 }
+
+/** Whose game it is. A record's result, such as a resignation's, is not about those who take over. */
+export const players = (game) => (statedResult(game) ? bothSides((side) => lastOn(game, side)) : holders(game));
 
 /** The South and North tags: who played each move, and who holds each side `now`. */
 export function playerTags(game, now = holders(game)) {
@@ -85,12 +89,9 @@ export function namer(game, opponents) {
 export function namesIn(game, opponents) {
   const name = namer(game, opponents);
   const browsing = withinRecord(game) && ownSide(game) === undefined;
-  const onSide = (side) => {
-    if (statedResult(game)) return lastOn(game, side);
-    return game.over || browsing ? holders(game)[side] : holder(game, side);
-  };
+  const standing = game.over || statedResult(game) || browsing;
   return {
-    sides: bothSides(onSide).map(name),
+    sides: (standing ? players(game) : bothSides((side) => holder(game, side))).map(name),
     movers: game.played.map(({ side, by }) => name(by, side)),
     opponent: name(game.opponent, 1 - game.seat),
   };
