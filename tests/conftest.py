@@ -49,7 +49,7 @@ def oware(capsys, monkeypatch):
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        err = "".join(line for line in err.splitlines(True) if "compiling on first" not in line)
+        err = "".join(line for line in err.splitlines(True) if "compiling code" not in line)
         return SimpleNamespace(status=stopped.value.code, out=out, err=err)
 
     return run

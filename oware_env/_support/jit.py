@@ -150,4 +150,4 @@ def _digest(module: str) -> str:
 
 @functools.cache
 def _announce_compiling() -> None:
-    say("oware-env: compiling on first use; later runs start at once")
+    say("oware-env: compiling code on its first use, and keeping it for later runs")

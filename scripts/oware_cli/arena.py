@@ -157,11 +157,12 @@ class Reporting(Playing):
 def _write_report(findings: Any, folder: Path, force: bool) -> None:
     from oware_env._support.outputs import instead_of
 
+    verb = "replaced" if (folder / "report.html").exists() else "wrote"
     try:
         page = findings.write_report(folder, force=force)
     except FileExistsError:
-        page = findings.write_report(instead_of(folder.resolve()))
-    print(f"wrote {page}", file=sys.stderr)
+        verb, page = "wrote", findings.write_report(instead_of(folder.resolve()))
+    print(f"{verb} {page}", file=sys.stderr)
 
 
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:

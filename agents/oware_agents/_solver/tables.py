@@ -145,7 +145,10 @@ def _built(game: Game, seeds: int) -> Gains:
     known = smaller.gains if smaller else _NOTHING
     boards, columns = table_shape(game.rules, seeds)
     doing = f"building the {seeds}-seed endgame table of {game}, {boards * columns / 1e6:,.0f} MB"
-    with Progress(doing, boards, "boards", boards * columns > _WORTH_A_BAR) as progress:
+    is_large = boards * columns > _WORTH_A_BAR
+    if is_large:
+        _say(f"endgame tables are kept in {table_folder(game)}")
+    with Progress(doing, boards, "boards", is_large) as progress:
         return build(game.rules, seeds, known, progress.advance)
 
 

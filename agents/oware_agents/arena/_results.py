@@ -6,7 +6,7 @@ import json
 import platform
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,18 @@ _ENDING_TITLES = {
     "empty_row": "Empty row",
     "repetition": "Repeat",
     "illegal_move": "Forfeit",
+}
+_COLUMN_MEANINGS = {
+    "Margin": "the mean lead in seeds of the agent named first",
+    "Distinct": "how many of the games differ",
+    "Illegal": "its illegal moves",
+    "A move": "its mean thinking time",
+    "Majority": "a player took over half of the seeds",
+    "Quiet": "too many moves passed without a capture",
+    "No move": "a player had no legal move",
+    "Empty row": "a player's pits were empty",
+    "Repeat": "a position came again",
+    "Forfeit": "a player moved illegally",
 }
 
 
@@ -199,8 +211,8 @@ class Findings(Printed):
         return {"scores": WILSON}
 
     def _intervals_note(self) -> str:
-        methods = "; ".join(f"for {kind}, {how}" for kind, how in self._intervals().items())
-        return f"Intervals are 95%: {methods}."
+        methods = " ".join(f"For {kind}: {how}." for kind, how in self._intervals().items())
+        return f"Intervals are 95%. {methods}"
 
     def _write_tables(self, folder: Path) -> None:
         if self.results:
@@ -273,34 +285,35 @@ def few_runs_warning(name: str, runs: int) -> Iterator[str]:
 
 
 def elo_finding(gap: Difference, where: str, head_to_head: Share | None) -> str:
-    """A sentence on a difference in Elo, and on how the two did against each other."""
+    """A sentence on a difference in Elo, and one on how the two did against each other."""
     low, high = gap.interval
+    leader, other = (gap.second, gap.first) if gap.sign < 0 else (gap.first, gap.second)
     if gap.sign == 0:
         found = (
-            f"{gap.first} and {gap.second} could not be told apart {where}: "
-            f"{gap.difference:+z,.0f} Elo ({span(gap.interval, '+z,.0f')})"
+            f"{leader} and {other} could not be told apart {where}: "
+            f"{gap.difference:+z,.0f} Elo ({span(gap.interval, '+z,.0f')})."
         )
-        leader = gap.first
     else:
-        leader, other = (gap.first, gap.second) if gap.sign > 0 else (gap.second, gap.first)
         lead = span((low, high) if gap.sign > 0 else (-high, -low), ",.0f")
-        found = f"{leader} is {abs(gap.difference):,.0f} Elo ({lead}) stronger than {other} {where}"
+        size = f"{abs(gap.difference):,.0f} Elo ({lead})"
+        found = f"{leader} is {size} stronger than {other} {where}."
     if head_to_head is None:
-        return f"{found}."
-    own = head_to_head if leader == gap.first else mirrored(head_to_head)
-    score = f"{own.score:.3f} ({span(own.interval)})"
-    if gap.sign == 0:
-        return f"{found}; head to head, {leader} scores {score}."
-    if own.interval[1] < 0.5:
-        return f"{found}, but loses head to head, scoring {score}."
-    return f"{found}, and scores {score} head to head."
+        return found
+    own = mirrored(head_to_head) if gap.sign < 0 else head_to_head
+    return f"{found} {head_to_head_finding(leader, other, own)}"
 
 
-def head_to_head_finding(gap: Difference, share: Share) -> str:
+def head_to_head_finding(first: str, second: str, share: Share) -> str:
     """A sentence on how the two did against each other, where `share` is the first's score."""
-    verb = {1: "beats", 0: "could not be told apart from", -1: "loses to"}[gap.sign]
+    low, high = share.interval
+    if low > 0.5:
+        verb = "beats"
+    elif high < 0.5:
+        verb = "loses to"
+    else:
+        verb = "could not be told apart from"
     score = f"{share.score:.3f} ({span(share.interval)})"
-    return f"{gap.first} {verb} {gap.second} head to head, scoring {score}."
+    return f"Head to head, {first} {verb} {second}, scoring {score}."
 
 
 def mirrored(share: Share) -> Share:
@@ -344,10 +357,13 @@ def detail_tables(
     # With the extra column, 80 characters would leave no room for the names.
     apart = {"Games": play, "How they ended": endings}
     parts = apart if masked else {"Games, and how they ended": play | endings}
-    return [
-        Table(title, [*names, *columns], list(zip(*(names | columns).values(), strict=True)))
-        for title, columns in parts.items()
-    ]
+    return [explained_table(title, names | columns) for title, columns in parts.items()]
+
+
+def explained_table(title: str, columns: Mapping[str, Sequence[str]]) -> Table:
+    """A table of these columns, with a key to those whose headings need one."""
+    key = (f"{name}: {_COLUMN_MEANINGS[name]}." for name in columns if name in _COLUMN_MEANINGS)
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), key=" ".join(key))
 
 
 def ending_columns(rows: Sequence[dict[str, float]]) -> dict[str, list[str]]:

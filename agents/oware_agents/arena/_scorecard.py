@@ -25,6 +25,7 @@ from oware_agents.arena._results import (
     Findings,
     elo_finding,
     ending_columns,
+    explained_table,
     few_runs_warning,
     head_to_head_finding,
     versions,
@@ -44,7 +45,7 @@ _HEAD_TO_HEAD = (  # By how many of the two are methods.
     ("a method and an agent", "Student's t over the runs"),
     ("two methods", TWO_WAY),
 )
-_KEY = "A score counts 1 for a win and ½ for a draw."
+_DEPTHS_NOTE = "Beside each score, in brackets, is the one that its Elo against minimax predicts."
 
 
 @dataclass(frozen=True)
@@ -239,8 +240,7 @@ class Benchmark(Findings):
         return _figures(self.scorecards, "Scorecard", _MAIN, titles_for(self.settings))
 
     def _notes(self) -> list[str]:
-        intervals = f"{self._intervals_note()} ± is the longer side of one."
-        return [*_explanations(self), intervals, f"Cite as: {self.citation}."]
+        return [*_explanations(self), self._intervals_note(), f"Cite as: {self.citation}."]
 
     def _caption(self) -> list[str]:
         return [*self.findings, *(f"Warning: {each}" for each in self.warnings), *self._notes()]
@@ -253,11 +253,14 @@ class Benchmark(Findings):
         who = f"{len(cards)} scorecards" if len(cards) > 1 else f"Scorecard of {cards[0].name}"
         titles = titles_for(self.settings)
         phases = _figures(cards, titles["accuracy"], PHASES, titles)
-        tables = [*self._main_table(), *_differences(self), *phases, *_depths(cards)]
+        depths = _depths(cards)
+        tables = [*self._main_table(), *_differences(self), *phases, *depths]
+        notes = [_DEPTHS_NOTE, *self._notes()] if depths else self._notes()
         runs = [run for card in cards for run in card.runs]
         details = [*_figures(runs, "Run", _MAIN, titles), *_endings(cards)]
         headline = f"{who} at {self.settings['game']}"
-        return Page(headline, self.findings, tables, self._notes(), details, _KEY)
+        caption = "Small dots and thin lines are single runs." if runs else ""
+        return Page(headline, self.findings, tables, notes, details, caption)
 
     def _plots(self) -> dict[str, Figure]:
         return scorecard_plots(self.scorecards, self.depth_elos, titles_for(self.settings))
@@ -317,7 +320,7 @@ def _finding(gaps: list[Difference], head_to_head: Share | None, titles: dict[st
         return sentence
     if gap.measure == "head_to_head":
         assert head_to_head
-        return head_to_head_finding(gap, head_to_head)
+        return head_to_head_finding(gap.first, gap.second, head_to_head)
     style = _style(gap)
     figures = f"{gap.difference:{style}} ({span(gap.interval, style)})"
     verb = {1: "is above", 0: "could not be told apart from", -1: "is below"}[gap.sign]
@@ -396,11 +399,10 @@ def _depths(cards: Sequence[Scorecard]) -> list[Table]:
 
 def _endings(cards: Sequence[Scorecard]) -> list[Table]:
     rated = {card.name: card.endings for card in cards if card.endings}
-    columns = ending_columns(list(rated.values()))
-    rows = list(zip(rated, *columns.values(), strict=True))
-    if not rows:
+    if not rated:
         return []
-    return [Table("How the rated games ended", ["Games ended by", *columns], rows)]
+    columns = {"Games ended by": list(rated)} | ending_columns(list(rated.values()))
+    return [explained_table("How the rated games ended", columns)]
 
 
 def _explanations(found: Benchmark) -> Iterator[str]:
@@ -409,7 +411,10 @@ def _explanations(found: Benchmark) -> Iterator[str]:
         if card.runs or card.steps is not None:
             yield f"{card.name}: {grouping([len(run.curve) or 1 for run in card.runs or [card]])}."
     if any(card.ratings for card in cards):
-        yield "Elo is on the minimax ladder's scale, where random play is 0."
+        yield (
+            'Elo is a rating against all the families of opponents, and each "Against" is the Elo '
+            "against one family. Random play is 0."
+        )
     if any(card.accuracy for card in cards):
         kind = "endgames" if settings["endgames_only"] else "positions"
         phases = (
@@ -426,8 +431,15 @@ def _explanations(found: Benchmark) -> Iterator[str]:
         goal = "won" if settings["searched_from"] == "openings" else "saved a lost game"
         yield (
             f"Exploited is the share of starts at which an adversary {goal}, a lower bound. "
-            "Queries is the median number of moves that it asked for, so more is better."
+            "The adversary may ask for the agent's move in any position. Queries is the median "
+            "number that it needed, so more is better."
         )
+    if any(gap.measure == "head_to_head" for gap in found.differences):
+        yield "The difference head to head is the first one's score minus the second's."
+    methods = {card.name for card in cards if card.runs}
+    verdicts = (gaps[0] for gaps in _compared(found))
+    if any(gap.sign == 0 and {gap.first, gap.second} & methods for gap in verdicts):
+        yield "Methods that could not be told apart need not be equal. More runs would show more."
     for card in cards:
         if card.repeatable is not None and card.repeatable < len(card.exploits):
             yield (
@@ -436,6 +448,7 @@ def _explanations(found: Benchmark) -> Iterator[str]:
             )
     reasons = (f"{measure}: {why}" for card in cards for measure, why in card.left_out.items())
     yield from (f"Left out, {reason}." for reason in dict.fromkeys(reasons))
+    yield "After ± is the distance to the further end of the figure's interval."
 
 
 def scorecard_row(method: str, card: Scorecard) -> dict[str, Any]:

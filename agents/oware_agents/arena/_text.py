@@ -23,6 +23,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     wide: bool = False
     """Too wide for a terminal or for paper, which show its rows as columns."""
+    key: str = ""
+    """What its columns mean, for readers of the HTML report."""
 
     def __rich__(self) -> rich.table.Table:
         table = rich.table.Table(
@@ -58,11 +60,8 @@ class Page(NamedTuple):
     """What follows the tables."""
     details: Sequence[Table] = ()
     """More tables, for the HTML report alone."""
-    key: str = (
-        "A score counts 1 for a win and ½ for a draw. The margin is in seeds. Margin, illegal "
-        "moves and time a move are those of the agent named first."
-    )
-    """What the columns mean, for readers of the HTML report."""
+    caption: str = ""
+    """How to read the HTML report's plots."""
 
 
 class Printed:

@@ -149,7 +149,7 @@ class Tournament(Findings):
     def _finding(self, gap: Difference) -> str:
         share = self.head_to_head[gap.first][gap.second]
         if gap.measure == "head_to_head":
-            return head_to_head_finding(gap, share)
+            return head_to_head_finding(gap.first, gap.second, share)
         return elo_finding(gap, "in this field", share)
 
     def _intervals(self) -> dict[str, str]:

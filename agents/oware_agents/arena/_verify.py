@@ -197,7 +197,7 @@ class _Report:
             raise ValueError(f"the report in {folder} is damaged: {reason}") from None
 
     def notes(self) -> list[str]:
-        notes = [f"The report is of: {self._command}"]
+        notes = [f"The report is of: {self._command}", "Its plots and timings are not compared."]
         for name, here in versions().items():
             if (there := self._versions.get(name)) != here:
                 notes.append(f"It was made with {name} {there}, and this is {here}.")

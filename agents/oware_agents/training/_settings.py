@@ -105,6 +105,10 @@ class Settings(BaseModel, frozen=True, extra="forbid"):
             raise ValueError(unknown("setting", name, cls.model_fields))
         raise ValueError(f"{name} cannot be {shown(values[name])}: {error['msg'].lower()}")
 
+    def opponents_in_words(self) -> str:
+        """Whom the policy trains against."""
+        return "itself"
+
     def memory_needs(self) -> dict[str, int]:
         """Roughly the bytes that training takes, by the settings that decide each part."""
         raise NotImplementedError
@@ -182,6 +186,10 @@ class PpoSettings(Settings, frozen=True):
             if not getattr(self, name):
                 raise ValueError(f"{name} must list at least one value")
         return self
+
+    def opponents_in_words(self) -> str:
+        fixed = ", ".join(self.opponents)
+        return f"{fixed} and its own snapshots" if self.self_play else fixed
 
     def memory_needs(self) -> dict[str, int]:
         encoding = one_of("encoding", self.encoding, ENCODINGS)

@@ -85,7 +85,8 @@ def test_a_method_is_the_mean_of_its_runs_and_methods_are_compared(methods):
     assert noisy.head_to_head["deep"].score == pytest.approx(1 - deep.head_to_head["noisy"].score)
     assert noisy.head_to_head["deep"].interval[1] < 0.5
     assert re.match(
-        r"deep is \d+ Elo \(\d+ to \d+\) stronger than noisy overall, and scores 0\.[6-9]",
+        r"deep is \d+ Elo \(\d+ to \d+\) stronger than noisy overall\. "
+        r"Head to head, deep beats noisy, scoring 0\.[6-9]",
         methods.findings[0],
     )
 
@@ -103,19 +104,46 @@ def test_every_output_says_what_was_found_and_how_the_intervals_were(methods, tm
         assert b"/Type3" not in (tmp_path / f"{plot}.pdf").read_bytes()
 
 
+def compared(gap, score, runs=0):
+    """A benchmark in which a leads b by `gap` Elo, and has that score against it."""
+    head_to_head = {"b": arena.Share(score, (score - 0.05, score + 0.05), 1000)}
+    first = arena.Scorecard("a", head_to_head=head_to_head, runs=(arena.Scorecard("r"),) * runs)
+    lead = 2 * score - 1
+    differences = (
+        arena.Difference("a", "b", "overall", gap, (gap - 20, gap + 20)),
+        arena.Difference("a", "b", "head_to_head", lead, (lead - 0.1, lead + 0.1)),
+    )
+    settings = {"command": "benchmark", "game": "oware", "seed": 0}
+    return arena.Benchmark(settings, (), (first, arena.Scorecard("b")), differences)
+
+
 @pytest.mark.parametrize(
-    ("gap", "score", "sentence"),
+    ("gap", "score", "overall", "head_to_head"),
     [
-        (50, 0.6, "a is 50 Elo (30 to 70) stronger than b overall, and scores 0.600 (0.550 to"),
-        (-50, 0.6, "b is 50 Elo (30 to 70) stronger than a overall, but loses head to head, scor"),
-        (10, 0.4, "a and b could not be told apart overall: +10 Elo (-10 to +30); head to head, a"),
+        (50, 0.6, "a is 50 Elo (30 to 70) stronger than b", "a beats b, scoring 0.600 (0.550 to"),
+        (-50, 0.6, "b is 50 Elo (30 to 70) stronger than a", "b loses to a, scoring 0.400"),
+        (50, 0.52, "a is 50 Elo (30 to 70) stronger than b", "a could not be told apart from b"),
+        (10, 0.7, "a and b could not be told apart overall: +10 Elo (-10 to +30)", "a beats b"),
+        (10, 0.4, "a and b could not be told apart", "a loses to b, scoring 0.400"),
     ],
 )
-def test_a_finding_names_the_stronger_and_says_if_it_loses_head_to_head(gap, score, sentence):
-    difference = arena.Difference("a", "b", "overall", gap, (gap - 20, gap + 20))
-    head_to_head = {"b": arena.Share(score, (score - 0.05, score + 0.05), 1000)}
-    cards = arena.Scorecard("a", head_to_head=head_to_head), arena.Scorecard("b")
-    assert arena.Benchmark({}, (), cards, (difference,)).findings[0].startswith(sentence)
+def test_a_finding_gives_a_verdict_overall_and_one_head_to_head(gap, score, overall, head_to_head):
+    (finding,) = compared(gap, score).findings
+    assert finding.startswith(overall)
+    assert f". Head to head, {head_to_head}" in finding
+
+
+@pytest.mark.parametrize(
+    ("gap", "runs", "advised"), [(10, 3, True), (50, 3, False), (10, 0, False)]
+)
+def test_more_runs_are_advised_where_methods_could_not_be_told_apart(gap, runs, advised):
+    assert ("More runs" in compared(gap, 0.6, runs).to_markdown()) == advised
+
+
+def test_the_difference_head_to_head_is_explained_beside_its_table():
+    text = compared(50, 0.6).to_markdown()
+    assert "+0.200" in text
+    assert "the first one's score minus the second's" in text
 
 
 def test_the_progress_knows_its_total_from_the_start(monkeypatch):

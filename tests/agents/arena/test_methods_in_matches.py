@@ -90,7 +90,7 @@ def test_a_finding_speaks_only_of_the_opponents_that_were_tested():
 def test_a_method_that_lost_every_game_has_no_difference_in_elo():
     found = tournament({"a": STRONG, "bad": [lambda *_: 9] * 3, "b": "easy"}, "awari", games=2)
     assert [gap.measure for gap in found.differences] == ["head_to_head", "elo", "head_to_head"]
-    assert "a beats bad head to head, scoring 1.000" in str(found)
+    assert "Head to head, a beats bad, scoring 1.000" in str(found)
 
 
 def test_runs_that_tie_by_chance_keep_their_sampling_error():

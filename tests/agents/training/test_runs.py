@@ -73,6 +73,18 @@ def test_training_ends_with_a_table_against_each_depth(oware, tmp_path, monkeypa
     assert "ppo:./42" in done.out
 
 
+@pytest.mark.parametrize(
+    ("flags", "opponents"),
+    [
+        ([], "minimax:3, positional:3, positional:4 and its own snapshots"),
+        (["--opponents", "minimax:1-2", "--self-play", 0], "minimax:1, minimax:2"),
+    ],
+)
+def test_training_names_its_opponents(oware, tmp_path, flags, opponents):
+    done = oware("train", "--steps", 128, "--no-evaluate", "--out", tmp_path, *TINY, *flags)
+    assert f"It trains against {opponents}\n" in done.out + done.err
+
+
 def test_a_run_never_overwrites_another(oware, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = ["--steps", 128, "--no-evaluate", *TINY]

@@ -91,6 +91,15 @@ def test_the_answer_comes_first_and_a_report_can_follow(oware, tmp_path, typed, 
     assert (tmp_path / "out" / plot).exists()
 
 
+def test_a_report_explains_its_columns_and_says_when_it_replaces_another(oware, tmp_path):
+    typed = "evaluate", "easy", "-g", "awari", "--opponents", "random", "--games", 4
+    assert "wrote out/report.html" in oware(*typed, "--report", "out").err
+    assert "replaced out/report.html" in oware(*typed, "--report", "out").err
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "Majority: a player took over half of the seeds." in page
+    assert "Forfeit" not in page
+
+
 def test_a_ladder_for_other_rules_can_be_built_added_to_and_rated_on(oware, tmp_path):
     game = "--game", "kalah:seeds=2"
     oware("ladder", *game, "--rebuild", "--depth", 2, "--games", 100, "--out", "l.json")
