@@ -250,7 +250,7 @@ class _Session:
         trainer, folder = self._trainer, self._run.folder
         since = f", from step {trainer.steps:,}" if trainer.steps else ""
         self._bar.say(f"Training {self._algo} on {self._settings.game} in {folder}{since}")
-        self._bar.say(f"It trains against {self._settings.opponents_in_words()}")
+        self._bar.say(f"Training against {self._settings.opponents_in_words()}")
         log = EventLog(folder / "tensorboard", trainer.steps)
         with self._bar as bar, _held_interrupt() as interrupted:
             bar.advance(trainer.steps)

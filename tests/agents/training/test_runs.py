@@ -82,7 +82,7 @@ def test_training_ends_with_a_table_against_each_depth(oware, tmp_path, monkeypa
 )
 def test_training_names_its_opponents(oware, tmp_path, flags, opponents):
     done = oware("train", "--steps", 128, "--no-evaluate", "--out", tmp_path, *TINY, *flags)
-    assert f"It trains against {opponents}\n" in done.out + done.err
+    assert f"Training against {opponents}\n" in done.out + done.err
 
 
 def test_a_run_never_overwrites_another(oware, tmp_path, monkeypatch):
