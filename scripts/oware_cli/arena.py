@@ -155,9 +155,10 @@ class Reporting(Playing):
 
 
 def _write_report(findings: Any, folder: Path, force: bool) -> None:
+    from oware_agents.arena import PAGE
     from oware_env._support.outputs import instead_of
 
-    verb = "replaced" if (folder / "report.html").exists() else "wrote"
+    verb = "replaced" if (folder / PAGE).exists() else "wrote"
     try:
         page = findings.write_report(folder, force=force)
     except FileExistsError:

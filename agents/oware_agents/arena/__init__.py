@@ -30,6 +30,7 @@ from oware_agents.arena._verify import verify
 
 # isort: split
 # For the command line, and no promise.
+from oware_agents.arena._html import PAGE as PAGE
 from oware_agents.arena._html import report_outputs as report_outputs
 from oware_agents.arena._ladder import ladder_png as ladder_png
 from oware_agents.arena._ladder import may_be_saved_over as may_be_saved_over

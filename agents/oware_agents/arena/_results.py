@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from oware_agents.arena._csv import write_rows
-from oware_agents.arena._estimates import Difference
+from oware_agents.arena._estimates import Difference, lead_of
 from oware_agents.arena._html import PAGE, html, replace_report
 from oware_agents.arena._players import depth_in
 from oware_agents.arena._plots import (
@@ -305,13 +305,8 @@ def elo_finding(gap: Difference, where: str, head_to_head: Share | None) -> str:
 
 def head_to_head_finding(first: str, second: str, share: Share) -> str:
     """A sentence on how the two did against each other, where `share` is the first's score."""
-    low, high = share.interval
-    if low > 0.5:
-        verb = "beats"
-    elif high < 0.5:
-        verb = "loses to"
-    else:
-        verb = "could not be told apart from"
+    sign = lead_of(first, second, share).sign
+    verb = {1: "beats", 0: "could not be told apart from", -1: "loses to"}[sign]
     score = f"{share.score:.3f} ({span(share.interval)})"
     return f"Head to head, {first} {verb} {second}, scoring {score}."
 

@@ -117,20 +117,23 @@ def compared(gap, score, runs=0):
     return arena.Benchmark(settings, (), (first, arena.Scorecard("b")), differences)
 
 
+A_LEADS = "a is 50 Elo (30 to 70) stronger than b overall."
+B_LEADS = "b is 50 Elo (30 to 70) stronger than a overall."
+NEITHER_LEADS = "a and b could not be told apart overall: +10 Elo (-10 to +30)."
+
+
 @pytest.mark.parametrize(
     ("gap", "score", "overall", "head_to_head"),
     [
-        (50, 0.6, "a is 50 Elo (30 to 70) stronger than b", "a beats b, scoring 0.600 (0.550 to"),
-        (-50, 0.6, "b is 50 Elo (30 to 70) stronger than a", "b loses to a, scoring 0.400"),
-        (50, 0.52, "a is 50 Elo (30 to 70) stronger than b", "a could not be told apart from b"),
-        (10, 0.7, "a and b could not be told apart overall: +10 Elo (-10 to +30)", "a beats b"),
-        (10, 0.4, "a and b could not be told apart", "a loses to b, scoring 0.400"),
+        (50, 0.6, A_LEADS, "a beats b, scoring 0.600 (0.550 to 0.650)."),
+        (-50, 0.6, B_LEADS, "b loses to a, scoring 0.400 (0.350 to 0.450)."),
+        (50, 0.52, A_LEADS, "a could not be told apart from b, scoring 0.520 (0.470 to 0.570)."),
+        (10, 0.7, NEITHER_LEADS, "a beats b, scoring 0.700 (0.650 to 0.750)."),
+        (10, 0.4, NEITHER_LEADS, "a loses to b, scoring 0.400 (0.350 to 0.450)."),
     ],
 )
 def test_a_finding_gives_a_verdict_overall_and_one_head_to_head(gap, score, overall, head_to_head):
-    (finding,) = compared(gap, score).findings
-    assert finding.startswith(overall)
-    assert f". Head to head, {head_to_head}" in finding
+    assert compared(gap, score).findings == [f"{overall} Head to head, {head_to_head}"]
 
 
 @pytest.mark.parametrize(
